@@ -1,0 +1,1118 @@
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
+name: mpnic
+protocol: genetlink-legacy
+uapi-header: mpnic.h
+doc: |
+  One Ethernet device over several network planes.
+
+  Devices are made and deleted through rtnetlink (kind "mpnic", attribute set
+  "link"). A device is read from the namespace of its ports or its own, and
+  changed only from that of its ports. Addresses are 4 or 16 bytes, in network
+  order. Values are only ever appended to enums and attribute sets.
+
+definitions:
+  -
+    type: const
+    name: max-planes
+    value: 32
+  -
+    type: const
+    name: default-udp-port
+    value: 6089
+  -
+    type: const
+    name: max-fabric-id
+    value: 16777215
+  -
+    type: const
+    name: key-len
+    value: 16
+  -
+    type: const
+    name: node-len
+    value: 6
+  -
+    type: const
+    name: name-len
+    value: 63
+  -
+    type: const
+    name: info-len
+    value: 160
+  -
+    type: const
+    name: note-len
+    value: 255
+  -
+    type: const
+    name: max-weight
+    value: 1000
+  -
+    type: const
+    name: overhead
+    value: 98
+  -
+    type: enum
+    name: state
+    entries:
+      -
+        name: up
+        doc: Carries data.
+      -
+        name: down
+        doc: |
+          Cannot be used: no carrier, no address, or no such plane.
+      -
+        name: isolated
+        doc: Held out of use.
+      -
+        name: drained
+        doc: Emptied by an operator.
+      -
+        name: probing
+        doc: A path that waits for its first answer.
+  -
+    type: enum
+    name: reason
+    entries:
+      -
+        name: none
+        doc: Nothing is wrong.
+      -
+        name: carrier
+        doc: This host's port has no carrier.
+      -
+        name: peer-carrier
+        doc: The peer says that its port has no carrier.
+      -
+        name: no-address
+        doc: The port has no usable address, or none of the peer's kind.
+      -
+        name: no-route
+        doc: No route leads to the peer through the port.
+      -
+        name: no-plane
+        doc: One of the two hosts lacks the plane.
+      -
+        name: no-answer
+        doc: Probes are lost while other paths answer.
+      -
+        name: loss
+        doc: The path loses far more than the others.
+      -
+        name: mtu
+        doc: Small packets pass and full-size ones do not.
+      -
+        name: drain
+        doc: Drained on this host.
+      -
+        name: peer-drain
+        doc: Drained on the peer.
+      -
+        name: held
+        doc: Held out by this host's daemon.
+      -
+        name: peer-held
+        doc: Held out by the peer's daemon.
+  -
+    type: enum
+    name: direction
+    entries:
+      -
+        name: none
+        doc: Neither end has isolated the path.
+      -
+        name: tx
+        doc: From this host to the peer.
+      -
+        name: rx
+        doc: From the peer to this host, by the peer's word.
+      -
+        name: both
+        doc: Both ways.
+  -
+    type: enum
+    name: peer-state
+    entries:
+      -
+        name: heard
+        doc: Known from a broadcast; no session was needed yet.
+      -
+        name: connecting
+        doc: A handshake is under way.
+      -
+        name: up
+        doc: The session works.
+      -
+        name: lost
+        doc: The peer stopped answering.
+
+attribute-sets:
+  -
+    name: link
+    name-prefix: ifla-mpnic-
+    doc: IFLA_INFO_DATA of RTM_NEWLINK.
+    attributes:
+      -
+        name: port
+        type: u32
+        multi-attr: true
+        doc: |
+          Ifindex of each port, in plane order; 0 leaves a number free. A
+          refusal points at the attribute of the port at fault.
+      -
+        name: fabric-id
+        type: u32
+        checks:
+          max: 16777215
+        doc: The Geneve VNI; 0 unless given.
+      -
+        name: udp-port
+        type: u16
+        checks:
+          min: 1
+        doc: In host order.
+      -
+        name: key
+        type: binary
+        checks:
+          exact-len: 16
+        doc: Never dumped.
+      -
+        name: host-bits
+        type: u8
+        checks:
+          max: 128
+        doc: As in the set "dev".
+  -
+    name: dev
+    attributes:
+      -
+        name: pad
+        type: pad
+      -
+        name: id
+        type: u32
+        doc: Names the device in requests; it outlasts a move or a rename.
+      -
+        name: ifname
+        type: string
+      -
+        name: ifindex
+        type: u32
+        doc: In the device's own namespace.
+      -
+        name: moved
+        type: flag
+        doc: The device and its ports are in different namespaces.
+      -
+        name: running
+        type: flag
+      -
+        name: mtu
+        type: u32
+      -
+        name: mac
+        type: binary
+      -
+        name: node
+        type: binary
+        doc: This device's identity on the fabric.
+      -
+        name: fabric-id
+        type: u32
+      -
+        name: udp-port
+        type: u16
+      -
+        name: key
+        type: binary
+        checks:
+          exact-len: 16
+        doc: Only set, never dumped. All zeroes is the empty key.
+      -
+        name: has-key
+        type: flag
+      -
+        name: host-bits
+        type: u8
+        checks:
+          max: 128
+        doc: |
+          Bits of a neighbour's address that name its host on routed planes; 0
+          follows the device's prefix length.
+      -
+        name: name
+        type: string
+        checks:
+          max-len: 63
+        doc: The host name that hellos carry.
+      -
+        name: info
+        type: binary
+        checks:
+          max-len: 160
+        doc: Opaque bytes that hellos carry for the daemon.
+      -
+        name: version
+        type: string
+        doc: Of the module.
+      -
+        name: peers
+        type: u32
+      -
+        name: tx-held
+        type: u64
+        doc: Bytes that are queued or await an ack.
+      -
+        name: rx-held
+        type: u64
+        doc: Bytes that wait for their turn.
+      -
+        name: plane
+        type: nest
+        multi-attr: true
+        nested-attributes: plane
+      -
+        name: stats
+        type: nest
+        nested-attributes: dev-stats
+  -
+    name: plane
+    attributes:
+      -
+        name: pad
+        type: pad
+      -
+        name: dev-id
+        type: u32
+      -
+        name: index
+        type: u8
+        checks:
+          max: 31
+        doc: |
+          The plane's number; plane-add takes the lowest free one unless it is
+          given.
+      -
+        name: port
+        type: u32
+        doc: Ifindex, in the ports' namespace.
+      -
+        name: port-name
+        type: string
+      -
+        name: state
+        type: u8
+        enum: state
+      -
+        name: reason
+        type: u8
+        enum: reason
+      -
+        name: speed
+        type: u32
+        doc: Mbit/s; absent if unknown.
+      -
+        name: mtu
+        type: u32
+        doc: Of the port.
+      -
+        name: address
+        type: binary
+        multi-attr: true
+      -
+        name: drain
+        type: u8
+        checks:
+          max: 1
+        doc: 1 drains, 0 undrains.
+      -
+        name: drain-note
+        type: string
+        checks:
+          max-len: 255
+        doc: Why it was drained.
+      -
+        name: drain-user
+        type: string
+        checks:
+          max-len: 63
+        doc: Who drained it.
+      -
+        name: drain-time
+        type: u64
+        doc: Seconds since the epoch; now, unless given.
+      -
+        name: force
+        type: flag
+        doc: Drain or remove the last usable plane.
+      -
+        name: weight
+        type: u16
+        checks:
+          max: 1000
+        doc: |
+          Caps the plane's share, relative to the heaviest plane. At 0 it
+          carries data, either way, only when no other can. Needs a lease.
+      -
+        name: hold-ms
+        type: u32
+        doc: |
+          Isolate the plane for this long, or until the lease ends; 0 releases
+          it. Dumps give the time left. A held plane still serves a peer that
+          has no other. Needs a lease.
+      -
+        name: hold-note
+        type: string
+        checks:
+          max-len: 255
+        doc: Why it is held.
+      -
+        name: lease-ms
+        type: u32
+        checks:
+          min: 1
+          max: 600000
+        doc: After this the weight and the hold lapse.
+      -
+        name: active-peers
+        type: u32
+        doc: |
+          Peers with a session, and traffic or a requested probe in the last
+          five seconds.
+      -
+        name: failed-peers
+        type: u32
+        doc: Active peers whose path here is isolated or down.
+      -
+        name: rtt-ns
+        type: u64
+        doc: Mean over the active peers' working paths.
+      -
+        name: loss-ppm
+        type: u32
+        doc: Mean over the active peers.
+      -
+        name: hears-own
+        type: u32
+        doc: |
+          Bitmap of this device's planes whose packets arrived on this port
+          since the last discovery; not 0 when they share a network.
+      -
+        name: foreign-fabric-id
+        type: u32
+        doc: The latest fabric id seen here that no device has.
+      -
+        name: stats
+        type: nest
+        nested-attributes: plane-stats
+  -
+    name: plane-change
+    subset-of: plane
+    attributes:
+      -
+        name: dev-id
+      -
+        name: index
+      -
+        name: port
+      -
+        name: drain
+      -
+        name: drain-note
+      -
+        name: drain-user
+      -
+        name: drain-time
+      -
+        name: force
+      -
+        name: weight
+      -
+        name: hold-ms
+      -
+        name: hold-note
+      -
+        name: lease-ms
+  -
+    name: peer
+    attributes:
+      -
+        name: pad
+        type: pad
+      -
+        name: dev-id
+        type: u32
+      -
+        name: node
+        type: binary
+        checks:
+          exact-len: 6
+      -
+        name: mac
+        type: binary
+      -
+        name: name
+        type: string
+        doc: As the peer gave it; not to be trusted as text.
+      -
+        name: info
+        type: binary
+      -
+        name: state
+        type: u8
+        enum: peer-state
+      -
+        name: listed
+        type: flag
+      -
+        name: active
+        type: flag
+      -
+        name: features
+        type: u32
+      -
+        name: mtu
+        type: u32
+      -
+        name: heard-ms
+        type: u32
+        doc: Since the session last brought anything.
+      -
+        name: queued
+        type: u32
+        doc: Bytes that wait for a window.
+      -
+        name: rx-held
+        type: u32
+      -
+        name: path
+        type: nest
+        multi-attr: true
+        nested-attributes: path
+  -
+    name: path
+    attributes:
+      -
+        name: pad
+        type: pad
+      -
+        name: plane
+        type: u8
+      -
+        name: state
+        type: u8
+        enum: state
+      -
+        name: reason
+        type: u8
+        enum: reason
+      -
+        name: direction
+        type: u8
+        enum: direction
+      -
+        name: suspect
+        type: flag
+        doc: Up, but an ack is overdue; it gets no new data for now.
+      -
+        name: address
+        type: binary
+      -
+        name: changed-ms
+        type: u32
+        doc: Since the state last changed.
+      -
+        name: answered-ms
+        type: u32
+        doc: Since the peer last confirmed an arrival; absent if it never did.
+      -
+        name: rx-idle-ms
+        type: u32
+        doc: Since data last arrived; absent if none did.
+      -
+        name: rtt-ns
+        type: u64
+      -
+        name: window
+        type: u32
+        doc: Bytes.
+      -
+        name: in-flight
+        type: u32
+        doc: Bytes.
+      -
+        name: loss-ppm
+        type: u32
+        doc: Recent loss towards the peer.
+      -
+        name: tx-segments
+        type: u64
+      -
+        name: rx-segments
+        type: u64
+      -
+        name: lost
+        type: u64
+        doc: Segments sent here and then judged lost.
+      -
+        name: repairs
+        type: u64
+        doc: Segments sent again here.
+      -
+        name: changes
+        type: u32
+        doc: Changes of state.
+      -
+        name: pings
+        type: u32
+        doc: Requested probes sent.
+      -
+        name: pings-reached
+        type: u32
+        doc: Those that the peer answered, on any plane.
+      -
+        name: pings-returned
+        type: u32
+        doc: Those whose answer came back on this plane.
+      -
+        name: ping-rtt-ns
+        type: u64
+        doc: Of the latest that returned.
+      -
+        name: hears
+        type: u32
+        doc: |
+          Bitmap of the peer's planes whose hellos and broadcasts arrived on
+          this plane's port since the last discovery. Right cabling sets this
+          plane's bit alone.
+  -
+    name: listed
+    attributes:
+      -
+        name: dev-id
+        type: u32
+      -
+        name: address
+        type: binary
+        checks:
+          min-len: 4
+          max-len: 16
+        doc: Of any one port of the peer.
+      -
+        name: node
+        type: binary
+        doc: The peer that answered there, if any.
+  -
+    name: probe
+    attributes:
+      -
+        name: dev-id
+        type: u32
+      -
+        name: node
+        type: binary
+        checks:
+          exact-len: 6
+        doc: |
+          Probe each path to this peer, connecting first if need be. Results
+          show in peer-get; a dead path is isolated within half a second.
+      -
+        name: size
+        type: u32
+        checks:
+          max: 65535
+        doc: |
+          With "node": send only a ping, in an IP packet of this size, and
+          leave the paths' health alone.
+      -
+        name: sample
+        type: u32
+        checks:
+          min: 1
+          max: 256
+        doc: |
+          Without "node": probe this many peers, the next in rotation.
+      -
+        name: discover
+        type: u8
+        checks:
+          max: 15
+        doc: |
+          Ask one in 2^N hosts on every plane, and the listed peers, to
+          introduce themselves. Clears "hears" and "hears-own".
+  -
+    name: event
+    attributes:
+      -
+        name: dev-id
+        type: u32
+      -
+        name: ifname
+        type: string
+      -
+        name: plane
+        type: u8
+      -
+        name: port-name
+        type: string
+      -
+        name: node
+        type: binary
+      -
+        name: name
+        type: string
+        doc: The peer's host name.
+      -
+        name: state
+        type: u8
+        enum: state
+      -
+        name: reason
+        type: u8
+        enum: reason
+      -
+        name: direction
+        type: u8
+        enum: direction
+      -
+        name: peer-state
+        type: u8
+        enum: peer-state
+  -
+    name: dev-stats
+    attributes:
+      -
+        name: pad
+        type: pad
+      -
+        name: tx-packets
+        type: u64
+      -
+        name: tx-bytes
+        type: u64
+      -
+        name: rx-packets
+        type: u64
+      -
+        name: rx-bytes
+        type: u64
+      -
+        name: tx-flooded
+        type: u64
+        doc: Frames sent to all.
+      -
+        name: rx-flooded
+        type: u64
+        doc: Such frames delivered.
+      -
+        name: rx-flood-copies
+        type: u64
+        doc: Their further copies, discarded.
+      -
+        name: rx-reordered
+        type: u64
+        doc: Segments that arrived early and were held.
+      -
+        name: rx-skipped
+        type: u64
+        doc: Numbers passed over because they never came.
+      -
+        name: tx-marked
+        type: u64
+        doc: Frames marked CE for their wait in the queue.
+      -
+        name: tx-drop-queue-full
+        type: u64
+      -
+        name: tx-drop-expired
+        type: u64
+        doc: Frames that waited too long in the queue.
+      -
+        name: tx-drop-given-up
+        type: u64
+        doc: Segments that were never acknowledged.
+      -
+        name: tx-drop-no-memory
+        type: u64
+      -
+        name: tx-drop-malformed
+        type: u64
+      -
+        name: rx-drop-short
+        type: u64
+      -
+        name: rx-drop-malformed
+        type: u64
+      -
+        name: rx-drop-version
+        type: u64
+      -
+        name: rx-drop-port
+        type: u64
+        doc: Arrived on an interface that is no port.
+      -
+        name: rx-drop-fabric
+        type: u64
+        doc: Another fabric id.
+      -
+        name: rx-drop-key
+        type: u64
+      -
+        name: rx-drop-session
+        type: u64
+        doc: An unknown session, or a hello that proves nothing.
+      -
+        name: rx-drop-source
+        type: u64
+        doc: Not from the peer's address.
+      -
+        name: rx-drop-window
+        type: u64
+      -
+        name: rx-drop-full
+        type: u64
+        doc: No room to hold it; the sender will repeat it.
+      -
+        name: rx-drop-no-memory
+        type: u64
+      -
+        name: peers-refused
+        type: u64
+      -
+        name: macs-refused
+        type: u64
+      -
+        name: resets-sent
+        type: u64
+  -
+    name: plane-stats
+    attributes:
+      -
+        name: pad
+        type: pad
+      -
+        name: tx-segments
+        type: u64
+        doc: Data, repairs included.
+      -
+        name: tx-bytes
+        type: u64
+        doc: Of those frames.
+      -
+        name: rx-segments
+        type: u64
+      -
+        name: rx-bytes
+        type: u64
+      -
+        name: tx-repairs
+        type: u64
+        doc: Segments sent again on this plane.
+      -
+        name: tx-lost
+        type: u64
+        doc: Segments sent on this plane and judged lost.
+      -
+        name: rx-duplicates
+        type: u64
+      -
+        name: rx-merged
+        type: u64
+        doc: Segments that arrived in one piece with others.
+      -
+        name: rx-congested
+        type: u64
+        doc: Segments marked CE on the way.
+      -
+        name: tx-acks
+        type: u64
+      -
+        name: tx-ack-bytes
+        type: u64
+        doc: With their outer headers.
+      -
+        name: tx-control
+        type: u64
+        doc: Hellos, probes and broadcasts.
+      -
+        name: rx-control
+        type: u64
+        doc: Those, and acks.
+      -
+        name: tx-no-route
+        type: u64
+      -
+        name: rx-wrong-plane
+        type: u64
+        doc: Sent on a plane of another number.
+      -
+        name: rx-wrong-fabric
+        type: u64
+      -
+        name: rx-wrong-key
+        type: u64
+      -
+        name: isolations
+        type: u64
+
+operations:
+  list:
+    -
+      name: dev-get
+      doc: Get one device or all, with their planes.
+      attribute-set: dev
+      do:
+        request:
+          attributes:
+            - id
+        reply:
+          attributes:
+            - id
+            - ifname
+            - ifindex
+            - moved
+            - running
+            - mtu
+            - mac
+            - node
+            - fabric-id
+            - udp-port
+            - has-key
+            - host-bits
+            - name
+            - info
+            - version
+            - peers
+            - tx-held
+            - rx-held
+            - plane
+            - stats
+      dump:
+        reply:
+          attributes:
+            - id
+            - ifname
+            - ifindex
+            - moved
+            - running
+            - mtu
+            - mac
+            - node
+            - fabric-id
+            - udp-port
+            - has-key
+            - host-bits
+            - name
+            - info
+            - version
+            - peers
+            - tx-held
+            - rx-held
+            - plane
+            - stats
+    -
+      name: dev-set
+      doc: Change a device.
+      attribute-set: dev
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - id
+            - key
+            - host-bits
+            - name
+            - info
+    -
+      name: plane-add
+      doc: Attach a port, drained or weighted from the start if asked.
+      attribute-set: plane-change
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - dev-id
+            - index
+            - port
+            - drain
+            - drain-note
+            - drain-user
+            - drain-time
+            - weight
+            - hold-ms
+            - hold-note
+            - lease-ms
+    -
+      name: plane-del
+      doc: Detach a port.
+      attribute-set: plane-change
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - dev-id
+            - index
+            - force
+    -
+      name: plane-set
+      doc: Drain, weigh or hold a plane.
+      attribute-set: plane-change
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - dev-id
+            - index
+            - drain
+            - drain-note
+            - drain-user
+            - drain-time
+            - force
+            - weight
+            - hold-ms
+            - hold-note
+            - lease-ms
+    -
+      name: peer-get
+      doc: |
+        Get one peer of a device or all, with their paths. A peer that lasts
+        through a dump appears in it once.
+      attribute-set: peer
+      do:
+        request:
+          attributes:
+            - dev-id
+            - node
+        reply:
+          attributes:
+            - dev-id
+            - node
+            - mac
+            - name
+            - info
+            - state
+            - listed
+            - active
+            - features
+            - mtu
+            - heard-ms
+            - queued
+            - rx-held
+            - path
+      dump:
+        request:
+          attributes:
+            - dev-id
+        reply:
+          attributes:
+            - dev-id
+            - node
+            - mac
+            - name
+            - info
+            - state
+            - listed
+            - active
+            - features
+            - mtu
+            - heard-ms
+            - queued
+            - rx-held
+            - path
+    -
+      name: listed-add
+      doc: List a peer that broadcasts cannot find.
+      attribute-set: listed
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - dev-id
+            - address
+    -
+      name: listed-del
+      doc: Take an address off the list.
+      attribute-set: listed
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - dev-id
+            - address
+    -
+      name: listed-get
+      doc: Dump the list.
+      attribute-set: listed
+      dump:
+        request:
+          attributes:
+            - dev-id
+        reply:
+          attributes:
+            - dev-id
+            - address
+            - node
+    -
+      name: probe
+      doc: |
+        Send probes and return at once. Needs no privilege; without it, more
+        than 256 peers or 2 discoveries a second give EBUSY.
+      attribute-set: probe
+      do:
+        request:
+          attributes:
+            - dev-id
+            - node
+            - size
+            - sample
+            - discover
+    -
+      name: plane-ntf
+      doc: |
+        A plane was added, or its own state changed; state "down" with reason
+        "no-plane" tells of its removal.
+      attribute-set: event
+      mcgrp: events
+      event:
+        attributes:
+          - dev-id
+          - ifname
+          - plane
+          - port-name
+          - state
+          - reason
+    -
+      name: path-ntf
+      doc: A path changed its state, reason or direction.
+      attribute-set: event
+      mcgrp: events
+      event:
+        attributes:
+          - dev-id
+          - ifname
+          - plane
+          - port-name
+          - node
+          - name
+          - state
+          - reason
+          - direction
+    -
+      name: peer-ntf
+      doc: A peer changed its state.
+      attribute-set: event
+      mcgrp: events
+      event:
+        attributes:
+          - dev-id
+          - ifname
+          - node
+          - name
+          - peer-state
+
+mcast-groups:
+  list:
+    -
+      name: events
