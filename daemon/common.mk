@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# Flags and rules that the programs and their unit tests share.
+
+DAEMON := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
+TOP := $(abspath $(DAEMON)/..)
+B ?= $(TOP)/build
+OBJ := $(B)/obj
+LIB := $(OBJ)/lib.a
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+
+# lib/ is an archive and libraries are linked as needed, so that mpctl does not
+# load at each start what only the daemon uses.
+LIB_PKGS := libmnl json-c
+MPCTL_PKGS := $(LIB_PKGS) ncursesw
+MPNICD_PKGS := $(LIB_PKGS)
+ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))
+
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+PKG_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(ALL_PKGS))))
+VERSION := $(shell sed -n 's/^.define MPNIC_VERSION[[:space:]]*"\(.*\)"/\1/p' /dev/null \
+	$(wildcard $(TOP)/kernel/*.h $(TOP)/uapi/*.h))
+ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DMPNIC_VERSION=\"$(or $(VERSION),unknown)\" \
+	-I$(DAEMON) -I$(TOP) $(PKG_CFLAGS) $(CPPFLAGS)
+ALL_CFLAGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
+	-Wstrict-prototypes $(if $(filter 1,$(WERROR)),-Werror) $(CFLAGS)
+
+Q := $(if $(filter 1,$(V)),,@)
+objects = $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(wildcard $(DAEMON)/$(1)/*.c))
+
+define link
+@echo "  LD      $(notdir $@)"
+$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) -Wl,--as-needed \
+	$(shell $(PKG_CONFIG) --libs $(1)) -lm $(LDLIBS)
+endef
+
+$(OBJ)/%.o: $(DAEMON)/%.c $(DAEMON)/common.mk
+	@echo "  CC      daemon/$*.o"
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIB): $(call objects,lib)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+-include $(wildcard $(OBJ)/*/*.d)

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Names of the family's values, and their forms as text. */
+#ifndef MPNIC_LIB_NAMES_H
+#define MPNIC_LIB_NAMES_H
+
+#include <stddef.h>
+
+#include "lib/types.h"
+
+/* As in uapi/mpnic.yaml; "unknown" for the values of a newer module. */
+const char *mpnic_state_name(enum mpnic_state state);
+const char *mpnic_reason_name(enum mpnic_reason reason);
+const char *mpnic_direction_name(enum mpnic_direction direction);
+const char *mpnic_peer_state_name(enum mpnic_peer_state state);
+
+/* With underscores, by attribute; NULL where the attribute is no counter. */
+const char *mpnic_dev_stat_name(unsigned int attr);
+const char *mpnic_plane_stat_name(unsigned int attr);
+
+#define MPNIC_NODE_STRLEN	18
+#define MPNIC_ADDR_STRLEN	46
+
+const char *mpnic_node_format(const struct mpnic_node *node, char buf[MPNIC_NODE_STRLEN]);
+bool mpnic_node_parse(const char *text, struct mpnic_node *node);
+const char *mpnic_addr_format(const struct mpnic_addr *addr, char buf[MPNIC_ADDR_STRLEN]);
+bool mpnic_addr_parse(const char *text, struct mpnic_addr *addr);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keeps text from peers, switches and users from acting as anything but text. */
+#ifndef MPNIC_LIB_TEXT_H
+#define MPNIC_LIB_TEXT_H
+
+#include <stddef.h>
+
+/* Room for the escaped form of a string of this length. */
+#define TEXT_ESCAPED(len)	(4 * (len) + 1)
+
+/*
+ * One line of valid UTF-8: control characters, those that reorder or break a
+ * line, and invalid bytes become \xNN. What does not fit is cut between
+ * characters. Escaping twice changes nothing more. Returns dst.
+ */
+char *text_escape(char *dst, size_t size, const char *src);
+
+/* Valid UTF-8, for a format with its own quoting: only invalid bytes become \xNN. */
+char *text_utf8(char *dst, size_t size, const char *src);
+
+#endif

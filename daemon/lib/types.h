@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's objects, as plain structures. uapi/mpnic.yaml explains each field. */
+#ifndef MPNIC_LIB_TYPES_H
+#define MPNIC_LIB_TYPES_H
+
+#include <net/if.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "uapi/mpnic.h"
+
+/* The value of an age in milliseconds when the thing never happened. */
+#define MPNIC_NEVER		UINT32_MAX
+#define MPNIC_PLANE_ADDRS	4
+
+struct mpnic_addr {
+	uint8_t len;		/* 4, 16, or 0 for none */
+	uint8_t bytes[16];
+};
+
+struct mpnic_node {
+	uint8_t bytes[MPNIC_NODE_LEN];
+};
+
+struct mpnic_plane {
+	uint8_t index;
+	uint32_t port;
+	char port_name[IF_NAMESIZE];
+	enum mpnic_state state;
+	enum mpnic_reason reason;
+	uint32_t speed;		/* 0 if unknown */
+	uint32_t mtu;
+	unsigned int n_addresses;
+	struct mpnic_addr addresses[MPNIC_PLANE_ADDRS];
+	bool drain;
+	char drain_note[MPNIC_NOTE_LEN + 1];
+	char drain_user[MPNIC_NAME_LEN + 1];
+	uint64_t drain_time;
+	uint16_t weight;
+	uint32_t hold_ms;
+	char hold_note[MPNIC_NOTE_LEN + 1];
+	uint32_t lease_ms;
+	uint32_t active_peers;
+	uint32_t failed_peers;
+	uint64_t rtt_ns;
+	uint32_t loss_ppm;
+	uint32_t hears_own;
+	bool has_foreign_fabric_id;
+	uint32_t foreign_fabric_id;
+	uint64_t stats[MPNIC_A_PLANE_STATS_MAX + 1];	/* by attribute */
+};
+
+struct mpnic_dev {
+	uint32_t id;
+	char ifname[IF_NAMESIZE];
+	uint32_t ifindex;
+	bool moved;
+	bool running;
+	uint32_t mtu;
+	struct mpnic_node mac;
+	struct mpnic_node node;
+	uint32_t fabric_id;
+	uint16_t udp_port;
+	bool has_key;
+	uint8_t host_bits;
+	char name[MPNIC_NAME_LEN + 1];
+	unsigned int info_len;
+	uint8_t info[MPNIC_INFO_LEN];
+	char version[32];
+	uint32_t peers;
+	uint64_t tx_held;
+	uint64_t rx_held;
+	uint64_t stats[MPNIC_A_DEV_STATS_MAX + 1];	/* by attribute */
+	uint32_t plane_mask;				/* the planes that exist */
+	struct mpnic_plane planes[MPNIC_MAX_PLANES];	/* by number */
+};
+
+struct mpnic_path {
+	uint8_t plane;
+	enum mpnic_state state;
+	enum mpnic_reason reason;
+	enum mpnic_direction direction;
+	bool suspect;
+	struct mpnic_addr address;
+	uint32_t changed_ms;
+	uint32_t answered_ms;	/* or MPNIC_NEVER */
+	uint32_t rx_idle_ms;	/* or MPNIC_NEVER */
+	uint64_t rtt_ns;
+	uint32_t window;
+	uint32_t in_flight;
+	uint32_t loss_ppm;
+	uint64_t tx_segments;
+	uint64_t rx_segments;
+	uint64_t lost;
+	uint64_t repairs;
+	uint32_t changes;
+	uint32_t pings;
+	uint32_t pings_reached;
+	uint32_t pings_returned;
+	uint64_t ping_rtt_ns;
+	uint32_t hears;
+};
+
+struct mpnic_peer {
+	uint32_t dev_id;
+	struct mpnic_node node;
+	struct mpnic_node mac;
+	char name[MPNIC_NAME_LEN + 1];	/* any bytes: see text.h */
+	unsigned int info_len;
+	uint8_t info[MPNIC_INFO_LEN];
+	enum mpnic_peer_state state;
+	bool listed;
+	bool active;
+	uint32_t features;
+	uint32_t mtu;
+	uint32_t heard_ms;	/* or MPNIC_NEVER */
+	uint32_t queued;
+	uint32_t rx_held;
+	uint32_t path_mask;				/* the paths that exist */
+	struct mpnic_path paths[MPNIC_MAX_PLANES];	/* by plane */
+};
+
+struct mpnic_listed {
+	struct mpnic_addr address;
+	bool has_node;
+	struct mpnic_node node;
+};
+
+struct mpnic_event {
+	uint8_t cmd;		/* MPNIC_CMD_PLANE_NTF, _PATH_NTF or _PEER_NTF */
+	uint32_t dev_id;
+	char ifname[IF_NAMESIZE];
+	uint8_t plane;
+	char port_name[IF_NAMESIZE];
+	struct mpnic_node node;
+	char name[MPNIC_NAME_LEN + 1];
+	enum mpnic_state state;
+	enum mpnic_reason reason;
+	enum mpnic_direction direction;
+	enum mpnic_peer_state peer_state;
+};
+
+/* The lowest plane of the mask from "from" on, or MPNIC_MAX_PLANES. */
+static inline unsigned int mpnic_next_plane(uint32_t mask, unsigned int from)
+{
+	if (from >= MPNIC_MAX_PLANES || !(mask >> from))
+		return MPNIC_MAX_PLANES;
+	return from + __builtin_ctz(mask >> from);
+}
+
+#define for_each_plane(i, mask)							\
+	for (unsigned int i = mpnic_next_plane(mask, 0); (i) < MPNIC_MAX_PLANES;	\
+	     (i) = mpnic_next_plane(mask, (i) + 1))
+
+#endif

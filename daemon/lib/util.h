@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MPNIC_LIB_UTIL_H
+#define MPNIC_LIB_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+#define BIT(n)		(1U << (n))
+#define __printf(a, b)	__attribute__((format(printf, a, b)))
+
+/* Copies what fits, and always terminates. */
+void str_copy(char *dst, const char *src, size_t size);
+
+/* Appends to the string in buf what fits. */
+__printf(3, 4) void str_append(char *buf, size_t size, const char *fmt, ...);
+
+/* A whole decimal number, with no sign or blank, of at most max. */
+bool parse_uint(const char *text, uint64_t max, uint64_t *value);
+
+uint64_t monotonic_ms(void);
+
+#endif
