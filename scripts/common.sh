@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Paths and helpers for the scripts that run on the build machine.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+B=$(realpath -m "${B:-$ROOT/build}")
+CACHE=$(realpath -m "${MPNIC_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/mpnic}")
+PATH=$PATH:/usr/sbin:/sbin
+
+say()
+{
+	echo "$*" >&2
+}
+
+die()
+{
+	say "${0##*/}: $*"
+	exit 1
+}
+
+# lock NAME: keep other runs off the cache entry NAME until this shell exits.
+lock()
+{
+	mkdir -p "$CACHE"
+	exec 9>"$CACHE/$1.lock"
+	flock 9
+}
+
+# unpack_debs DIR PACKAGE...: download and unpack, without installing.
+unpack_debs()
+{
+	local dir=$1 deb
+
+	shift
+	mkdir -p "$dir/debs"
+	(cd "$dir/debs" &&
+		apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@") >&2 ||
+		die "cannot download $*; run 'apt-get update' as root and try again"
+	for deb in "$dir"/debs/*.deb; do
+		dpkg-deb -x "$deb" "$dir"
+	done
+	rm -r "$dir/debs"
+}

@@ -1,0 +1,100 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: lint.sh [checkpatch|kernel|tidy|shell]...
+set -uo pipefail
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+# sources PATTERN DIR...
+sources()
+{
+	find "${@:2}" -type f -name "$1" ! -name '*.mod.c' | sort
+}
+
+fetch_checkpatch()
+(
+	set -e
+	lock checkpatch
+	[[ ! -d $CACHE/checkpatch ]] || exit 0
+	say "Fetching checkpatch, from linux-source-6.12"
+	tmp=$CACHE/checkpatch.new
+	rm -rf "$tmp"
+	unpack_debs "$tmp" linux-source-6.12
+	tar -C "$tmp" -xf "$tmp/usr/src/linux-source-6.12.tar.xz" --strip-components=2 \
+		linux-source-6.12/scripts/{checkpatch.pl,const_structs.checkpatch,spelling.txt}
+	rm -r "${tmp:?}/usr"
+	mv "$tmp" "$CACHE/checkpatch"
+)
+
+checkpatch()
+{
+	xargs -r -n 8 -P "$(nproc)" "$CACHE/checkpatch/checkpatch.pl" --quiet --terse --file "$@"
+}
+
+lint_checkpatch()
+{
+	# Advice to use what only the kernel has, and names that libraries chose.
+	local user=BIT_MACRO,CAMELCASE,NEW_TYPEDEFS,PREFER_KERNEL_TYPES,PREFER_FALLTHROUGH
+	local status=0
+
+	user+=,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ETHER_ADDR_COPY,PREFER_ETHER_ADDR_EQUAL
+	user+=,PREFER_ETH_ZERO_ADDR,PREFER_ETH_BROADCAST_ADDR,STRCPY,STRLCPY,STRNCPY
+	user+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,VOLATILE
+	fetch_checkpatch
+	sources '*.[ch]' kernel uapi | checkpatch || status=1
+	sources '*.[ch]' daemon selftests | checkpatch --ignore "$user" || status=1
+	return "$status"
+}
+
+# Sparse also finds fault with the kernel's own headers; those are not counted.
+lint_kernel()
+{
+	local kernel kdir dir status=0
+
+	for kernel in ${KERNELS:-6.1 6.12}; do
+		kdir=$(scripts/kernel.sh "$kernel") || return
+		dir=$B/lint/$kernel
+		mkdir -p "$dir"
+		scripts/kmod.sh "$kdir/build" "$dir" W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
+			{ cat "$dir.log"; status=1; continue; }
+		! grep -F "$dir/" "$dir.log" | grep -E ': (warning|error)' || status=1
+	done
+	return "$status"
+}
+
+# The compiler's flags come from the makefiles, by watching a whole build.
+lint_tidy()
+{
+	local dir=$B/lint/user
+
+	rm -rf "$dir"
+	mkdir -p "$dir"
+	bear --output "$dir/compile_commands.json" -- sh -ec "
+		make -s -j$(nproc) B='$dir' programs tools
+		make -s -j$(nproc) -C selftests/unit B='$dir'" >/dev/null || return
+	jq -r '.[].file' "$dir/compile_commands.json" | sort -u |
+		grep -E "^$ROOT/(daemon|selftests)/" |
+		xargs -n 4 -P "$(nproc)" clang-tidy --quiet -p "$dir" \
+			--extra-arg=-Wno-unknown-warning-option 2>&1 |
+		sed '/ warnings\? generated\.$/d'
+}
+
+lint_shell()
+{
+	{
+		sources '*.sh' scripts selftests
+		echo .ci/run
+	} | xargs -n 8 -P "$(nproc)" shellcheck --external-sources --format=gcc \
+		--source-path=SCRIPTDIR --source-path="$ROOT"
+}
+
+cd "$ROOT" || exit
+unset MAKEFLAGS MAKELEVEL
+(($#)) || set -- checkpatch kernel tidy shell
+failed=()
+for step; do
+	declare -F "lint_$step" >/dev/null || die "there is no step called $step"
+	say "lint: $step"
+	"lint_$step" || failed+=("$step")
+done
+((!${#failed[@]})) || die "failed: ${failed[*]}"

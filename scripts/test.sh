@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: [TESTS=names] [KERNELS=names] test.sh [--debug]
+#
+# Run the suites, keep the TAP of each in the results directory, and count.
+# TESTS takes selftests by name, and "unit", "systemd" and "kunit".
+set -uo pipefail
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+export MPNIC_RESULTS=${MPNIC_RESULTS:-$B/results}
+unset MAKEFLAGS MAKELEVEL
+logs=()
+
+# suite NAME COMMAND...: start a suite that prints TAP.
+suite()
+{
+	local name=$1 log=$MPNIC_RESULTS/$1.tap
+
+	shift
+	logs+=("$log")
+	{
+		"$@" 2>&1 </dev/null
+		echo "# exit $?"
+	} | tee "$log" | sed -u "s/^/[$name] /" &
+}
+
+wanted()
+{
+	[[ ! ${TESTS-} || " $TESTS " == *" $1 "* ]]
+}
+
+# A suite that tests nothing, or fails without saying so, counts as a failure.
+count()
+{
+	awk '
+	function fail(why) { failed++; bad++; print "FAILED [" suite "] " why }
+	FNR == 1 { suite = FILENAME; gsub(/.*\/|\.tap$/, "", suite); seen = bad = 0 }
+	/^not ok/ || /^Bail out/ || (/^ok/ && toupper($0) ~ /# *SKIP/) { fail($0); next }
+	/^ok/ { passed++; seen++ }
+	/^# exit [0-9]+$/ && !bad && ($3 || !seen) { fail($3 ? "exit code " $3 : "no tests") }
+	END { printf "%d passed, %d failed\n", passed, failed; exit failed || !passed }
+	' "${logs[@]}" </dev/null
+}
+
+if [[ ${1-} == --debug ]]; then
+	kernels=(debug) cpus=4 limit=7200 runner=(--debug)
+else
+	read -ra kernels <<<"${KERNELS:-6.1 6.12}"
+	cpus=2 limit=1500 runner=()
+fi
+
+selftests=()
+for name in ${TESTS-}; do
+	if [[ -f $ROOT/selftests/${name%.sh}.sh || ($name == kunit && ${runner[*]}) ]]; then
+		selftests+=("$name")
+	elif [[ $name != unit && $name != systemd ]]; then
+		die "there is no test called $name"
+	fi
+done
+[[ ! ${TESTS-} || ${selftests[*]} ]] || kernels=()
+
+mkdir -p "$MPNIC_RESULTS"
+say "Building"
+make -s -C "$ROOT" -j"$(nproc)" B="$B" programs tools || die "the build failed"
+for kernel in "${kernels[@]}"; do
+	"$ROOT/scripts/kernel.sh" "$kernel" >/dev/null || exit
+done
+
+if [[ ! ${runner[*]} ]] && wanted unit; then
+	suite unit make -s -C "$ROOT/selftests/unit" B="$B" run
+	wait
+fi
+for kernel in "${kernels[@]}"; do
+	suite "$kernel" timeout --foreground "$limit" "$ROOT/scripts/vm.sh" --no-build \
+		--kernel "$kernel" --cpus "${CPUS:-$cpus}" \
+		selftests/lib/run.sh "${runner[@]}" "${selftests[@]}"
+done
+wait
+if [[ ! ${runner[*]} && -e $ROOT/scripts/systemd-test.sh ]] && wanted systemd; then
+	suite systemd "$ROOT/scripts/systemd-test.sh"
+	wait
+fi
+echo
+count
