@@ -12,7 +12,8 @@ fragment=$ROOT/scripts/debug-kernel.config
 
 kmake()
 {
-	make -s -C "$src" O="$dir/build" -j"$(nproc)" "$@" >&2
+	make -s -C "$src" O="$dir/build" -j"$(nproc)" "$@" >"$dir/make.log" 2>&1 ||
+		die "make $* failed; see $dir/make.log"
 }
 
 fetch_source()
@@ -30,7 +31,7 @@ configure()
 {
 	local config=$dir/build/.config missing
 
-	kmake tinyconfig >/dev/null 2>&1
+	kmake tinyconfig
 	"$src/scripts/kconfig/merge_config.sh" -m -O "$dir/build" \
 		"$config" "$fragment" >/dev/null
 	kmake olddefconfig
@@ -43,7 +44,7 @@ lock debug
 if ! cmp -s "$fragment" "$dir/built.config"; then
 	unset MAKEFLAGS MAKELEVEL
 	[[ -d $src ]] || fetch_source
-	say "Building the debug kernel, once: about half an hour on two cores"
+	say "Building the debug kernel, once: about 15 minutes on two cores"
 	configure
 	kmake bzImage modules
 	rm -rf "${dir:?}/lib"

@@ -229,7 +229,7 @@ elif [[ -w /dev/kvm ]] && grep -Eqw 'vmx|svm' /proc/cpuinfo; then
 else
 	MPNIC_CLOCK=emulated
 	machine+=(-accel 'tcg,thread=multi' -cpu qemu64 -smp "$cpus")
-	append+=' mitigations=off'
+	append+=' mitigations=off init_on_alloc=0 norandmaps'
 fi
 machine+=(-append "$append")
 export MPNIC_CLOCK

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0
+# A kselftest collection. Inside a kernel tree, kselftest's lib.mk builds, runs
+# and installs it; elsewhere the rules at the end do.
+
+TEST_PROGS := $(wildcard *.sh)
+TEST_GEN_FILES := $(patsubst %.c,%,$(wildcard tools/*.c))
+TEST_FILES := lib settings
+
+CFLAGS ?= -O2 -g
+override CFLAGS += -Wall -Wextra -Werror -pthread -D_GNU_SOURCE= -I..
+
+ifneq ($(wildcard ../lib.mk),)
+include ../lib.mk
+else
+OUTPUT ?= $(abspath ../build)
+PROGRAMS := $(addprefix $(OUTPUT)/,$(TEST_GEN_FILES))
+
+.PHONY: all run_tests clean
+
+all: $(PROGRAMS)
+
+run_tests: all
+	B=$(OUTPUT) lib/run.sh $(TESTS)
+
+clean:
+	rm -rf $(OUTPUT)/tools
+
+-include $(PROGRAMS:=.d)
+endif
+
+$(OUTPUT)/tools/%: tools/%.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP $(LDFLAGS) -o $@ $< $(LDLIBS)

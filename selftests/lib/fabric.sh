@@ -1,0 +1,316 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# The fabric builder. Hosts count from 1 and planes from 0.
+#
+#   namespace h1          sw (routed: sw0, sw1, ...)          namespace h2
+#          p0 ------------ h1p0 [plane 0] h2p0 -------------- p0
+#     mp0  p1 ------------ h1p1 [plane 1] h2p1 -------------- p1  mp0
+#
+#   fabric_up [KEY=VALUE...]    replaces the previous fabric; dies if it cannot
+#     variant=switched   routed, pushback (tbf on the ports), bare (unshaped),
+#                        wire (bare, with software segmentation and GRO)
+#     hosts=2 planes=4 mtu=9000
+#     over=mpnic         port, bond (balance-rr), xor, vxlan, mptcp, or none
+#     create=            more arguments for "mpctl create"
+#     underlay=          the ports' addresses: ll (IPv6 link-local alone), 4 or 6
+#                        (link-local too), 4only. By default ll where that is enough
+#     rate=200 queue=1000                 the ports: Mbit/s, packets
+#     switch_rate= switch_queue=1000      the switches' ports; no rate by default
+#     delay=20 skew=50   plane P delays each direction by delay + skew * P us
+#     server=2           the host that announces its addresses under mptcp
+#     ping=1             wait until the other hosts reach host 1; 0 sends nothing
+#   fabric_down
+#   mpnic_up HOST [ARGUMENT...]   create mp0 on all ports, address it, set it up
+#   reaches FROM TO [PING-OPTION...]
+#
+#   ${HOSTS[@]} ${PLANES[@]} ${PORTS[@]}   1 2; 0 1 2 3; p0 p1 p2 p3
+#   $DEV                  the device that carries the traffic
+#   ${ADDR[H]}            198.18.100.2H/24; under port and mptcp, that of p0
+#   ${ADDR6[H]}           fd00:100::2H/64
+#   ${REACH[H]}           ADDR, or ADDR6 on planes that route IPv6
+#   ${PORT_ADDR[H,P]}     198.18.P.2H or fd00:18:P::2H; its router is the next address
+#   ${SWITCH[P]}          the namespace of a plane's switch
+#   ${FABRIC[KEY]}        the options
+
+declare -A FABRIC=() PORT_ADDR=()
+NAMESPACES=()
+
+is_shaped()
+{
+	[[ ${FABRIC[variant]} != @(bare|wire) ]]
+}
+
+# shape_port HOST PLANE MBIT
+shape_port()
+{
+	local qdisc="netem rate $3mbit limit ${FABRIC[queue]}"
+
+	if [[ ${FABRIC[variant]} == pushback ]]; then
+		qdisc="tbf rate $3mbit burst 10kb limit $((FABRIC[queue] * FABRIC[mtu]))"
+	fi
+	queue tc "h$1" "qdisc replace dev p$2 root handle 1: $qdisc"
+}
+
+# shape_switch HOST PLANE EXTRA-DELAY: the switch's port towards HOST.
+shape_switch()
+{
+	local delay=$(($3 + FABRIC[delay] + FABRIC[skew] * $2)) rate=${FABRIC[switch_rate]}
+
+	queue tc "${SWITCH[$2]}" "qdisc replace dev h$1p$2 root handle 1: netem delay ${delay}us" \
+		"${rate:+rate ${rate}mbit} limit ${FABRIC[switch_queue]}"
+}
+
+name_everything()
+{
+	local h p hex
+
+	HOSTS=() PLANES=() PORTS=() SWITCH=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=()
+	for ((p = 0; p < FABRIC[planes]; p++)); do
+		PLANES+=("$p")
+		PORTS+=("p$p")
+		SWITCH[p]=sw
+		[[ ${FABRIC[variant]} != routed ]] || SWITCH[p]=sw$p
+		[[ $p != 0 && ${SWITCH[p]} == sw ]] || NAMESPACES+=("${SWITCH[p]}")
+	done
+	for ((h = 1; h <= FABRIC[hosts]; h++)); do
+		HOSTS+=("$h")
+		NAMESPACES+=("h$h")
+		printf -v hex %x $((2 * h))
+		ADDR[h]=198.18.100.$((2 * h))
+		ADDR6[h]=fd00:100::$hex
+		for p in "${PLANES[@]}"; do
+			case ${FABRIC[underlay]} in
+			4*) PORT_ADDR[$h,$p]=198.18.$p.$((2 * h)) ;;
+			6) PORT_ADDR[$h,$p]=fd00:18:$p::$hex ;;
+			esac
+		done
+	done
+}
+
+make_namespaces()
+{
+	local ns add='' set=''
+
+	for ns in "${NAMESPACES[@]}"; do
+		[[ ! -e /run/netns/$ns ]] || add+="netns del $ns"$'\n'
+		add+="netns add $ns"$'\n'
+		set+="netns $ns
+			sysctl ipv6/conf/default/accept_dad 0
+			sysctl ipv6/conf/default/router_solicitations 0
+			sysctl ipv6/conf/default/keep_addr_on_down 1
+		"
+		case $ns in
+		sw) set+=$'sysctl ipv6/conf/default/disable_ipv6 1\n' ;;
+		sw*) set+=$'sysctl ipv4/ip_forward 1\nsysctl ipv6/conf/all/forwarding 1\n' ;;
+		esac
+	done
+	ip -batch - <<<"$add" && nsbatch <<<"$set"
+}
+
+# Link-watch may hold back a veth's events if its index equals its peer's.
+make_cables()
+{
+	local mtu=${FABRIC[mtu]} index=1000 h p sw
+
+	for p in "${PLANES[@]}"; do
+		sw=${SWITCH[p]}
+		[[ $sw != sw ]] || queue ip sw "link add br$p up mtu $mtu type bridge mcast_snooping 0"
+		for h in "${HOSTS[@]}"; do
+			queue ip "$sw" "link add h${h}p$p index $((index++)) up mtu $mtu" \
+				"type veth peer name p$p mtu $mtu netns h$h"
+			[[ $sw != sw ]] || queue ip sw "link set h${h}p$p master br$p"
+		done
+	done
+	queue_run
+}
+
+tune_ports()
+{
+	local h p set=''
+
+	for h in "${HOSTS[@]}"; do
+		for p in "${PLANES[@]}"; do
+			set+="netns h$h"$'\n'
+			[[ ${FABRIC[underlay]} != 4only ]] ||
+				set+="sysctl ipv6/conf/p$p/disable_ipv6 1"$'\n'
+			[[ ${FABRIC[variant]} != bare ]] || continue
+			set+="tso p$p 0"$'\n'"gso p$p 0"$'\n'
+			[[ ${FABRIC[variant]} != wire ]] || set+="gro p$p 1"$'\n'
+			# A veth does GRO only on what a peer without TSO sends.
+			set+="netns ${SWITCH[p]}"$'\n'"tso h${h}p$p 0"$'\n'
+		done
+	done
+	nsbatch <<<"$set"
+}
+
+# address_port HOST PLANE
+address_port()
+{
+	local addr=${PORT_ADDR[$1,$2]-} net=198.18.$2.0/24 link=31 router
+
+	[[ $addr ]] || return 0
+	router=198.18.$2.$((2 * $1 + 1))
+	if [[ $addr == *:* ]]; then
+		net=fd00:18:$2::/64 link=127
+		printf -v router 'fd00:18:%d::%x' "$2" $((2 * $1 + 1))
+	fi
+	if [[ ${FABRIC[variant]} == routed ]]; then
+		queue ip "${SWITCH[$2]}" "addr add $router/$link dev h$1p$2"
+		queue ip "h$1" "addr add $addr/$link dev p$2"
+		queue ip "h$1" "route add $net via $router dev p$2"
+	else
+		queue ip "h$1" "addr add $addr/${net#*/} dev p$2"
+	fi
+}
+
+start_ports()
+{
+	local h p
+
+	for h in "${HOSTS[@]}"; do
+		queue ip "h$h" "link set lo up"
+		for p in "${PLANES[@]}"; do
+			queue ip "h$h" "link set p$p up"
+			address_port "$h" "$p"
+			is_shaped || continue
+			shape_port "$h" "$p" "${FABRIC[rate]}"
+			shape_switch "$h" "$p" 0
+		done
+	done
+}
+
+address_device()
+{
+	queue ip "h$1" "addr add ${ADDR[$1]}/24 dev $DEV"
+	queue ip "h$1" "addr add ${ADDR6[$1]}/64 dev $DEV nodad"
+	queue ip "h$1" "link set $DEV up"
+}
+
+mpnic_up()
+{
+	DEV=mp0
+	on "$1" mpctl create mp0 "${PORTS[@]}" "${@:2}" || return
+	address_device "$1"
+	queue_run
+}
+
+over_none()
+{
+	DEV=mp0
+}
+
+over_mpnic()
+{
+	local more
+
+	read -ra more <<<"${FABRIC[create]}"
+	load_module && queue_run && mpnic_up "$1" "${more[@]}"
+}
+
+over_port()
+{
+	DEV=p0
+	ADDR[$1]=${PORT_ADDR[$1,0]}
+	ADDR6[$1]=${PORT_ADDR[$1,0]}
+}
+
+over_bond()
+{
+	local port
+
+	DEV=bond1
+	queue ip "h$1" "link add $DEV mtu ${FABRIC[mtu]} type bond miimon 1 mode ${2:-balance-rr}"
+	for port in "${PORTS[@]}"; do
+		queue ip "h$1" "link set $port down"
+		queue ip "h$1" "link set $port master $DEV"
+	done
+	address_device "$1"
+}
+
+over_xor()
+{
+	over_bond "$1" "balance-xor xmit_hash_policy layer3+4"
+}
+
+# A tunnel on plane 0, between hosts 1 and 2.
+over_vxlan()
+{
+	DEV=vx0
+	(($1 <= 2)) || die "vxlan joins two hosts"
+	queue ip "h$1" "link add $DEV type vxlan id 1 dev p0 dstport 4789 udpcsum" \
+		"local ${PORT_ADDR[$1,0]} remote ${PORT_ADDR[$((3 - $1)),0]}"
+	address_device "$1"
+}
+
+over_mptcp()
+{
+	local p
+
+	over_port "$1"
+	WRAP=(mptcpize run)
+	queue ip "h$1" "mptcp limits set subflows 8 add_addr_accepted 8"
+	(($1 == FABRIC[server])) || return 0
+	for p in "${PLANES[@]:1:7}"; do
+		queue ip "h$1" "mptcp endpoint add ${PORT_ADDR[$1,$p]} dev p$p signal"
+	done
+}
+
+reaches()
+{
+	on "$1" ping -n -q -c 1 -W 1 "${@:3}" "${REACH[$2]}" >/dev/null
+}
+
+fabric_down()
+{
+	local ns del=''
+
+	reap
+	queue_clear
+	for ns in "${NAMESPACES[@]}"; do
+		[[ ! -e /run/netns/$ns ]] || del+="netns del $ns"$'\n'
+	done
+	NAMESPACES=()
+	[[ ! $del ]] || ip -batch - <<<"$del"
+}
+
+fabric_options()
+{
+	FABRIC=([variant]=switched [hosts]=2 [planes]=4 [mtu]=9000 [over]=mpnic [create]=''
+		[underlay]='' [rate]=200 [queue]=1000 [switch_rate]='' [switch_queue]=1000
+		[delay]=20 [skew]=50 [server]=2 [ping]=1)
+	set_options FABRIC "$@"
+	case ${FABRIC[variant]}/${FABRIC[over]} in
+	routed/* | */port | */vxlan | */mptcp) : "${FABRIC[underlay]:=4}" ;;
+	*) : "${FABRIC[underlay]:=ll}" ;;
+	esac
+	[[ ${FABRIC[variant]} == @(switched|routed|pushback|bare|wire) ]] ||
+		die "unknown variant '${FABRIC[variant]}'"
+	[[ ${FABRIC[underlay]} == @(ll|4|4only|6) ]] || die "unknown underlay '${FABRIC[underlay]}'"
+	declare -F "over_${FABRIC[over]}" >/dev/null || die "unknown device '${FABRIC[over]}'"
+	((FABRIC[hosts] <= 127)) || die "the address plan has room for 127 hosts"
+	is_shaped || FABRIC[delay]=0 FABRIC[skew]=0
+}
+
+fabric_up()
+{
+	local h
+
+	fabric_down
+	fabric_options "$@"
+	name_everything
+	{ make_namespaces && make_cables && tune_ports; } || die "cannot build the fabric"
+	start_ports
+	REACH=()
+	for h in "${HOSTS[@]}"; do
+		"over_${FABRIC[over]}" "$h" || die "cannot set up ${FABRIC[over]} on host $h"
+		REACH[h]=${ADDR[h]}
+		[[ ${FABRIC[variant]}${FABRIC[underlay]} != routed6 ]] || REACH[h]=${ADDR6[h]}
+	done
+	queue_run || die "cannot configure the fabric"
+	[[ ${FABRIC[ping]} == 1 && ${FABRIC[over]} != none ]] || return 0
+	for h in "${HOSTS[@]:1}"; do
+		wait_for 10 reaches "$h" 1 || die "host $h does not reach host 1"
+	done
+}
+
+defer fabric_down

@@ -1,0 +1,117 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: run.sh [--debug] [NAME...]
+#
+# Run selftests/NAME.sh, or all of them, and merge their TAP into one stream.
+# --debug adds the KUnit suites (NAME "kunit") and a search for leaks.
+set -u
+cd "$(dirname "$0")/.." || exit
+
+KMEMLEAK=/sys/kernel/debug/kmemleak
+count=0 failed=0 debug=''
+
+# result ok|"not ok" TEXT
+result()
+{
+	echo "$1 $((++count)) $2"
+	[[ $1 == ok && ${2^^} != *'# SKIP'* ]] || ((++failed))
+}
+
+run_script()
+{
+	local name=$1 first=$count before=$failed start=$SECONDS plan='' line pid status
+
+	echo "# selftests: mpnic: $name.sh"
+	echo "selftests: mpnic: $name.sh" >/dev/kmsg
+	# timeout leads a process group, so whatever the test leaves behind can be ended.
+	exec 3< <(
+		timeout -k 10 "$limit" bash "$name.sh" 2>&1 </dev/null &
+		pid=$!
+		wait "$pid"
+		status=$?
+		kill -KILL -- "-$pid" 2>/dev/null
+		printf '\nexit=%d\n' "$status"
+	)
+	while IFS= read -r -u 3 line; do
+		if [[ $line =~ ^(ok|not\ ok)\ [0-9]+\ *(-\ )?(.*) ]]; then
+			result "${BASH_REMATCH[1]}" "$name: ${BASH_REMATCH[3]}"
+		elif [[ $line =~ ^1\.\.([0-9]+) ]]; then
+			plan=${BASH_REMATCH[1]}
+		elif [[ $line =~ ^exit=([0-9]+)$ ]]; then
+			status=${BASH_REMATCH[1]}
+			break
+		elif [[ $line && $line != 'TAP version'* ]]; then
+			echo "# ${line#\# }"
+		fi
+	done
+	exec 3<&-
+
+	if ((status == 124)); then
+		result "not ok" "$name: timed out after $limit s"
+	elif [[ $plan != "$((count - first))" ]] || ((!plan || (status && failed == before))); then
+		result "not ok" "$name: did not finish (exit code $status)"
+	fi
+	echo "# $name.sh took $((SECONDS - start)) s"
+}
+
+run_kunit()
+{
+	local first=$count file line
+
+	modprobe mpnic_test
+	for file in /sys/kernel/debug/kunit/mpnic*/results; do
+		while IFS= read -r line; do
+			if [[ $line =~ ^\ {4}(ok|not\ ok)\ [0-9]+\ (.*) ]]; then
+				result "${BASH_REMATCH[1]}" "kunit: ${BASH_REMATCH[2]}"
+			elif [[ $line == 'not ok'* ]]; then
+				result "not ok" "kunit: suite ${line##* }"
+			else
+				echo "# $line"
+			fi
+		done <"$file"
+	done
+	((count > first)) || result "not ok" "kunit: no suite ran"
+	modprobe -r mpnic_test
+}
+
+# kmemleak reports an object once it is 5 s old and two scans have found it unchanged.
+find_leaks()
+{
+	local leaks
+
+	sleep 5
+	if echo scan >$KMEMLEAK && echo scan >$KMEMLEAK && leaks=$(<$KMEMLEAK) && [[ ! $leaks ]]; then
+		result ok "kmemleak finds nothing $1"
+	else
+		echo "# ${leaks//$'\n'/$'\n# '}"
+		result "not ok" "kmemleak finds nothing $1"
+	fi
+}
+
+limit=$(sed -n 's/^timeout=//p' settings)
+if [[ ${1-} == --debug ]]; then
+	shift
+	debug=1
+	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-5}
+	(($#)) || set -- kunit ./*.sh
+fi
+limit=$((limit * ${MPNIC_PATIENCE:-1}))
+(($#)) || set -- ./*.sh
+
+echo "TAP version 13"
+for name; do
+	name=${name##*/}
+	if [[ $name == kunit ]]; then
+		run_kunit
+	else
+		run_script "${name%.sh}"
+	fi
+done
+if [[ $debug ]]; then
+	# While the module is loaded, its leaks have names; after, more can show.
+	find_leaks "after the tests"
+	modprobe -r mpnic
+	find_leaks "after unloading"
+fi
+echo "1..$count"
+((!failed))
