@@ -50,7 +50,7 @@ definitions:
   -
     type: const
     name: overhead
-    value: 98
+    value: 102
   -
     type: enum
     name: state
@@ -739,6 +739,10 @@ attribute-sets:
       -
         name: tx-drop-malformed
         type: u64
+      -
+        name: tx-drop-too-big
+        type: u64
+        doc: Larger than this device's MTU or the peer's.
       -
         name: rx-drop-short
         type: u64
