@@ -28,6 +28,8 @@ clean:
 -include $(PROGRAMS:=.d)
 endif
 
+$(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
+
 $(OUTPUT)/tools/%: tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP $(LDFLAGS) -o $@ $< $(LDLIBS)

@@ -124,8 +124,8 @@ queue_run()
 	local batch status=0
 
 	for batch in "${QUEUE_ORDER[@]}"; do
-		printf %s "${QUEUE[$batch]}" >"$TMP/batch"
-		run_batch "$batch" "$TMP/batch" && continue
+		printf %s "${QUEUE[$batch]}" >"$TMP/batch.$BASHPID"
+		run_batch "$batch" "$TMP/batch.$BASHPID" && continue
 		printf '# failed in %s:\n%s' "$batch" "${QUEUE[$batch]}" >&2
 		status=1
 		break

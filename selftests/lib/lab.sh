@@ -8,6 +8,8 @@
 . "$SELFTESTS/lib/fabric.sh"
 # shellcheck source=selftests/lib/fault.sh
 . "$SELFTESTS/lib/fault.sh"
+# shellcheck source=selftests/lib/json.sh
+. "$SELFTESTS/lib/json.sh"
 # shellcheck source=selftests/lib/traffic.sh
 . "$SELFTESTS/lib/traffic.sh"
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # What a selftest sources. Usage is at the top of base.sh, tap.sh, fabric.sh,
-# fault.sh and traffic.sh. A whole test:
+# fault.sh, json.sh and traffic.sh. A whole test:
 #
 #   #!/bin/bash
 #   # shellcheck source=selftests/lib/test.sh

@@ -17,6 +17,7 @@
 
 declare -A STREAM=() LINK=()
 FLOW=0
+FLOW_PORT=5200
 FLOW_CLIENT=()
 FLOW_SERVER=()
 
@@ -79,7 +80,7 @@ is_listening()
 
 flow_start()
 {
-	local port=$((5201 + ++FLOW))
+	local port=$((FLOW_PORT + ++FLOW))
 
 	spawn "$2" "${WRAP[@]}" iperf3 -s -1 -i 0 -p "$port" --forceflush >"$TMP/server.$FLOW" 2>&1
 	FLOW_SERVER[FLOW]=$PID
