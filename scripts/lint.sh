@@ -84,8 +84,7 @@ lint_shell()
 	{
 		sources '*.sh' scripts selftests
 		echo .ci/run
-	} | xargs -n 8 -P "$(nproc)" shellcheck --external-sources --format=gcc \
-		--source-path=SCRIPTDIR --source-path="$ROOT"
+	} | xargs -n 8 -P "$(nproc)" shellcheck --format=gcc
 }
 
 cd "$ROOT" || exit

@@ -34,6 +34,8 @@ usage()
 EARLY_MODULES=(virtio_pci 9pnet_virtio 9p overlay veth bridge sch_netem sch_tbf sch_ingress
 	cls_matchall act_gact udp_tunnel ip6_udp_tunnel vxlan)
 
+RESIDENT=(bash cat ip iperf3 mkfifo mptcpize ping sh ss tc timeout)
+
 REPORTS='WARNING:|BUG:|BUG at|Oops|Kernel panic|general protection|KASAN:|UBSAN:|Call Trace:'
 REPORTS+='|INFO: (task|rcu|trying|possible)|detected (expedited )?stall|ODEBUG:|ref_tracker:'
 REPORTS+='|unregister_netdevice: waiting|suspected memory leak|Dead loop on|hw csum failure'
@@ -77,6 +79,23 @@ stage_modules()
 	mv "$dir" "$job/modules"
 }
 
+# Opening a shared file waits for the build machine, and counted time leaps ahead
+# meanwhile. The guest touches these files, which moves them into its memory.
+resident_files()
+{
+	local programs
+
+	mapfile -t programs < <(PATH=/usr/sbin:/usr/bin:/sbin:/bin type -P "${RESIDENT[@]}"
+		find "$B" "$B/tools" -maxdepth 1 -type f -executable 2>/dev/null)
+	{
+		printf '%s\n' "${programs[@]}" /bin /sbin /lib /lib64 /etc/ld.so.cache
+		ldd "${programs[@]}" 2>/dev/null | grep -o '/[^ :]*' || :
+		find /etc/iproute2 /usr/lib/mptcpize /usr/lib/*/mptcpize ! -type d 2>/dev/null || :
+	} | sort -u >"$job/wanted"
+	cat "$job/wanted"
+	xargs -d '\n' realpath -q <"$job/wanted"
+}
+
 write_job()
 {
 	local name
@@ -96,6 +115,10 @@ write_job()
 	} >"$job/command"
 	{
 		echo 'exec <>/dev/ttyS1 >&0 2>&0'
+		if [[ $icount ]]; then
+			resident_files | sort -u | tr '\n' '\0' >"$job/resident"
+			echo '/usr/bin/xargs -0 -a /run/job/resident /usr/bin/touch -ch'
+		fi
 		if [[ $tty ]]; then
 			stty size | awk '$1 { print "/run/busybox stty rows", $1, "cols", $2 }'
 			echo '/run/busybox setsid -c /bin/bash /run/job/command'
@@ -147,7 +170,7 @@ save_when_booted()
 	local deadline=$((SECONDS + 600))
 
 	until grep -qs 'vm: booted' "$job/console"; do
-		[[ -d $job && ! -e $job/gone ]] && ((SECONDS < deadline)) || break
+		[[ -d $job && ! -e $job/gone && $SECONDS -lt $deadline ]] || break
 		sleep 0.1
 	done
 	if grep -qs 'vm: booted' "$job/console" && ! grep -Eq "$REPORTS" "$job/console"; then
