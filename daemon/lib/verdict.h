@@ -102,6 +102,7 @@ struct mpnic_tally {
 	struct mpnic_culprit first[MPNIC_BLAMED_MAX];
 	/* Their own word on the plane, given after the trouble began. */
 	uint32_t clean, clean_probes, doubtful, cut_off;
+	uint32_t awaited;		/* have a daemon that has yet to meet the fault */
 };
 
 struct mpnic_plane_evidence {
@@ -143,6 +144,13 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *s);
 /* A plane outside plane_mask gets MPNIC_SYMPTOM_NO_PORT. */
 void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpnic_verdict *v);
+
+/* This host's word on a plane, after so many recent probes that came back. */
+uint8_t mpnic_word(const struct mpnic_evidence *ev, unsigned int plane, uint32_t clean_probes);
+
+/* Fills in a verdict's sentences, as mpnic_judge() does. */
+void mpnic_explain(const struct mpnic_plane_evidence *p, const struct mpnic_tally *t,
+		   struct mpnic_verdict *v);
 
 /* "healthy", "local-port", "peer-port", "fabric" or "unknown". */
 const char *mpnic_blame_name(enum mpnic_blame blame);

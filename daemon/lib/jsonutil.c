@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/jsonutil.h"
+#include "lib/text.h"
+
+#define FILE_MAX	(16 << 20)
+#define TEXT_MAX	2048
+
+void json_add_text(struct json_object *o, const char *key, const char *text)
+{
+	char valid[TEXT_MAX];
+
+	json_object_object_add(o, key, json_object_new_string(text_utf8(valid, TEXT_MAX, text)));
+}
+
+void json_add_number(struct json_object *o, const char *key, int64_t value)
+{
+	json_object_object_add(o, key, json_object_new_int64(value));
+}
+
+struct json_object *json_add_array(struct json_object *o, const char *key)
+{
+	struct json_object *array = json_object_new_array();
+
+	json_object_object_add(o, key, array);
+	return array;
+}
+
+struct json_object *json_append_object(struct json_object *array)
+{
+	struct json_object *o = json_object_new_object();
+
+	json_object_array_add(array, o);
+	return o;
+}
+
+struct json_object *json_member(struct json_object *o, const char *key, enum json_type type)
+{
+	struct json_object *member = NULL;
+
+	json_object_object_get_ex(o, key, &member);
+	return json_object_is_type(member, type) ? member : NULL;
+}
+
+const char *json_text(struct json_object *o, const char *key)
+{
+	return json_object_get_string(json_member(o, key, json_type_string)) ?: "";
+}
+
+int64_t json_number(struct json_object *o, const char *key)
+{
+	return json_object_get_int64(json_member(o, key, json_type_int));
+}
+
+struct json_object *json_element(struct json_object *o, const char *key, size_t index)
+{
+	struct json_object *array = json_member(o, key, json_type_array);
+
+	return array ? json_object_array_get_idx(array, index) : NULL;
+}
+
+/* json_object_from_fd() would take a good beginning for a good file. */
+static struct json_object *parse_whole(int fd, int size)
+{
+	struct json_tokener *tok = json_tokener_new();
+	struct json_object *root = NULL;
+	char *text = malloc(size);
+
+	if (tok && text && read(fd, text, size) == size) {
+		root = json_tokener_parse_ex(tok, text, size);
+		if (json_tokener_get_parse_end(tok) != (size_t)size) {
+			json_object_put(root);
+			root = NULL;
+		}
+	}
+	if (tok)
+		json_tokener_free(tok);
+	free(text);
+	return root;
+}
+
+int json_load(const char *path, int version, struct json_object **root)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat st;
+
+	*root = NULL;
+	if (fd < 0)
+		return -errno;
+	if (!fstat(fd, &st) && S_ISREG(st.st_mode) && st.st_size && st.st_size <= FILE_MAX)
+		*root = parse_whole(fd, st.st_size);
+	close(fd);
+	if (*root && json_number(*root, "version") == version)
+		return 0;
+	json_object_put(*root);
+	*root = NULL;
+	return -EPROTO;
+}

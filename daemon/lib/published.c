@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/jsonutil.h"
+#include "lib/names.h"
+#include "lib/published.h"
+#include "lib/text.h"
+#include "lib/util.h"
+
+const char *mpnic_run_dir(void)
+{
+	return getenv("MPNIC_RUN_DIR") ?: "/run/mpnic";
+}
+
+const char *mpnic_config_dir(void)
+{
+	return getenv("MPNIC_CONFIG_DIR") ?: "/etc/mpnic";
+}
+
+struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v)
+{
+	struct json_object *o = json_object_new_object(), *blamed;
+	char node[MPNIC_NODE_STRLEN];
+
+	json_add_text(o, "blame", mpnic_blame_name(v->blame));
+	json_add_text(o, "symptom", mpnic_symptom_name(v->symptom));
+	json_add_text(o, "direction", mpnic_direction_name(v->direction));
+	json_add_number(o, "tested", v->tested);
+	json_add_number(o, "affected", v->affected);
+	json_add_number(o, "loss_ppm", v->loss_ppm);
+	blamed = json_add_array(o, "blamed");
+	for (unsigned int i = 0; i < v->n_blamed; i++) {
+		struct json_object *peer = json_append_object(blamed);
+
+		json_add_text(peer, "node", mpnic_node_format(&v->blamed[i].node, node));
+		json_add_text(peer, "name", v->blamed[i].name);
+	}
+	json_add_text(o, "summary", v->summary);
+	json_add_text(o, "evidence", v->evidence);
+	json_add_text(o, "advice", v->advice);
+	return o;
+}
+
+static void verdict_from_json(struct json_object *o, struct mpnic_verdict *v)
+{
+	struct json_object *peer;
+
+	v->blame = MPNIC_BLAME_UNKNOWN;
+	for (int i = 0; i < MPNIC_BLAME_COUNT; i++)
+		if (!strcmp(json_text(o, "blame"), mpnic_blame_name(i)))
+			v->blame = i;
+	for (int i = 0; i < MPNIC_SYMPTOM_COUNT; i++)
+		if (!strcmp(json_text(o, "symptom"), mpnic_symptom_name(i)))
+			v->symptom = i;
+	for (int i = 0; i <= MPNIC_DIRECTION_BOTH; i++)
+		if (!strcmp(json_text(o, "direction"), mpnic_direction_name(i)))
+			v->direction = i;
+	v->tested = json_number(o, "tested");
+	v->affected = json_number(o, "affected");
+	v->loss_ppm = json_number(o, "loss_ppm");
+	while (v->n_blamed < MPNIC_BLAMED_MAX && (peer = json_element(o, "blamed", v->n_blamed))) {
+		struct mpnic_culprit *who = &v->blamed[v->n_blamed++];
+
+		mpnic_node_parse(json_text(peer, "node"), &who->node);
+		text_escape(who->name, sizeof(who->name), json_text(peer, "name"));
+	}
+	text_escape(v->summary, sizeof(v->summary), json_text(o, "summary"));
+	text_escape(v->evidence, sizeof(v->evidence), json_text(o, "evidence"));
+	text_escape(v->advice, sizeof(v->advice), json_text(o, "advice"));
+}
+
+static int read_planes(struct json_object *device, struct mpnic_published *out)
+{
+	struct json_object *plane;
+
+	for (size_t i = 0; (plane = json_element(device, "planes", i)); i++) {
+		uint64_t index = json_number(plane, "plane");
+
+		if (index >= MPNIC_MAX_PLANES)
+			return -EPROTO;
+		out->plane_mask |= BIT(index);
+		out->since_ms[index] = json_number(plane, "since_ms");
+		verdict_from_json(json_member(plane, "verdict", json_type_object),
+				  &out->verdicts[index]);
+	}
+	return 0;
+}
+
+static int read_device(struct json_object *root, const struct mpnic_dev *dev,
+		       struct mpnic_published *out)
+{
+	struct json_object *device;
+	char node[MPNIC_NODE_STRLEN];
+
+	if (!json_object_get_boolean(json_member(root, "running", json_type_boolean)) ||
+	    monotonic_ms() - json_number(root, "monotonic_ms") > MPNIC_STALE_MS)
+		return -ESTALE;
+	mpnic_node_format(&dev->node, node);
+	for (size_t i = 0; (device = json_element(root, "devices", i)); i++)
+		if (json_number(device, "id") == dev->id && !strcmp(json_text(device, "node"), node))
+			return read_planes(device, out);
+	return -ENODEV;
+}
+
+int mpnic_published_read(const struct mpnic_dev *dev, struct mpnic_published *out)
+{
+	struct json_object *root;
+	char path[PATH_MAX];
+	int err;
+
+	memset(out, 0, sizeof(*out));
+	snprintf(path, sizeof(path), "%s/" MPNIC_VERDICTS_FILE, mpnic_run_dir());
+	err = json_load(path, MPNIC_PUBLISHED_VERSION, &root);
+	if (!err)
+		err = read_device(root, dev, out);
+	json_object_put(root);
+	return err;
+}
