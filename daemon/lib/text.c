@@ -6,12 +6,10 @@
 
 #include "lib/text.h"
 
-/*
- * The length of the character at s, or 0 if it is not UTF-8. mbrtowc() would
- * make the result depend on the locale.
- */
-static size_t decode(const unsigned char *s, uint32_t *code)
+/* mbrtowc() would make the result depend on the locale. */
+size_t text_decode(const char *text, uint32_t *code)
 {
+	const unsigned char *s = (const unsigned char *)text;
 	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	size_t len;
 
@@ -40,14 +38,23 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069);			/* isolates */
 }
 
-static char *convert(char *dst, size_t size, const char *src, bool keep_controls)
+size_t text_plain_span(const char *text)
 {
-	const unsigned char *s = (const unsigned char *)src;
+	size_t span = 0, len;
+	uint32_t code;
+
+	while ((len = text_decode(text + span, &code)) && !is_control(code))
+		span += len;
+	return span;
+}
+
+static char *convert(char *dst, size_t size, const char *s, bool keep_controls)
+{
 	size_t used = 0;
 
 	while (*s) {
 		uint32_t code;
-		size_t len = decode(s, &code);
+		size_t len = text_decode(s, &code);
 		bool plain = len && (keep_controls || !is_control(code));
 
 		if (used + (plain ? len : 4) >= size)
@@ -57,7 +64,7 @@ static char *convert(char *dst, size_t size, const char *src, bool keep_controls
 			used += len;
 			s += len;
 		} else {
-			used += snprintf(dst + used, size - used, "\\x%02x", *s++);
+			used += snprintf(dst + used, size - used, "\\x%02x", (unsigned char)*s++);
 		}
 	}
 	dst[used] = '\0';

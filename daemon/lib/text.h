@@ -4,6 +4,7 @@
 #define MPNIC_LIB_TEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Room for the escaped form of a string of this length. */
 #define TEXT_ESCAPED(len)	(4 * (len) + 1)
@@ -17,5 +18,11 @@ char *text_escape(char *dst, size_t size, const char *src);
 
 /* Valid UTF-8, for a format with its own quoting: only invalid bytes become \xNN. */
 char *text_utf8(char *dst, size_t size, const char *src);
+
+/* The length in bytes of the first character, or 0 if it is not UTF-8. */
+size_t text_decode(const char *text, uint32_t *code);
+
+/* How many bytes at the start need no escape. */
+size_t text_plain_span(const char *text);
 
 #endif

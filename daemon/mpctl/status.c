@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "lib/names.h"
+#include "mpctl/commands.h"
+#include "mpctl/emit.h"
+#include "mpctl/host.h"
+#include "mpctl/lookup.h"
+#include "mpctl/output.h"
+#include "mpctl/status.h"
+
+/* Shares come from this long a look at the counters, if they move by enough segments. */
+#define SHARE_WINDOW_MS		30
+#define SHARE_MIN_SEGMENTS	8
+
+struct view {
+	const struct mpnic_dev *dev;
+	bool live;			/* shares are of the present, not of all time */
+	double share[MPNIC_MAX_PLANES];	/* negative if there was no traffic */
+};
+
+struct capacity status_capacity(const struct mpnic_dev *dev)
+{
+	struct capacity c = {};
+	uint32_t fastest = 0;
+
+	for_each_plane(i, dev->plane_mask)
+		fastest = MAX(fastest, dev->planes[i].speed);
+	for_each_plane(i, dev->plane_mask) {
+		const struct mpnic_plane *plane = &dev->planes[i];
+
+		c.planes++;
+		/* A port without carrier has no speed; it is taken to be like the rest. */
+		c.total += plane->speed ? plane->speed : fastest;
+		if (plane->state == MPNIC_STATE_UP) {
+			c.planes_up++;
+			c.left += plane->speed ? plane->speed : fastest;
+		}
+	}
+	return c;
+}
+
+void status_summary(const struct mpnic_dev *dev, char *buf, size_t size)
+{
+	struct capacity c = status_capacity(dev);
+
+	snprintf(buf, size, "%u of %u plane%s up", c.planes_up, c.planes, plural(c.planes));
+	if (c.total)
+		str_append(buf, size, ", %g of %g Gbit/s", (double)c.left / 1e3,
+			   (double)c.total / 1e3);
+}
+
+void status_reason(const struct mpnic_plane *plane, char *buf, size_t size)
+{
+	buf[0] = '\0';
+	if (plane->reason != MPNIC_REASON_DRAIN)
+		str_copy(buf, reason_text(plane->reason), size);
+	if (plane->drain) {
+		str_append(buf, size, "%s%s%s%s%s", buf[0] ? "; drained " : "",
+			   plane->drain_user[0] ? "by " : "", plane->drain_user,
+			   plane->drain_note[0] && plane->drain_user[0] ? ": " : "",
+			   plane->drain_note);
+	} else if (plane->hold_ms) {
+		str_append(buf, size, "%s%s (%s left)", plane->hold_note[0] ? ": " : "",
+			   plane->hold_note, format_span(plane->hold_ms).s);
+	} else if (plane->state == MPNIC_STATE_UP && plane->failed_peers) {
+		str_append(buf, size, "fails to %u of %u peers", plane->failed_peers,
+			   plane->active_peers);
+	} else if (plane->state == MPNIC_STATE_UP && plane->weight < MPNIC_MAX_WEIGHT) {
+		str_append(buf, size, "weight %u%%", plane->weight * 100 / MPNIC_MAX_WEIGHT);
+	}
+}
+
+static uint64_t carried(const struct mpnic_plane *plane, bool bytes)
+{
+	if (bytes)
+		return plane->stats[MPNIC_A_PLANE_STATS_TX_BYTES] +
+		       plane->stats[MPNIC_A_PLANE_STATS_RX_BYTES];
+	return plane->stats[MPNIC_A_PLANE_STATS_TX_SEGMENTS] +
+	       plane->stats[MPNIC_A_PLANE_STATS_RX_SEGMENTS];
+}
+
+static uint64_t carried_since(const struct mpnic_plane *now, const struct mpnic_plane *before,
+			      bool bytes)
+{
+	return carried(now, bytes) - MIN(carried(now, bytes), carried(before, bytes));
+}
+
+static void measure_shares(struct view *v, const struct mpnic_dev *before)
+{
+	const struct mpnic_dev *dev = v->dev;
+	uint64_t segments = 0;
+	double sum = 0;
+
+	for_each_plane(i, dev->plane_mask)
+		segments += carried_since(&dev->planes[i], &before->planes[i], false);
+	v->live = segments >= (uint64_t)SHARE_MIN_SEGMENTS * __builtin_popcount(dev->plane_mask);
+	for_each_plane(i, dev->plane_mask) {
+		const struct mpnic_plane *plane = &dev->planes[i];
+
+		v->share[i] = (double)(v->live ? carried_since(plane, &before->planes[i], true) :
+						 carried(plane, true));
+		sum += v->share[i];
+	}
+	for_each_plane(i, dev->plane_mask)
+		v->share[i] = sum > 0 ? v->share[i] / sum : -1;
+}
+
+static bool has_active_peers(const struct mpnic_dev *dev)
+{
+	for_each_plane(i, dev->plane_mask) {
+		if (dev->planes[i].active_peers)
+			return true;
+	}
+	return false;
+}
+
+static void stats_json(struct json_object *to, const uint64_t *stats, unsigned int count,
+		       const char *(*name)(unsigned int attr))
+{
+	struct json_object *obj = emit_child(to, "stats");
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (name(i))
+			emit_uint(obj, name(i), stats[i]);
+	}
+}
+
+static void plane_json(struct json_object *obj, const struct view *v, const struct mpnic_plane *p)
+{
+	struct json_object *addresses;
+
+	emit_uint(obj, "index", p->index);
+	emit_uint(obj, "port", p->port);
+	emit_text(obj, "port_name", p->port_name);
+	emit_text(obj, "state", mpnic_state_name(p->state));
+	emit_text(obj, "reason", mpnic_reason_name(p->reason));
+	emit_uint_if(obj, "speed", p->speed, p->speed);
+	emit_uint(obj, "mtu", p->mtu);
+	addresses = emit_list(obj, "addresses");
+	for (unsigned int i = 0; i < p->n_addresses; i++)
+		emit_addr(addresses, NULL, &p->addresses[i]);
+	emit_flag(obj, "drain", p->drain);
+	emit_text(obj, "drain_note", p->drain ? p->drain_note : NULL);
+	emit_text(obj, "drain_user", p->drain ? p->drain_user : NULL);
+	emit_uint_if(obj, "drain_time", p->drain, p->drain_time);
+	emit_uint(obj, "weight", p->weight);
+	emit_uint(obj, "hold_ms", p->hold_ms);
+	emit_text(obj, "hold_note", p->hold_ms ? p->hold_note : NULL);
+	emit_uint(obj, "lease_ms", p->lease_ms);
+	emit_uint(obj, "active_peers", p->active_peers);
+	emit_uint(obj, "failed_peers", p->failed_peers);
+	emit_uint_if(obj, "rtt_ns", p->rtt_ns, p->rtt_ns);
+	emit_uint(obj, "loss_ppm", p->loss_ppm);
+	emit_uint(obj, "hears_own", p->hears_own);
+	emit_uint_if(obj, "foreign_fabric_id", p->has_foreign_fabric_id, p->foreign_fabric_id);
+	if (v->share[p->index] < 0)
+		emit_null(obj, "share");
+	else
+		emit_real(obj, "share", v->share[p->index]);
+	stats_json(obj, p->stats, ARRAY_SIZE(p->stats), mpnic_plane_stat_name);
+}
+
+static void device_json(struct json_object *obj, const struct view *v)
+{
+	const struct mpnic_dev *dev = v->dev;
+	struct capacity c = status_capacity(dev);
+	struct json_object *planes;
+
+	emit_uint(obj, "id", dev->id);
+	emit_text(obj, "ifname", dev->ifname);
+	emit_uint(obj, "ifindex", dev->ifindex);
+	emit_flag(obj, "moved", dev->moved);
+	emit_flag(obj, "running", dev->running);
+	emit_uint(obj, "mtu", dev->mtu);
+	emit_node(obj, "mac", &dev->mac);
+	emit_node(obj, "node", &dev->node);
+	emit_uint(obj, "fabric_id", dev->fabric_id);
+	emit_uint(obj, "udp_port", dev->udp_port);
+	emit_flag(obj, "has_key", dev->has_key);
+	emit_uint(obj, "host_bits", dev->host_bits);
+	emit_text(obj, "name", dev->name);
+	emit_text(obj, "version", dev->version);
+	emit_uint(obj, "peers", dev->peers);
+	emit_uint(obj, "tx_held", dev->tx_held);
+	emit_uint(obj, "rx_held", dev->rx_held);
+	emit_uint(obj, "planes_up", c.planes_up);
+	emit_uint_if(obj, "capacity", c.total, c.left);
+	emit_uint_if(obj, "capacity_total", c.total, c.total);
+	emit_flag(obj, "share_live", v->live);
+	planes = emit_list(obj, "planes");
+	for_each_plane(i, dev->plane_mask)
+		plane_json(emit_child(planes, NULL), v, &dev->planes[i]);
+	stats_json(obj, dev->stats, ARRAY_SIZE(dev->stats), mpnic_dev_stat_name);
+}
+
+static void plane_row(struct table *t, const struct view *v, const struct mpnic_plane *p)
+{
+	char reason[512];
+
+	status_reason(p, reason, sizeof(reason));
+	table_cell(t, COLOUR_NONE, "%u", p->index);
+	table_cell(t, COLOUR_NONE, "%s", p->port_name);
+	table_cell(t, state_colour(p->state), "%s", mpnic_state_name(p->state));
+	table_cell(t, COLOUR_NONE, "%s", format_speed(p->speed).s);
+	if (v->share[p->index] < 0)
+		table_cell(t, COLOUR_NONE, "-");
+	else
+		table_cell(t, COLOUR_NONE, "%.0f%%", 100 * v->share[p->index]);
+	table_cell(t, COLOUR_NONE, "%s", format_ns(p->rtt_ns).s);
+	table_cell(t, COLOUR_NONE, "%s", p->active_peers ? format_ppm(p->loss_ppm).s : "-");
+	table_cell(t, p->state == MPNIC_STATE_UP ? COLOUR_WARN : COLOUR_NONE, "%s", reason);
+}
+
+static void device_text(const struct view *v)
+{
+	const struct mpnic_dev *dev = v->dev;
+	char summary[128];
+	struct table t;
+
+	status_summary(dev, summary, sizeof(summary));
+	put(COLOUR_BOLD, "%s", dev->ifname);
+	if (dev->moved)
+		put(COLOUR_NONE, " (id:%u, moved)", dev->id);
+	say(": %s, %u peer%s, MTU %u%s", summary, dev->peers, plural(dev->peers), dev->mtu,
+	    v->live || !dev->running ? "" : ", idle");
+	table_start(&t, ">PLANE PORT STATE >SPEED >SHARE >RTT >LOSS REASON");
+	for_each_plane(i, dev->plane_mask)
+		plane_row(&t, v, &dev->planes[i]);
+	table_end(&t);
+	if (!dev->running)
+		say("%s is down; start it with: ip link set %s up", dev->ifname, dev->ifname);
+}
+
+static int show(struct devices all, bool watch)
+{
+	struct mpnic_dev *before = must(calloc(all.count + 1, sizeof(*before)));
+	struct json_object *doc = NULL, *list = NULL;
+	bool active = false;
+
+	for (size_t i = 0; i < all.count; i++) {
+		before[i] = all.dev[i];
+		active |= watch && has_active_peers(&all.dev[i]);
+	}
+	if (active)
+		sleep_ms(SHARE_WINDOW_MS);
+	if (json_output) {
+		doc = emit_document();
+		emit_text(doc, "host", host_name());
+		emit_uint(doc, "time", time(NULL));
+		list = emit_list(doc, "devices");
+	} else if (!all.count) {
+		say("There is no mpnic device. Make one with: mpctl create mp0 PORT...");
+	}
+	for (size_t i = 0; i < all.count; i++) {
+		struct view v = { .dev = &all.dev[i] };
+
+		/* One that was deleted meanwhile is shown as it was. */
+		if (active)
+			mpnic_dev_get(client(), all.dev[i].id, &all.dev[i]);
+		measure_shares(&v, &before[i]);
+		if (list) {
+			device_json(emit_child(list, NULL), &v);
+			continue;
+		}
+		if (i)
+			putchar('\n');
+		device_text(&v);
+	}
+	if (doc)
+		emit_print(doc);
+	free(before);
+	return EXIT_OK;
+}
+
+int status_changed(struct mpnic_dev *dev)
+{
+	if (!json_output)
+		return EXIT_OK;
+	device_refresh(dev);
+	return show((struct devices){ dev, 1 }, false);
+}
+
+static int run_status(const struct call *call)
+{
+	return show(devices_named(call->argv[0]), true);
+}
+
+const struct command cmd_status = {
+	.name = "status",
+	.args = "[DEV]",
+	.summary = "Show each plane's state and the capacity that is left",
+	.details = "SHARE is of the bytes sent and received now or, on an idle device, so far.\n"
+		   "RTT and LOSS are means over the active peers. Nothing is probed.",
+	.max_args = 1,
+	.run = run_status,
+};

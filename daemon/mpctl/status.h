@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MPCTL_STATUS_H
+#define MPCTL_STATUS_H
+
+#include <stddef.h>
+
+#include "lib/types.h"
+
+/* How a command that changed the device ends: silent, or with its status as JSON. */
+int status_changed(struct mpnic_dev *dev);
+
+struct capacity {
+	unsigned int planes;
+	unsigned int planes_up;
+	uint64_t total;		/* Mbit/s; 0 if no port tells its speed */
+	uint64_t left;
+};
+
+struct capacity status_capacity(const struct mpnic_dev *dev);
+/* "3 of 4 planes up, 1200 of 1600 Gbit/s" */
+void status_summary(const struct mpnic_dev *dev, char *buf, size_t size);
+/* Why a plane is not simply up, by the kernel alone; may be empty. */
+void status_reason(const struct mpnic_plane *plane, char *buf, size_t size);
+
+#endif
