@@ -100,6 +100,8 @@ write_job()
 {
 	local name
 
+	# One byte would do, but resetting the serial port swallows some.
+	printf '%0999d\n' 0 >"$job/go"
 	head -c 64 /dev/urandom >"$job/seed"
 	printf '%s=%q\n' NOW "$EPOCHSECONDS" RELEASE "$release" RESULTS "$MPNIC_RESULTS" \
 		>"$job/settings"
@@ -239,7 +241,7 @@ trap 'exit 143' TERM HUP INT
 stage_modules
 
 append='console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable cryptomgr.notests'
-machine=(-nodefaults -no-user-config -display none -nic none -no-reboot -m "$memory")
+machine=(-M q35 -nodefaults -no-user-config -display none -nic none -no-reboot -m "$memory")
 kvm=''
 if [[ $icount ]]; then
 	MPNIC_CLOCK=icount
@@ -285,5 +287,5 @@ if [[ ! $tty ]]; then
 	exec </dev/null
 fi
 run_qemu "${resume[@]}" -chardev "stdio,id=command,signal=$signal" -serial chardev:command \
-	-serial pipe:/dev/zero || say "vm.sh: QEMU failed"
+	-serial "pipe:$job/go" || say "vm.sh: QEMU failed"
 judge
