@@ -11,7 +11,7 @@ mount -t devtmpfs dev /dev
 mount -t proc proc /proc
 exec </dev/null >/dev/ttyS0 2>&1
 for module in /modules/*.ko; do
-	insmod "$module"
+	[ ! -e "$module" ] || insmod "$module"
 done
 
 # vm.sh saves the guest here, and later runs resume from here. QEMU cannot

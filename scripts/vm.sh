@@ -79,6 +79,15 @@ stage_modules()
 	mv "$dir" "$job/modules"
 }
 
+# Installing lldpd would start it on the build machine.
+unpack_lldpd()
+(
+	lock lldpd
+	[[ ! -d $MPNIC_LLDPD ]] || exit 0
+	unpack_debs "$MPNIC_LLDPD.new" lldpd
+	mv "$MPNIC_LLDPD.new" "$MPNIC_LLDPD"
+)
+
 # Opening a shared file waits for the build machine, and counted time leaps ahead
 # meanwhile. The guest touches these files, which moves them into its memory.
 resident_files()
@@ -239,6 +248,8 @@ trap 'exit 143' TERM HUP INT
 
 [[ ! $build ]] || MAKEFLAGS='' make -s -C "$ROOT" B="$B" programs tools >&2
 stage_modules
+MPNIC_LLDPD=$CACHE/lldpd
+unpack_lldpd
 
 append='console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable cryptomgr.notests'
 machine=(-M q35 -nodefaults -no-user-config -display none -nic none -no-reboot -m "$memory")

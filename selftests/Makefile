@@ -28,6 +28,7 @@ clean:
 -include $(PROGRAMS:=.d)
 endif
 
+$(OUTPUT)/tools/forge: LDLIBS += -lsodium
 $(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
 
 $(OUTPUT)/tools/%: tools/%.c

@@ -189,7 +189,7 @@ address_device()
 mpnic_up()
 {
 	DEV=mp0
-	on "$1" mpctl create mp0 "${PORTS[@]}" "${@:2}" || return
+	on "$1" mpctl create mp0 "${PORTS[@]}" --name "h$1" "${@:2}" || return
 	address_device "$1"
 	queue_run
 }

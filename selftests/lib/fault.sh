@@ -14,7 +14,7 @@
 #   blackhole   the switch drops all to and from TO; to=all for the whole plane
 #   oneway      the switch drops all towards TO
 #   pair        the switch drops what FROM sends to TO, and nothing else
-#   spine       the switch drops UDP from odd source ports, towards FROM and TO
+#   spine       the switch drops UDP whose source port has parity=1, towards FROM and TO
 #   lossy       the switch drops loss=1 percent towards TO
 #   slow        the port of FROM runs at rate=50 Mbit/s
 #   late        the switch adds delay=2000 us, towards FROM and TO
@@ -77,9 +77,9 @@ inject_pair()
 inject_spine()
 {
 	drop_filter "$@" egress 3 protocol ip u32 match ip protocol 17 0xff \
-		match ip sport 1 1 action drop
+		match ip sport "${FAULT[parity]}" 1 action drop
 	drop_filter "$@" egress 4 protocol ipv6 u32 match ip6 protocol 17 0xff \
-		match ip6 sport 1 1 action drop
+		match ip6 sport "${FAULT[parity]}" 1 action drop
 }
 
 inject_lossy()
@@ -132,7 +132,7 @@ fault_options()
 {
 	local key
 
-	FAULT=([plane]=1 [from]=1 [to]=2 [loss]=1 [rate]=50 [delay]=2000 [mtu]=1500)
+	FAULT=([plane]=1 [from]=1 [to]=2 [loss]=1 [rate]=50 [delay]=2000 [mtu]=1500 [parity]=1)
 	set_options FAULT "$@"
 	FAULT[plane]=${FAULT[plane]/all/${PLANES[*]}}
 	for key in plane from to; do
