@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # What a selftest sources. Usage is at the top of base.sh, tap.sh, fabric.sh,
-# fault.sh, json.sh and traffic.sh. A whole test:
+# fault.sh, json.sh, traffic.sh, load.sh and state.sh. A whole test:
 #
 #   #!/bin/bash
 #   # shellcheck source=selftests/lib/test.sh
@@ -17,3 +17,7 @@
 . "${BASH_SOURCE[0]%/*}/lab.sh"
 # shellcheck source=selftests/lib/tap.sh
 . "$SELFTESTS/lib/tap.sh"
+# shellcheck source=selftests/lib/state.sh
+. "$SELFTESTS/lib/state.sh"
+# shellcheck source=selftests/lib/load.sh
+. "$SELFTESTS/lib/load.sh"

@@ -1,0 +1,72 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# GSO packets cross whole where the planes allow it, GRO merges them again
+# where a cable cuts them up, and a part of one can be repaired.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+
+# larger_than_mtu DEVICE rx|tx HOST: on average, during one bulk transfer.
+larger_than_mtu()
+{
+	local bytes packets
+
+	link_counters "$3"
+	bytes=${LINK[$1,$2_bytes]} packets=${LINK[$1,$2_packets]}
+	bulk && link_counters "$3" &&
+		holds "(${LINK[$1,$2_bytes]} - $bytes) > (${LINK[$1,$2_packets]} - $packets) * 9100"
+}
+
+# merged CONDITION: on the segments that host 2 got in one piece with others.
+merged()
+{
+	counters 2 && bulk "${@:2}" && counters 2 && gain_of rx_merged && holds "$VALUE $1"
+}
+
+gro()
+{
+	local port
+
+	for port in "${PORTS[@]}"; do
+		echo "gro $port $1"
+	done | on 2 nsbatch
+}
+
+repairs_cells()
+{
+	fault lossy plane=0,1 loss=10
+	until (($(fault_drops plane=0,1) > 3)); do
+		bulk || return
+	done
+	heal lossy plane=0,1
+}
+
+has_features()
+{
+	local features name
+
+	features=$(on 1 ethtool -k mp0)
+	for name; do
+		matches "$features" "$name: on" || return
+	done
+}
+
+fabric_up variant=bare
+check "the device offers TCP GSO, checksums, scatter-gather and GRO" has_features \
+	tx-tcp-segmentation tx-tcp6-segmentation tx-checksumming scatter-gather \
+	generic-receive-offload
+check "bare: GSO packets reach the port uncut" larger_than_mtu p0 tx 1
+check "bare: TCP over IPv6 arrives in order" bulk addr="${ADDR6[2]}"
+check "bare: lost GSO packets are repaired" repairs_cells
+
+fabric_up variant=wire
+check "wire: GRO merges TCP over IPv4" merged '> 0'
+check "wire: GRO merges TCP over IPv6" merged '> 0' addr="${ADDR6[2]}"
+gro 0
+check "wire: without GRO on the ports nothing is merged, and all arrives" merged '== 0'
+gro 1
+check "wire: segments lost from the middle of GSO packets are repaired" repairs_cells
+
+fabric_up variant=wire underlay=4only mtu=1500
+check "wire: GRO merges on IPv4 planes with an MTU of 1500" merged '> 0'
+tap_done

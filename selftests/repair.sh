@@ -1,0 +1,95 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The last packet of a burst is repaired like any other, a stall costs nothing,
+# and a packet that can never arrive holds up the rest for a bounded time.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+
+# drop_size on|off PLANE...: the switch drops the pings of $SIZE bytes, and nothing else.
+drop_size()
+{
+	local outer=$((SIZE + 8 + 20 + 14 + 36 + 8)) p
+
+	for p in "${@:2}"; do
+		drop_filter "$1" 2 "$p" egress 9 protocol ipv6 u32 match u16 $outer 0xffff at 4 \
+			action drop
+	done
+	queue_run
+}
+
+lone_packets()
+{
+	for _ in {1..40}; do
+		pings 1 "${ADDR[2]}" -c 1 -s "$SIZE" || return
+		(($(fault_drops plane=0,1) < 3)) || return 0
+	done
+	untrue "no ping met the fault"
+}
+
+counted_repairs()
+{
+	counters 1 && gain_of tx_repairs && holds "$VALUE > 0" &&
+		holds "${GAIN[plane0_tx_lost]} + ${GAIN[plane1_tx_lost]} > 0"
+}
+
+# With its acks lost, the sender repeats what has arrived.
+duplicates_dropped()
+{
+	counters 2 && amid paced stall 1 && counters 2 && gain_of rx_duplicates && holds "$VALUE > 0"
+}
+
+# tc is running before the stall begins, so that its start does not lengthen it.
+stall()
+{
+	local fifo=$TMP/stall
+
+	[[ -p $fifo ]] || mkfifo "$fifo"
+	tc -n sw -batch "$fifo" &
+	{
+		fault_queue stall plane=all to="$1"
+		printf %s "${QUEUE[tc sw]}"
+		queue_clear
+		nap 0.2
+		heal_queue stall plane=all to="$1"
+		printf %s "${QUEUE[tc sw]}"
+	} >"$fifo"
+	wait $!
+}
+
+rides_out()
+{
+	# The subshell's count of handles is lost, and each plug needs a new one.
+	((PLUG_HANDLE += 10))
+	amid "$1" stall "$2" && never_isolated 1 2
+}
+
+skipped()
+{
+	counters 2 && holds "${COUNT[rx_skipped]} > 0" && status_is 2 rx_held 0
+}
+
+# All pings between two hosts share a lane, so the small ones wait behind the lost one.
+gives_up()
+{
+	on 1 ping -q -c 1 -W 0.1 -s "$SIZE" "${ADDR[2]}"
+	wait_for 15 pings 1 "${ADDR[2]}" -c 3 && wait_for 10 skipped && counters 1 &&
+		holds "${COUNT[tx_drop_given_up]} > 0"
+}
+
+SIZE=777
+fabric_up variant=switched
+check "the receiver stalls for 200 ms: no UDP is lost, nothing isolated" rides_out paced 2
+check "the sender hears nothing for 200 ms: no UDP is lost, nothing isolated" rides_out paced 1
+check "both stall for 200 ms: TCP stays in order, nothing isolated" rides_out tcp 1,2
+((PLUG_HANDLE += 10))
+check "packets sent twice are delivered once, and counted" duplicates_dropped
+
+counters 1
+drop_size on 0 1
+check "a packet that nothing follows is repaired on another plane" lone_packets
+check "the loss and the repair are counted" counted_repairs
+drop_size on 2 3
+check "a packet that no plane passes is given up, skipped and counted" gives_up
+check "the stream after it is whole" paced
+tap_done
