@@ -44,7 +44,7 @@ count()
 }
 
 if [[ ${1-} == --debug ]]; then
-	kernels=(debug) cpus=4 limit=7200 runner=(--debug)
+	kernels=(debug) cpus=4 limit=6h runner=(--debug)
 else
 	read -ra kernels <<<"${KERNELS:-6.1 6.12}"
 	cpus=2 limit=1500 runner=()

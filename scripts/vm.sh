@@ -267,6 +267,8 @@ else
 	machine+=(-accel 'tcg,thread=multi' -cpu qemu64 -smp "$cpus")
 	append+=' mitigations=off init_on_alloc=0 norandmaps'
 fi
+# Lock statistics are dear; whoever wants them turns them on.
+[[ $kernel != debug ]] || append+=' sysctl.kernel.lock_stat=0'
 machine+=(-append "$append")
 export MPNIC_CLOCK
 

@@ -92,7 +92,7 @@ limit=$(sed -n 's/^timeout=//p' settings)
 if [[ ${1-} == --debug ]]; then
 	shift
 	debug=1
-	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-5}
+	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
 	(($#)) || set -- kunit ./*.sh
 fi
 limit=$((limit * ${MPNIC_PATIENCE:-1}))

@@ -66,7 +66,7 @@ static struct {
 	uint32_t sent, received, reordered, duplicated, corrupt, next, worst_number;
 	uint64_t worst_ns, worst_lag_ns;
 	uint64_t *delay_ns;	/* by number; 0 until it arrives */
-	_Atomic uint64_t sender_done_ns;
+	atomic_ullong sender_done_ns;
 } run;
 
 static void usage(int status)
