@@ -12,6 +12,7 @@ die()
 	kill -INT $$
 }
 
+trap 'run_deferred; exit 0' EXIT
 PS1='lab# '
 echo "Building two hosts on four planes"
 fabric_up variant=switched
