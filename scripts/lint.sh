@@ -88,7 +88,7 @@ lint_shell()
 }
 
 cd "$ROOT" || exit
-unset MAKEFLAGS MAKELEVEL
+unset MAKEFLAGS MAKELEVEL TESTS
 (($#)) || set -- checkpatch kernel tidy shell
 failed=()
 for step; do

@@ -9,6 +9,7 @@ set -uo pipefail
 . "$(dirname "$0")/common.sh"
 
 export MPNIC_RESULTS=${MPNIC_RESULTS:-$B/results}
+export -n TESTS
 unset MAKEFLAGS MAKELEVEL
 logs=()
 
