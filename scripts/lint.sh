@@ -62,7 +62,8 @@ lint_kernel()
 	return "$status"
 }
 
-# The compiler's flags come from the makefiles, by watching a whole build.
+# The compiler's flags come from the makefiles, by watching a whole build. Given
+# several files at once, the analyzer loses track of va_start.
 lint_tidy()
 {
 	local dir=$B/lint/user
@@ -70,11 +71,12 @@ lint_tidy()
 	rm -rf "$dir"
 	mkdir -p "$dir"
 	bear --output "$dir/compile_commands.json" -- sh -ec "
-		make -s -j$(nproc) B='$dir' programs tools
-		make -s -j$(nproc) -C selftests/unit B='$dir'" >/dev/null || return
+		make -s -j$(nproc) B='$dir' WERROR=1 programs tools
+		make -s -j$(nproc) -C selftests/unit B='$dir' WERROR=1" >/dev/null || return
 	jq -r '.[].file' "$dir/compile_commands.json" | sort -u |
 		grep -E "^$ROOT/(daemon|selftests)/" |
-		xargs -n 4 -P "$(nproc)" clang-tidy --quiet -p "$dir" \
+		xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$dir" \
+			--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000} \
 			--extra-arg=-Wno-unknown-warning-option 2>&1 |
 		sed '/ warnings\? generated\.$/d'
 }
