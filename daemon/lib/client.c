@@ -311,6 +311,15 @@ int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers)
 	return netlink_genl_talk(c, NULL, NULL);
 }
 
+int mpnic_probe_hello(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);
+
+	mnl_attr_put(req, MPNIC_A_PROBE_NODE, sizeof(node->bytes), node->bytes);
+	mnl_attr_put_u8(req, MPNIC_A_PROBE_DISCOVER, 0);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
 int mpnic_discover(struct mpnic_client *c, uint32_t id, unsigned int shift)
 {
 	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);

@@ -22,6 +22,9 @@ void mpnic_close(struct mpnic_client *c);
 /* Why the latest call failed: the kernel's own words if it gave any. */
 const char *mpnic_error(const struct mpnic_client *c);
 
+/* Saves a look-up a call, for those whose events socket tells them of an unload. */
+void mpnic_pin_family(struct mpnic_client *c, bool pinned);
+
 struct mpnic_create {
 	const char *ifname;
 	const uint32_t *ports;	/* ifindexes in plane order; 0 leaves a gap */
@@ -92,6 +95,8 @@ int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed *
 int mpnic_probe_peer(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node,
 		     uint32_t size);
 int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers);
+/* Asks one peer for its current name and info. */
+int mpnic_probe_hello(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node);
 /* One in 2^shift hosts answers. */
 int mpnic_discover(struct mpnic_client *c, uint32_t id, unsigned int shift);
 

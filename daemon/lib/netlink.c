@@ -180,12 +180,21 @@ struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_
 int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
 {
 	/* A reloaded module gets a new number, and the old one may be another's by now. */
-	int err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
+	int err = c->family_pinned ? 0 :
+		  netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
 
-	if (err)
-		return err;
-	c->request.hdr.nlmsg_type = c->family;
+	return err ?: netlink_family_talk(c, c->family, fn, arg);
+}
+
+int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg)
+{
+	c->request.hdr.nlmsg_type = family;
 	return talk(c, c->genl, &c->request.hdr, fn, arg);
+}
+
+void mpnic_pin_family(struct mpnic_client *c, bool pinned)
+{
+	c->family_pinned = pinned;
 }
 
 struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint16_t flags)

@@ -17,6 +17,7 @@ struct mpnic_client {
 	uint32_t seq;
 	uint16_t family;		/* 0 until it is looked up */
 	uint32_t group;
+	bool family_pinned;
 	char error[256];
 	uint32_t error_offset;		/* of the attribute at fault, or 0 */
 	union {
@@ -45,6 +46,7 @@ struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_
 /* Each sends it and hands every reply to fn, which may be NULL. */
 int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
+int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg);
 
 /* Unknown attributes are skipped, and those of a wrong size read as 0. */
 void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev);
