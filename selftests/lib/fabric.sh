@@ -32,7 +32,7 @@
 #   ${SWITCH[P]}          the namespace of a plane's switch
 #   ${FABRIC[KEY]}        the options
 
-declare -A FABRIC=() PORT_ADDR=()
+declare -A FABRIC=() PORT_ADDR=() LATE=()
 NAMESPACES=()
 
 is_shaped()
@@ -51,20 +51,20 @@ shape_port()
 	queue tc "h$1" "qdisc replace dev p$2 root handle 1: $qdisc"
 }
 
-# shape_switch HOST PLANE EXTRA-DELAY: the switch's port towards HOST.
+# shape_switch HOST PLANE EXTRA-DELAY [QUEUE]: the switch's port towards HOST.
 shape_switch()
 {
 	local delay=$(($3 + FABRIC[delay] + FABRIC[skew] * $2)) rate=${FABRIC[switch_rate]}
 
 	queue tc "${SWITCH[$2]}" "qdisc replace dev h$1p$2 root handle 1: netem delay ${delay}us" \
-		"${rate:+rate ${rate}mbit} limit ${FABRIC[switch_queue]}"
+		"${rate:+rate ${rate}mbit} limit ${4:-${FABRIC[switch_queue]}}"
 }
 
 name_everything()
 {
 	local h p hex
 
-	HOSTS=() PLANES=() PORTS=() SWITCH=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=()
+	HOSTS=() PLANES=() PORTS=() SWITCH=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=() LATE=()
 	for ((p = 0; p < FABRIC[planes]; p++)); do
 		PLANES+=("$p")
 		PORTS+=("p$p")

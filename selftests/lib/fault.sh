@@ -21,8 +21,7 @@
 #   mtu         the switch port of TO has mtu=1500
 #   stall       the switch holds all towards TO, and lets it go when healed
 
-declare -A FAULT=()
-PLUG_HANDLE=100
+declare -A FAULT=() LATE=()
 
 # drop_filter on|off HOST PLANE ingress|egress PREFERENCE FILTER...
 drop_filter()
@@ -100,11 +99,9 @@ inject_slow()
 
 inject_late()
 {
-	if [[ $1 == on ]]; then
-		shape_switch "$2" "$3" "${FAULT[delay]}"
-	else
-		shape_switch "$2" "$3" 0
-	fi
+	LATE[$2,$3]=0
+	[[ $1 == off ]] || LATE[$2,$3]=${FAULT[delay]}
+	shape_switch "$2" "$3" "${LATE[$2,$3]}"
 }
 
 inject_mtu()
@@ -115,14 +112,16 @@ inject_mtu()
 	queue ip "${SWITCH[$3]}" "link set h$2p$3 mtu $mtu"
 }
 
-# A plug holds from the moment it is made, and a new handle makes a new one.
+# A plug holds from the moment it is made, so a spent one is replaced first. What it
+# holds counts against netem's limit, which is therefore raised, and left so.
 inject_stall()
 {
 	local sw=${SWITCH[$3]} where="dev h$2p$3 parent 1:1"
 
 	if [[ $1 == on ]]; then
-		is_shaped || shape_switch "$2" "$3" 0
-		queue tc "$sw" "qdisc replace $where handle $((++PLUG_HANDLE)): plug limit 100000000"
+		shape_switch "$2" "$3" $((${LATE[$2,$3]:-0} + 1)) 100000
+		queue tc "$sw" "qdisc replace $where handle 2: pfifo"
+		queue tc "$sw" "qdisc replace $where handle 3: plug limit 100000000"
 	else
 		queue tc "$sw" "qdisc change $where plug release_indefinite"
 	fi
