@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device's addresses and listed peers. What others added is left alone. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/names.h"
+#include "mpnicd/applied.h"
+#include "mpnicd/daemon.h"
+
+static bool prefix_equal(const struct prefix *a, const struct prefix *b)
+{
+	return a->len == b->len && a->addr.len == b->addr.len &&
+	       !memcmp(a->addr.bytes, b->addr.bytes, a->addr.len);
+}
+
+static bool has_address(const struct links *links, uint32_t ifindex, const struct prefix *prefix)
+{
+	for (size_t i = 0; i < links->n_addresses; i++)
+		if (links->addresses[i].ifindex == ifindex &&
+		    prefix_equal(&links->addresses[i].prefix, prefix))
+			return true;
+	return false;
+}
+
+/* The first address of the lowest plane that has one, of the same family if there is any. */
+static const struct mpnic_addr *find_host(const struct links *links, const struct mpnic_dev *dev,
+					  unsigned int len)
+{
+	const struct mpnic_addr *other = NULL;
+
+	for_each_plane(plane, dev->plane_mask) {
+		for (size_t i = 0; i < links->n_addresses; i++) {
+			const struct link_address *a = &links->addresses[i];
+
+			if (a->ifindex != dev->planes[plane].port)
+				continue;
+			if (a->prefix.addr.len == len)
+				return &a->prefix.addr;
+			other = other ?: &a->prefix.addr;
+		}
+	}
+	return other;
+}
+
+static bool has_value(struct json_object *map, const char *text)
+{
+	json_object_object_foreach(map, key, value) {
+		if (key && !strcmp(json_object_get_string(value), text))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The record maps each entry of the file to the address that it gave. Once
+ * derived, an address stays, whatever happens to the port.
+ */
+static bool want_derived(struct daemon *dm, const struct setup *setup, const struct mpnic_dev *dev,
+			 const struct prefix *network, struct json_object *wanted)
+{
+	struct json_object *old = json_member(setup->applied, "addresses", json_type_object);
+	const struct mpnic_addr *host = find_host(&dm->links, dev, network->addr.len);
+	char name[2 * PREFIX_STRLEN], text[PREFIX_STRLEN];
+	struct prefix prefix;
+
+	snprintf(name, sizeof(name), "%s with %u host bits", prefix_format(network, text),
+		 setup->config->host_bits);
+	if (*json_text(old, name)) {
+		json_add_text(wanted, name, json_text(old, name));
+	} else if (host) {
+		prefix = prefix_derive(network, host, setup->config->host_bits);
+		json_add_text(wanted, name, prefix_format(&prefix, text));
+	} else {
+		problem(PROBLEM_DEVICES, "%s: DerivedAddress=%s waits for a port to have an address",
+			setup->config->name, prefix_format(network, text));
+		return false;
+	}
+	return true;
+}
+
+static bool set_address(struct daemon *dm, const struct mpnic_dev *dev, const char *text,
+			bool present)
+{
+	struct prefix prefix;
+	int err;
+
+	if (!prefix_parse(text, &prefix) ||
+	    (present && has_address(&dm->links, dev->ifindex, &prefix)))
+		return true;
+	err = link_set_address(dm->rtnl, dev->ifindex, &prefix, present);
+	if (err)
+		problem(PROBLEM_DEVICES, "%s: cannot %s the address %s: %s", dev->ifname,
+			present ? "add" : "remove", text, strerror(-err));
+	return !err;
+}
+
+static void remove_unwanted(struct daemon *dm, const struct mpnic_dev *dev, struct json_object *old,
+			    struct json_object *wanted)
+{
+	json_object_object_foreach(old, key, value) {
+		const char *text = json_object_get_string(value);
+
+		if (!key || !text || has_value(wanted, text))
+			continue;
+		set_address(dm, dev, text, false);
+		/* A primary address takes its secondaries with it. */
+		links_refresh(dm->rtnl, &dm->links, true);
+	}
+}
+
+bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev)
+{
+	struct json_object *old = json_member(setup->applied, "addresses", json_type_object);
+	struct json_object *wanted = json_object_new_object();
+	const struct config *config = setup->config;
+	char text[PREFIX_STRLEN];
+	bool done = true;
+
+	for (unsigned int i = 0; i < config->n_addresses; i++) {
+		prefix_format(&config->addresses[i], text);
+		json_add_text(wanted, text, text);
+	}
+	for (unsigned int i = 0; i < config->n_derived; i++)
+		done &= want_derived(dm, setup, dev, &config->derived[i], wanted);
+
+	if (old)
+		remove_unwanted(dm, dev, old, wanted);
+	json_object_object_foreach(wanted, key, value) {
+		done &= key && set_address(dm, dev, json_object_get_string(value), true);
+	}
+	json_object_object_add(setup->applied, "addresses", wanted);
+	return done;
+}
+
+/* The file that serves a whole cluster lists this host too. */
+static bool is_own(const struct links *links, const struct mpnic_addr *addr)
+{
+	for (size_t i = 0; i < links->n_addresses; i++)
+		if (!memcmp(&links->addresses[i].prefix.addr, addr, 1 + addr->len))
+			return true;
+	return false;
+}
+
+static void unlist_unwanted(struct daemon *dm, const struct mpnic_dev *dev, struct json_object *old,
+			    struct json_object *wanted)
+{
+	struct mpnic_addr addr;
+
+	json_object_object_foreach(old, key, value) {
+		if (value && !json_object_object_get_ex(wanted, key, NULL) &&
+		    mpnic_addr_parse(key, &addr))
+			mpnic_listed_del(dm->client, dev->id, &addr);
+	}
+}
+
+bool peers_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev)
+{
+	struct json_object *old = json_member(setup->applied, "peers", json_type_object);
+	struct json_object *wanted = json_object_new_object();
+	const struct config *config = setup->config;
+	char text[MPNIC_ADDR_STRLEN];
+	int err = 0;
+
+	for (unsigned int i = 0; i < config->n_peers; i++)
+		json_add_number(wanted, mpnic_addr_format(&config->peers[i], text), 1);
+	if (old)
+		unlist_unwanted(dm, dev, old, wanted);
+	json_object_object_add(setup->applied, "peers", wanted);
+
+	for (unsigned int i = 0; i < config->n_peers; i++) {
+		if (!is_own(&dm->links, &config->peers[i]))
+			err = mpnic_listed_add(dm->client, dev->id, &config->peers[i]);
+		if (err && err != -EEXIST) {
+			problem(PROBLEM_DEVICES, "%s: cannot list the peer %s: %s", config->name,
+				mpnic_addr_format(&config->peers[i], text), mpnic_error(dm->client));
+			return false;
+		}
+	}
+	return true;
+}

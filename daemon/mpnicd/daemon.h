@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The daemon's state, and the calls between its parts. Times are monotonic milliseconds. */
+#ifndef MPNICD_DAEMON_H
+#define MPNICD_DAEMON_H
+
+#include <sys/queue.h>
+#include <systemd/sd-event.h>
+
+#include "lib/client.h"
+#include "lib/ethtool.h"
+#include "lib/ports.h"
+#include "mpnicd/drains.h"
+#include "mpnicd/log.h"
+#include "mpnicd/policy.h"
+#include "mpnicd/ruling.h"
+#include "mpnicd/survey.h"
+
+#define ROUND_MS	250
+
+/* A configuration file that is in force. */
+struct setup {
+	TAILQ_ENTRY(setup) entry;
+	struct config *config;
+	struct json_object *applied;	/* what it has done to the device; see applied.h */
+	bool listed;			/* the latest load has met its file */
+	bool pending;			/* loaded, and not wholly applied yet */
+	bool online;
+	uint32_t wanted;		/* the planes that it asks for */
+};
+
+struct plane {
+	uint32_t port;			/* 0 while there is none */
+	struct ruling ruling;
+	uint64_t since_wall_ms;
+	struct plane_facts facts;
+	uint32_t carrier_changes;
+	bool carrier_flaps;		/* the hold-down is for loss of carrier */
+	uint64_t carrier_ms;		/* when it last had carrier */
+	uint64_t flaps_total;
+	struct port_counters counters;
+	uint64_t counted_ms;
+	int routes;
+	uint64_t routes_ms;
+	/* What the kernel was last told. */
+	uint16_t weight;
+	uint64_t hold_until;
+	uint64_t leased_ms;
+	bool spared, refused;
+};
+
+struct prober {
+	sd_event_source *timer;
+	unsigned int turn;
+	struct mpnic_node *roster;	/* every peer of the device */
+	size_t n_roster, roster_room, cursor;
+	uint64_t roster_ms, rotated_ms, noticed_ms;
+	bool roster_stale;
+	unsigned int discoveries;
+	uint64_t discover_ms;
+	uint64_t credit;		/* for faster probing, in thousandths of a visit */
+	bool hurried;
+	uint32_t troubles;
+	uint64_t trouble_ms, asked_ms, word_ms;
+	uint64_t swept_ms;
+	uint32_t sweep_planes;
+};
+
+struct device {
+	TAILQ_ENTRY(device) entry;
+	struct daemon *daemon;
+	struct mpnic_dev dev;
+	char name[IF_NAMESIZE];		/* which a move to a container does not change */
+	struct setup *setup;		/* NULL if it has no file */
+	uint32_t plane_mask;		/* with those that lack their port */
+	struct plane planes[MPNIC_MAX_PLANES];
+	struct policy policy;
+	struct survey survey;
+	struct prober prober;
+};
+
+struct daemon {
+	sd_event *loop;
+	struct mpnic_client *client;
+	struct mpnic_events *events;	/* NULL while the module is missing */
+	sd_event_source *events_source, *links_source;
+	struct rtnl *rtnl;
+	struct links links;
+	TAILQ_HEAD(, setup) setups;
+	TAILQ_HEAD(, device) devices;
+	struct drains drains;
+	char boot_id[40];
+	uint64_t now;
+	/* Work for the next round. */
+	bool links_stale, devices_stale, reconcile_due, publish_due;
+	uint64_t connected_ms, links_ms, devices_ms, reconciled_ms, saved_ms;
+	uint64_t published_ms, metrics_ms;
+	uint64_t overflows;
+	unsigned int event_credit, events_unlogged;
+	char status[256];
+};
+
+static inline const struct config_policy *device_policy(const struct device *d)
+{
+	return d->setup ? &d->setup->config->policy : &config_default_policy;
+}
+
+/* loop.c */
+int daemon_run(void);
+
+/* setup.c: a file with a fault leaves its device as it was. */
+void setups_load(struct daemon *dm);
+void setups_free(struct daemon *dm);
+/* For --check and --print. Returns the exit code. */
+int setups_check(char *const *paths, int n_paths, bool print);
+
+/* reconcile.c */
+void reconcile(struct daemon *dm);
+/* That nothing differs which only a new device could change. */
+bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *dev,
+			   struct config_error *error);
+
+/* addresses.c: both return false if something is left to do. */
+bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);
+bool peers_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);
+
+/* device.c */
+void devices_refresh(struct daemon *dm);
+void devices_free(struct daemon *dm);
+struct device *device_by_id(struct daemon *dm, uint32_t id);
+struct device *device_by_name(struct daemon *dm, const char *name);
+struct topic plane_topic(const struct device *d, unsigned int plane, const char *kind);
+
+/* events.c */
+void event_handle(const struct mpnic_event *event, void *daemon);
+void events_init(struct daemon *dm);
+void events_round(struct daemon *dm);
+
+/* prober.c */
+void prober_round(struct device *d, const struct mpnic_evidence *ev);
+/* A peer that is not in the sample has a path that failed. */
+void prober_notice(struct device *d, const struct mpnic_node *node);
+bool prober_is_connecting(struct device *d, const struct mpnic_node *node);
+void prober_free(struct prober *p);
+
+/* port.c */
+uint64_t port_new_errors(const struct port_counters *old, const struct port_counters *new);
+void port_round(struct device *d, unsigned int plane);
+void port_testify(struct device *d, unsigned int plane, struct mpnic_port_evidence *port);
+
+/* health.c */
+void health_round(struct device *d);
+
+/* rebalance.c */
+void rebalance_round(struct device *d, const struct mpnic_evidence *ev);
+
+/* publish.c */
+void publish(struct daemon *dm, bool running);
+
+/* metrics.c */
+void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out);
+
+#endif

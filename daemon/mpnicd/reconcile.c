@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes each configured device match its file, by changing only what differs. */
+#include <errno.h>
+#include <string.h>
+
+#include "mpnicd/applied.h"
+#include "mpnicd/daemon.h"
+
+#define PORTS_TEXT_MAX	(MPNIC_MAX_PLANES * (CONFIG_WORD_MAX + 1))
+
+bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *dev,
+			   struct config_error *error)
+{
+	const char *key = "FabricId", *where = config->fabric_id_where;
+	uint32_t has = dev->fabric_id;
+
+	if (has == config->fabric_id || (!config->n_ports && !*where)) {
+		key = "UDPPort";
+		where = config->udp_port_where;
+		has = dev->udp_port;
+		if (has == config->udp_port || (!config->n_ports && !*where))
+			return true;
+	}
+	return config_fail(error, *where ? where : config->path,
+			   "%s runs with %s=%u, which cannot change; to have it made anew, run 'ip link del %s' and reload",
+			   config->name, key, has, dev->ifname);
+}
+
+static const uint8_t *key_of(const struct config *config)
+{
+	return config->key_file[0] || config->n_ports ? config->key : NULL;
+}
+
+/* Its manager may raise the MTU in a moment, and one port must not hold up the rest. */
+static void leave_out_small_ports(struct daemon *dm, const struct config *config, uint32_t mtu,
+				  const struct mpnic_dev *dev, struct layout *layout)
+{
+	for_each_plane(i, layout->mask) {
+		const struct link *link = links_find(&dm->links, layout->links[i]);
+
+		if (!link || link->mtu >= mtu + MPNIC_OVERHEAD ||
+		    (dev && dev->plane_mask & BIT(i) && dev->planes[i].port == link->ifindex))
+			continue;
+		problem(PROBLEM_DEVICES, "%s: the port %s has an MTU of %u, and is left out until it has %u",
+			config->name, link->name, link->mtu, mtu + MPNIC_OVERHEAD);
+		layout->links[i] = 0;
+	}
+}
+
+static struct device *create(struct daemon *dm, struct setup *setup)
+{
+	const struct config *config = setup->config;
+	struct layout layout;
+	struct mpnic_create req = {
+		.ifname = config->name,
+		.ports = layout.links,
+		.mtu = config->mtu,
+		.fabric_id = config->fabric_id,
+		.udp_port = config->udp_port,
+		.host_bits = config->host_bits,
+		.key = config->key_file[0] ? config->key : NULL,
+	};
+	struct config_error error;
+	struct device *d;
+	int bad_port;
+
+	if (!ports_layout(config, &dm->links, NULL, &layout, &error)) {
+		problem(PROBLEM_DEVICES, "%s", error.text);
+		return NULL;
+	}
+	leave_out_small_ports(dm, config, config->mtu, NULL, &layout);
+	/* A port that is refused is tried again, and reported, once the device exists. */
+	for (;;) {
+		req.n_ports = 0;
+		for_each_plane(i, layout.mask)
+			req.n_ports = layout.links[i] ? i + 1 : req.n_ports;
+		if (!req.n_ports) {
+			problem(PROBLEM_DEVICES, "%s waits for its first port", config->name);
+			return NULL;
+		}
+		if (!mpnic_create(dm->client, &req, &bad_port))
+			break;
+		if (bad_port < 0 || !layout.links[bad_port]) {
+			problem(PROBLEM_DEVICES, "cannot create %s: %s", config->name,
+				mpnic_error(dm->client));
+			return NULL;
+		}
+		problem(PROBLEM_DEVICES, "%s: cannot attach %s: %s", config->name,
+			links_find(&dm->links, layout.links[bad_port])->name, mpnic_error(dm->client));
+		layout.links[bad_port] = 0;
+	}
+	log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = config->name },
+		  "Created %s from %s.", config->name, config->path);
+
+	/* This also restores the saved drains, while the device is still down. */
+	drains_orphan(&dm->drains, config->name, ~0U);
+	devices_refresh(dm);
+	d = device_by_name(dm, config->name);
+	if (d)
+		applied_reset(&setup->applied, d->name, &d->dev);
+	return d;
+}
+
+static bool is_elsewhere(const struct layout *layout, unsigned int plane, uint32_t port)
+{
+	for_each_plane(i, layout->mask & ~BIT(plane))
+		if (layout->links[i] == port)
+			return true;
+	return false;
+}
+
+static bool attach(struct device *d, unsigned int plane, uint32_t port)
+{
+	struct daemon *dm = d->daemon;
+	const struct drain *drain = drains_find(&dm->drains, d->name, plane);
+	struct mpnic_plane_change change = drain ? drain_as_change(drain) :
+						   (struct mpnic_plane_change){};
+	const char *name = links_find(&dm->links, port)->name;
+	struct topic topic = plane_topic(d, plane, "device");
+
+	change.force = false;
+	if (mpnic_plane_add(dm->client, d->dev.id, plane, port, &change)) {
+		problem(PROBLEM_DEVICES, "%s: cannot attach %s: %s", d->name, name,
+			mpnic_error(dm->client));
+		return false;
+	}
+	topic.port = name;
+	log_event(LOG_NOTICE, &topic, "%s plane %u: attached %s.", d->name, plane, name);
+	return true;
+}
+
+static bool detach(struct device *d, unsigned int plane)
+{
+	struct topic topic = plane_topic(d, plane, "device");
+
+	if (mpnic_plane_del(d->daemon->client, d->dev.id, plane, true)) {
+		problem(PROBLEM_DEVICES, "%s: cannot detach %s: %s", d->name, topic.port,
+			mpnic_error(d->daemon->client));
+		return false;
+	}
+	log_event(LOG_NOTICE, &topic, "%s plane %u: detached %s.", d->name, plane, topic.port);
+	return true;
+}
+
+/* Attaches before it detaches, and changes a plane at a time, so that traffic keeps a way. */
+static void move_planes(struct device *d, const struct layout *layout, bool prune)
+{
+	uint32_t present = d->dev.plane_mask, wrong = 0, missing = 0;
+
+	for_each_plane(i, present) {
+		uint32_t port = d->dev.planes[i].port;
+
+		if (layout->links[i] != port &&
+		    (prune || layout->links[i] || is_elsewhere(layout, i, port)))
+			wrong |= BIT(i);
+	}
+	for_each_plane(i, layout->mask)
+		if (layout->links[i] && (wrong | ~present) & BIT(i))
+			missing |= BIT(i);
+	d->daemon->devices_stale |= wrong || missing;
+
+	for (;;) {
+		unsigned int next = mpnic_next_plane(wrong, 0);
+
+		for_each_plane(i, missing & ~wrong) {
+			bool in_use = false;
+
+			for_each_plane(j, wrong)
+				in_use |= d->dev.planes[j].port == layout->links[i];
+			if (!in_use) {
+				attach(d, i, layout->links[i]);
+				missing &= ~BIT(i);
+			}
+		}
+		if (!wrong || !detach(d, next))
+			break;
+		wrong &= ~BIT(next);
+	}
+}
+
+/* Until Ports= changes, a port keeps its plane whatever it is renamed to. */
+static void apply_planes(struct device *d, struct setup *setup)
+{
+	const struct config *config = setup->config;
+	char ports[PORTS_TEXT_MAX] = "";
+	struct config_error error;
+	struct layout layout;
+	bool changed;
+
+	for (unsigned int i = 0; i < config->n_ports; i++)
+		str_append(ports, sizeof(ports), "%s ", config->ports[i].text);
+	changed = strcmp(ports, json_text(setup->applied, "ports"));
+	if (!ports_layout(config, &d->daemon->links, changed ? NULL : &d->dev, &layout, &error)) {
+		problem(PROBLEM_DEVICES, "%s", error.text);
+		return;
+	}
+	leave_out_small_ports(d->daemon, config, d->dev.mtu, &d->dev, &layout);
+	move_planes(d, &layout, changed);
+
+	setup->wanted = layout.mask | (changed ? 0 : json_number(setup->applied, "planes"));
+	json_object_object_add(setup->applied, "ports", json_object_new_string(ports));
+	json_add_number(setup->applied, "planes", setup->wanted);
+}
+
+static bool apply_settings(struct device *d, const struct config *config)
+{
+	uint8_t host_bits = config->host_bits;
+	struct mpnic_dev_change change = {
+		.key = key_of(config),
+		.host_bits = host_bits || config->n_ports ? &host_bits : NULL,
+	};
+	struct daemon *dm = d->daemon;
+	int err;
+
+	if (mpnic_dev_set(dm->client, d->dev.id, &change)) {
+		problem(PROBLEM_DEVICES, "%s: cannot set the key: %s", d->name, mpnic_error(dm->client));
+		return false;
+	}
+	if (d->dev.moved || !config->mtu || config->mtu == d->dev.mtu)
+		return true;
+	err = link_set_mtu(dm->rtnl, d->dev.ifindex, config->mtu);
+	if (err)
+		problem(PROBLEM_DEVICES, "%s: cannot set MTU=%u: %s", config->mtu_where, config->mtu,
+			strerror(-err));
+	else
+		d->dev.mtu = config->mtu;
+	return !err;
+}
+
+static bool set_up(struct device *d)
+{
+	int err = d->dev.running || d->dev.moved ? 0 : link_set_up(d->daemon->rtnl, d->dev.ifindex);
+
+	if (err)
+		problem(PROBLEM_DEVICES, "cannot set %s up: %s", d->name, strerror(-err));
+	d->daemon->devices_stale = true;
+	return !err;
+}
+
+static struct device *find_device(struct daemon *dm, struct setup *setup)
+{
+	struct device *d = device_by_name(dm, setup->config->name);
+
+	if (d && !applied_is_for(setup->applied, &d->dev))
+		applied_reset(&setup->applied, d->name, &d->dev);
+	return d;
+}
+
+static void apply(struct daemon *dm, struct setup *setup)
+{
+	const struct config *config = setup->config;
+	struct device *d = find_device(dm, setup);
+	struct config_error error;
+	bool addressed;
+
+	setup->online = false;
+	if (!d && config->n_ports)
+		d = create(dm, setup);
+	if (!d) {
+		setup->online = !config->n_ports;
+		return;
+	}
+	if (!reconcile_is_possible(config, &d->dev, &error)) {
+		problem(PROBLEM_DEVICES, "%s", error.text);
+		return;
+	}
+	setup->pending |= d->setup != setup;
+	d->setup = setup;
+
+	if (setup->pending && !apply_settings(d, config))
+		return;
+	if (config->n_ports)
+		apply_planes(d, setup);
+	/* In a container, addresses are the container's business. */
+	addressed = d->dev.moved || addresses_apply(dm, setup, &d->dev);
+	/* Only once, so that an operator can set the device down. */
+	if (setup->pending)
+		setup->pending = !(peers_apply(dm, setup, &d->dev) & (!config->n_ports || set_up(d)));
+	setup->online = addressed && !setup->pending;
+	applied_save(config->name, setup->applied);
+}
+
+void reconcile(struct daemon *dm)
+{
+	struct setup *setup;
+
+	TAILQ_FOREACH(setup, &dm->setups, entry) {
+		apply(dm, setup);
+	}
+	problems_settle(PROBLEM_DEVICES);
+}

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loads the configuration files, and checks them against each other and the host. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/published.h"
+#include "mpnicd/applied.h"
+#include "mpnicd/daemon.h"
+
+static struct setup *setup_by_path(struct daemon *dm, const char *path)
+{
+	struct setup *setup;
+
+	TAILQ_FOREACH(setup, &dm->setups, entry) {
+		if (!strcmp(setup->config->path, path))
+			return setup;
+	}
+	return NULL;
+}
+
+static void setup_free(struct daemon *dm, struct setup *setup)
+{
+	struct device *d;
+
+	TAILQ_FOREACH(d, &dm->devices, entry) {
+		if (d->setup == setup)
+			d->setup = NULL;
+	}
+	TAILQ_REMOVE(&dm->setups, setup, entry);
+	config_free(setup->config);
+	json_object_put(setup->applied);
+	free(setup);
+}
+
+void setups_free(struct daemon *dm)
+{
+	while (!TAILQ_EMPTY(&dm->setups))
+		setup_free(dm, TAILQ_FIRST(&dm->setups));
+}
+
+static bool can_coexist(const struct daemon *dm, const struct config *first,
+			const struct config *second, const struct layout *layout,
+			struct config_error *error)
+{
+	struct config_error ignored;
+	struct layout taken;
+
+	if (!strcmp(first->name, second->name))
+		return config_fail(error, second->name_where,
+				   "the device %s is configured twice; first in %s", first->name,
+				   first->path);
+	/* The kernel tells devices on one port apart by these. */
+	if (first->fabric_id != second->fabric_id || first->udp_port != second->udp_port)
+		return true;
+	ports_layout(first, &dm->links, NULL, &taken, &ignored);
+	return ports_check_unique(first, second, error) &&
+	       ports_check_disjoint(&taken, layout, &dm->links, error);
+}
+
+static bool fits_ports(const struct config *config, const struct device *d,
+		       struct config_error *error)
+{
+	if (!config->mtu || config->mtu == d->dev.mtu)
+		return true;
+	for_each_plane(i, d->dev.plane_mask) {
+		const struct mpnic_plane *plane = &d->dev.planes[i];
+
+		if (plane->mtu < config->mtu + MPNIC_OVERHEAD)
+			return config_fail(error, config->mtu_where,
+					   "MTU=%u needs ports with an MTU of %u, and %s has %u",
+					   config->mtu, config->mtu + MPNIC_OVERHEAD,
+					   plane->port_name, plane->mtu);
+	}
+	return true;
+}
+
+/* Against the files that this pass has taken so far, and the running device. */
+static bool is_acceptable(struct daemon *dm, const struct config *config, struct config_error *error)
+{
+	const struct device *d = device_by_name(dm, config->name);
+	struct layout layout;
+	struct setup *other;
+
+	if (!ports_layout(config, &dm->links, NULL, &layout, error))
+		return false;
+	TAILQ_FOREACH(other, &dm->setups, entry) {
+		if (other->listed && !can_coexist(dm, other->config, config, &layout, error))
+			return false;
+	}
+	return !d || (reconcile_is_possible(config, &d->dev, error) &&
+		      fits_ports(config, d, error));
+}
+
+static bool take_file(struct daemon *dm, const char *path, struct config_error *error)
+{
+	struct config *config = config_load(path, error);
+	struct setup *setup = setup_by_path(dm, path);
+
+	if (!config || !is_acceptable(dm, config, error)) {
+		config_free(config);
+		if (setup)
+			setup->listed = true;
+		return false;
+	}
+	if (setup)
+		setup_free(dm, setup);
+	setup = calloc(1, sizeof(*setup));
+	if (!setup) {
+		config_free(config);
+		return config_fail(error, path, "out of memory");
+	}
+	*setup = (struct setup){
+		.config = config,
+		.applied = applied_load(config->name),
+		.listed = true,
+		.pending = true,
+	};
+	TAILQ_INSERT_TAIL(&dm->setups, setup, entry);
+	return true;
+}
+
+static bool take_or_report(const char *path, void *dm, struct config_error *error)
+{
+	if (!take_file(dm, path, error))
+		problem(PROBLEM_CONFIG, "%s; nothing of %s was applied", error->text, basename(path));
+	return true;
+}
+
+void setups_load(struct daemon *dm)
+{
+	struct config_error error;
+	struct setup *setup, *next;
+	bool listed;
+
+	/* Twice, so that a fault which is still there is logged again. */
+	problems_settle(PROBLEM_CONFIG);
+	problems_settle(PROBLEM_CONFIG);
+	TAILQ_FOREACH(setup, &dm->setups, entry) {
+		setup->listed = false;
+	}
+	listed = config_walk(mpnic_config_dir(), take_or_report, dm, &error);
+	if (!listed)
+		problem(PROBLEM_CONFIG, "%s", error.text);
+	for (setup = TAILQ_FIRST(&dm->setups); listed && setup; setup = next) {
+		next = TAILQ_NEXT(setup, entry);
+		if (!setup->listed)
+			setup_free(dm, setup);
+	}
+	dm->reconcile_due = true;
+}
+
+struct check {
+	struct daemon daemon;
+	int status;
+};
+
+static bool check_file(const char *path, void *arg, struct config_error *error)
+{
+	struct check *check = arg;
+
+	if (!take_file(&check->daemon, path, error)) {
+		fprintf(stderr, "%s\n", error->text);
+		check->status = EXIT_FAILURE;
+	}
+	return true;
+}
+
+int setups_check(char *const *paths, int n_paths, bool print)
+{
+	struct check check = { .status = EXIT_SUCCESS };
+	struct daemon *dm = &check.daemon;
+	struct rtnl *rtnl = rtnl_open();
+	struct config_error error;
+	struct setup *setup;
+
+	TAILQ_INIT(&dm->setups);
+	TAILQ_INIT(&dm->devices);
+	if (rtnl)
+		links_refresh(rtnl, &dm->links, true);
+	rtnl_close(rtnl);
+
+	for (int i = 0; i < n_paths; i++)
+		check_file(paths[i], &check, &error);
+	if (!n_paths && !config_walk(mpnic_config_dir(), check_file, &check, &error)) {
+		fprintf(stderr, "%s\n", error.text);
+		check.status = EXIT_FAILURE;
+	}
+	TAILQ_FOREACH(setup, &dm->setups, entry) {
+		if (print)
+			config_print(setup->config, stdout);
+	}
+	setups_free(dm);
+	links_free(&dm->links);
+	return check.status;
+}
