@@ -6,8 +6,13 @@
 
 const struct command *const commands[] = {
 	&cmd_status,
+	&cmd_top,
+	&cmd_why,
 	&cmd_peers,
+	&cmd_ping,
+	&cmd_events,
 	&cmd_monitor,
+	&cmd_check,
 	&cmd_drain,
 	&cmd_undrain,
 	&cmd_create,

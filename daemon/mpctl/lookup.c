@@ -135,6 +135,13 @@ void device_refresh(struct mpnic_dev *dev)
 	or_die(mpnic_dev_get(client(), dev->id, dev), "cannot read %s", dev->ifname);
 }
 
+void device_must_run(const struct mpnic_dev *dev)
+{
+	if (!dev->running)
+		die(EXIT_FAILED, "%s is down; start it with: ip link set %s up", dev->ifname,
+		    dev->ifname);
+}
+
 bool device_ports_here(const struct mpnic_dev *dev)
 {
 	for_each_plane(i, dev->moved ? dev->plane_mask : 0) {

@@ -34,6 +34,7 @@ struct mpnic_dev *device_named(const char *name);
 /* For "[DEV] [WHAT]": the devices meant, and WHAT or NULL. */
 struct devices devices_and_subject(const struct call *call, const char **subject);
 void device_refresh(struct mpnic_dev *dev);
+void device_must_run(const struct mpnic_dev *dev);
 /* Whether the device's ports have their names and numbers in this namespace. */
 bool device_ports_here(const struct mpnic_dev *dev);
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -87,6 +88,26 @@ void say(const char *fmt, ...)
 	va_end(ap);
 	puts(text);
 	free(text);
+}
+
+void paragraph(const char *lead, const char *text)
+{
+	size_t indent = strlen(lead), room = SIZE_MAX;
+	struct winsize window;
+
+	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) && window.ws_col > indent + 20)
+		room = window.ws_col - indent - 1;
+	put(COLOUR_NONE, "%s", lead);
+	while (strlen(text) > room) {
+		const char *end = memrchr(text, ' ', room + 1);
+
+		if (!end)
+			break;
+		say("%.*s", (int)(end - text), text);
+		printf("%*s", (int)indent, "");
+		text = end + 1;
+	}
+	say("%s", text);
 }
 
 static unsigned int text_width(const char *text)

@@ -20,6 +20,8 @@ enum colour state_colour(enum mpnic_state state);
 /* Prints part of a line, or a whole one. */
 __printf(2, 3) void put(enum colour colour, const char *fmt, ...);
 __printf(1, 2) void say(const char *fmt, ...);
+/* A lead and a text; on a terminal, further lines are wrapped and indented to match. */
+void paragraph(const char *lead, const char *text);
 
 /* A short string that is returned by value: use it as format_time(t).s. */
 struct word {

@@ -4,12 +4,14 @@
 #include <time.h>
 
 #include "lib/names.h"
+#include "lib/published.h"
 #include "mpctl/commands.h"
 #include "mpctl/emit.h"
 #include "mpctl/host.h"
 #include "mpctl/lookup.h"
 #include "mpctl/output.h"
 #include "mpctl/status.h"
+#include "mpctl/survey.h"
 
 /* Shares come from this long a look at the counters, if they move by enough segments. */
 #define SHARE_WINDOW_MS		30
@@ -19,6 +21,7 @@ struct view {
 	const struct mpnic_dev *dev;
 	bool live;			/* shares are of the present, not of all time */
 	double share[MPNIC_MAX_PLANES];	/* negative if there was no traffic */
+	struct diagnosis diagnosis;
 };
 
 struct capacity status_capacity(const struct mpnic_dev *dev)
@@ -52,24 +55,30 @@ void status_summary(const struct mpnic_dev *dev, char *buf, size_t size)
 			   (double)c.total / 1e3);
 }
 
-void status_reason(const struct mpnic_plane *plane, char *buf, size_t size)
+void status_reason(const struct mpnic_plane *plane, const struct mpnic_verdict *v, char *buf,
+		   size_t size)
 {
 	buf[0] = '\0';
-	if (plane->reason != MPNIC_REASON_DRAIN)
+	if (v && v->symptom)
+		verdict_brief(v, buf, size);
+	else if (plane->reason != MPNIC_REASON_DRAIN && plane->reason != MPNIC_REASON_HELD)
 		str_copy(buf, reason_text(plane->reason), size);
+
 	if (plane->drain) {
 		str_append(buf, size, "%s%s%s%s%s", buf[0] ? "; drained " : "",
 			   plane->drain_user[0] ? "by " : "", plane->drain_user,
 			   plane->drain_note[0] && plane->drain_user[0] ? ": " : "",
 			   plane->drain_note);
 	} else if (plane->hold_ms) {
-		str_append(buf, size, "%s%s (%s left)", plane->hold_note[0] ? ": " : "",
-			   plane->hold_note, format_span(plane->hold_ms).s);
-	} else if (plane->state == MPNIC_STATE_UP && plane->failed_peers) {
-		str_append(buf, size, "fails to %u of %u peers", plane->failed_peers,
-			   plane->active_peers);
-	} else if (plane->state == MPNIC_STATE_UP && plane->weight < MPNIC_MAX_WEIGHT) {
-		str_append(buf, size, "weight %u%%", plane->weight * 100 / MPNIC_MAX_WEIGHT);
+		str_copy(buf, plane->hold_note[0] ? plane->hold_note : "held out by mpnicd", size);
+		str_append(buf, size, " (%s left)", format_span(plane->hold_ms).s);
+	} else if (plane->state == MPNIC_STATE_UP) {
+		if (!buf[0] && plane->failed_peers)
+			str_append(buf, size, "fails to %u of %u peers", plane->failed_peers,
+				   plane->active_peers);
+		if (plane->weight < MPNIC_MAX_WEIGHT)
+			str_append(buf, size, "%sweight %u%%", buf[0] ? "; " : "",
+				   plane->weight * 100 / MPNIC_MAX_WEIGHT);
 	}
 }
 
@@ -130,6 +139,7 @@ static void stats_json(struct json_object *to, const uint64_t *stats, unsigned i
 
 static void plane_json(struct json_object *obj, const struct view *v, const struct mpnic_plane *p)
 {
+	const struct mpnic_verdict *verdict = &v->diagnosis.verdicts[p->index];
 	struct json_object *addresses;
 
 	emit_uint(obj, "index", p->index);
@@ -160,6 +170,10 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 		emit_null(obj, "share");
 	else
 		emit_real(obj, "share", v->share[p->index]);
+	if (verdict->symptom || (v->diagnosis.from_daemon & BIT(p->index)))
+		json_object_object_add(obj, "verdict", mpnic_verdict_to_json(verdict));
+	else
+		emit_null(obj, "verdict");
 	stats_json(obj, p->stats, ARRAY_SIZE(p->stats), mpnic_plane_stat_name);
 }
 
@@ -190,6 +204,8 @@ static void device_json(struct json_object *obj, const struct view *v)
 	emit_uint_if(obj, "capacity", c.total, c.left);
 	emit_uint_if(obj, "capacity_total", c.total, c.total);
 	emit_flag(obj, "share_live", v->live);
+	emit_flag(obj, "daemon", !v->diagnosis.daemon);
+	emit_planes(obj, "missing_planes", v->diagnosis.plane_mask & ~dev->plane_mask);
 	planes = emit_list(obj, "planes");
 	for_each_plane(i, dev->plane_mask)
 		plane_json(emit_child(planes, NULL), v, &dev->planes[i]);
@@ -200,7 +216,7 @@ static void plane_row(struct table *t, const struct view *v, const struct mpnic_
 {
 	char reason[512];
 
-	status_reason(p, reason, sizeof(reason));
+	status_reason(p, &v->diagnosis.verdicts[p->index], reason, sizeof(reason));
 	table_cell(t, COLOUR_NONE, "%u", p->index);
 	table_cell(t, COLOUR_NONE, "%s", p->port_name);
 	table_cell(t, state_colour(p->state), "%s", mpnic_state_name(p->state));
@@ -230,6 +246,8 @@ static void device_text(const struct view *v)
 	for_each_plane(i, dev->plane_mask)
 		plane_row(&t, v, &dev->planes[i]);
 	table_end(&t);
+	for_each_plane(i, v->diagnosis.plane_mask & ~dev->plane_mask)
+		say("Plane %u is configured, but its port is missing.", i);
 	if (!dev->running)
 		say("%s is down; start it with: ip link set %s up", dev->ifname, dev->ifname);
 }
@@ -261,6 +279,7 @@ static int show(struct devices all, bool watch)
 		if (active)
 			mpnic_dev_get(client(), all.dev[i].id, &all.dev[i]);
 		measure_shares(&v, &before[i]);
+		diagnose(v.dev, NULL, &v.diagnosis);
 		if (list) {
 			device_json(emit_child(list, NULL), &v);
 			continue;
@@ -283,9 +302,14 @@ int status_changed(struct mpnic_dev *dev)
 	return show((struct devices){ dev, 1 }, false);
 }
 
+int status_show(struct devices all)
+{
+	return show(all, true);
+}
+
 static int run_status(const struct call *call)
 {
-	return show(devices_named(call->argv[0]), true);
+	return status_show(devices_named(call->argv[0]));
 }
 
 const struct command cmd_status = {

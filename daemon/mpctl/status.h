@@ -4,7 +4,10 @@
 
 #include <stddef.h>
 
-#include "lib/types.h"
+#include "lib/verdict.h"
+#include "mpctl/lookup.h"
+
+int status_show(struct devices all);
 
 /* How a command that changed the device ends: silent, or with its status as JSON. */
 int status_changed(struct mpnic_dev *dev);
@@ -19,7 +22,8 @@ struct capacity {
 struct capacity status_capacity(const struct mpnic_dev *dev);
 /* "3 of 4 planes up, 1200 of 1600 Gbit/s" */
 void status_summary(const struct mpnic_dev *dev, char *buf, size_t size);
-/* Why a plane is not simply up, by the kernel alone; may be empty. */
-void status_reason(const struct mpnic_plane *plane, char *buf, size_t size);
+/* Why a plane is not simply up; may be empty. The verdict may be NULL. */
+void status_reason(const struct mpnic_plane *plane, const struct mpnic_verdict *v, char *buf,
+		   size_t size);
 
 #endif

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The history that mpnicd keeps, or what the kernel remembers without it. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <syslog.h>
+
+#include "lib/clock.h"
+#include "lib/published.h"
+#include "mpctl/commands.h"
+#include "mpctl/emit.h"
+#include "mpctl/lookup.h"
+#include "mpctl/monitor.h"
+#include "mpctl/output.h"
+
+#define LINE_MAX_BYTES	16384
+#define FOLLOW_POLL_MS	100
+
+struct history {
+	const char *ifname;	/* NULL for all */
+	uint64_t since_ms;
+	FILE *file;
+	char line[LINE_MAX_BYTES];
+	size_t used;		/* of a line that the daemon is still writing */
+};
+
+static uint64_t opt_since(const struct call *call)
+{
+	static const char *const formats[] = {
+		"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
+		"%Y-%m-%d", "%H:%M:%S", "%H:%M", "@%s",
+	};
+	const char *text = opt_text(call, "since");
+	time_t now = time(NULL);
+	uint64_t ms;
+
+	if (!text)
+		return 0;
+	if (parse_duration(text, &ms))
+		return realtime_ms() - MIN(ms, realtime_ms());
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		const char *end;
+		struct tm tm;
+
+		localtime_r(&now, &tm);
+		tm.tm_hour = 0;
+		tm.tm_min = 0;
+		tm.tm_sec = 0;
+		tm.tm_isdst = -1;
+		end = strptime(text, formats[i], &tm);
+		if (end && !*end && tm.tm_year >= 70)
+			return MAX(mktime(&tm), 0) * 1000ULL;
+	}
+	die(EXIT_USAGE,
+	    "--since takes an age such as 10m or 2h, or a time such as 14:30 or '2025-03-01 14:30', not '%s'",
+	    text);
+}
+
+static void copy_text(struct json_object *to, struct json_object *from, const char *key)
+{
+	emit_text(to, key, json_member(from, key, json_type_string) ? json_text(from, key) : NULL);
+}
+
+static void show(const struct history *h, struct json_object *record)
+{
+	uint64_t time_ms = json_number(record, "time_ms");
+	const char *ifname = json_text(record, "ifname");
+	int64_t priority = json_number(record, "priority");
+	struct json_object *doc;
+
+	if (time_ms < h->since_ms || (h->ifname && ifname[0] && strcmp(ifname, h->ifname) != 0))
+		return;
+	if (!json_output) {
+		put(COLOUR_NONE, "%s.%03u %s%s", format_time(time_ms / 1000).s,
+		    (unsigned int)(time_ms % 1000), ifname, ifname[0] ? " " : "");
+		put(priority <= LOG_ERR ? COLOUR_BAD : priority == LOG_WARNING ? COLOUR_WARN :
+		    COLOUR_NONE, "%s", json_text(record, "message"));
+		putchar('\n');
+		return;
+	}
+	doc = emit_document();
+	emit_real(doc, "time", (double)time_ms / 1e3);
+	copy_text(doc, record, "kind");
+	emit_uint(doc, "priority", priority);
+	copy_text(doc, record, "ifname");
+	emit_uint_if(doc, "plane", json_member(record, "plane", json_type_int),
+		     json_number(record, "plane"));
+	copy_text(doc, record, "port");
+	copy_text(doc, record, "peer");
+	copy_text(doc, record, "message");
+	emit_print(doc);
+}
+
+static void read_on(struct history *h)
+{
+	if (!h->file)
+		return;
+	clearerr(h->file);
+	while (fgets(h->line + h->used, (int)(sizeof(h->line) - h->used), h->file)) {
+		struct json_object *record;
+
+		h->used = strlen(h->line);
+		if (!strchr(h->line, '\n') && h->used < sizeof(h->line) - 1)
+			continue;
+		h->used = 0;
+		record = json_tokener_parse(h->line);
+		if (json_number(record, "version") == MPNIC_PUBLISHED_VERSION)
+			show(h, record);
+		else
+			warning("a line of the history is damaged, or of another version");
+		json_object_put(record);
+	}
+}
+
+static FILE *open_history(const char *name)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s", mpnic_run_dir(), name);
+	file = fopen(path, "re");
+	if (!file && errno != ENOENT)
+		die(errno == EACCES ? EXIT_DENIED : EXIT_FAILED, "cannot read %s: %s", path,
+		    strerror(errno));
+	return file;
+}
+
+static bool same_file(FILE *a, FILE *b)
+{
+	struct stat sa, sb;
+
+	return a && b && !fstat(fileno(a), &sa) && !fstat(fileno(b), &sb) && sa.st_ino == sb.st_ino;
+}
+
+/* Reads to the end, and on into the daemon's present file if that is another. */
+static void catch_up(struct history *h)
+{
+	FILE *present = open_history(MPNIC_HISTORY_FILE);
+
+	read_on(h);
+	if (!present)
+		return;
+	if (same_file(present, h->file)) {
+		fclose(present);
+		return;
+	}
+	if (h->file)
+		fclose(h->file);
+	h->file = present;
+	h->used = 0;
+	read_on(h);
+}
+
+struct changes {
+	const struct mpnic_dev *dev;
+	struct json_object *records;
+};
+
+static void add_change(struct changes *c, const struct mpnic_peer *peer,
+		       const struct mpnic_path *path)
+{
+	struct json_object *record = emit_child(c->records, NULL);
+	struct mpnic_event event = {
+		.cmd = MPNIC_CMD_PATH_NTF,
+		.plane = path->plane,
+		.node = peer->node,
+		.state = path->state,
+		.reason = path->reason,
+		.direction = path->direction,
+	};
+	char message[256];
+
+	str_copy(event.port_name, c->dev->planes[path->plane].port_name, sizeof(event.port_name));
+	str_copy(event.name, peer->name, sizeof(event.name));
+	event_describe(&event, message, sizeof(message));
+	emit_uint(record, "time_ms", realtime_ms() - path->changed_ms);
+	emit_text(record, "kind", "path");
+	emit_uint(record, "priority", path->reason ? LOG_WARNING : LOG_INFO);
+	emit_text(record, "ifname", c->dev->ifname);
+	emit_uint(record, "plane", path->plane);
+	emit_text(record, "port", event.port_name);
+	emit_text(record, "peer", format_peer(peer->name, &peer->node).s);
+	emit_text(record, "message", message);
+}
+
+static int add_changes(const struct mpnic_peer *peer, void *arg)
+{
+	/* A path's first change is its coming up. */
+	for_each_plane(i, peer->path_mask) {
+		if (peer->paths[i].reason || peer->paths[i].changes > 1)
+			add_change(arg, peer, &peer->paths[i]);
+	}
+	return 0;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	int64_t ta = json_number(*(struct json_object *const *)a, "time_ms");
+	int64_t tb = json_number(*(struct json_object *const *)b, "time_ms");
+
+	return (ta > tb) - (ta < tb);
+}
+
+static int without_daemon(const struct history *h, bool follow)
+{
+	struct devices all = devices_named(h->ifname);
+	struct changes c = { .records = must(json_object_new_array()) };
+
+	warning("mpnicd keeps the history and has not run here; the kernel knows only each path's latest change");
+	for_each_device(dev, all) {
+		c.dev = dev;
+		peers_walk(dev, add_changes, &c);
+	}
+	json_object_array_sort(c.records, by_time);
+	for (size_t i = 0; i < json_object_array_length(c.records); i++)
+		show(h, json_object_array_get_idx(c.records, i));
+	json_object_put(c.records);
+	return follow ? monitor_kernel(h->ifname ? all.dev : NULL, 0) : EXIT_OK;
+}
+
+static int run_events(const struct call *call)
+{
+	static struct history h;
+
+	h.since_ms = opt_since(call);
+	h.ifname = call->argc ? device_named(call->argv[0])->ifname : NULL;
+	h.file = open_history(MPNIC_OLD_HISTORY_FILE);
+	catch_up(&h);
+	if (!h.file)
+		return without_daemon(&h, opt_text(call, "follow"));
+	while (opt_text(call, "follow") && !fflush(stdout)) {
+		sleep_ms(FOLLOW_POLL_MS);
+		catch_up(&h);
+	}
+	fclose(h.file);
+	return EXIT_OK;
+}
+
+const struct command cmd_events = {
+	.name = "events",
+	.args = "[DEV]",
+	.summary = "Show the history of planes, paths and verdicts",
+	.details = "mpnicd keeps the history. Without it this shows each path's latest change,\n"
+		   "and follows the kernel's events as 'monitor' does.",
+	.max_args = 1,
+	.opts = {
+		{ "since", "WHEN", "an age (10m, 2h) or a local time (14:30, 2025-03-01)" },
+		{ "follow", NULL, "go on to print new events" },
+	},
+	.run = run_events,
+};

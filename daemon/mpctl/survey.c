@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "lib/clock.h"
+#include "mpctl/discover.h"
+#include "mpctl/survey.h"
+
+/* The kernel takes up to half a second to isolate a path, and "check" has one in all. */
+#define DISCOVER_MS	70
+#define ROUND_MS	40
+#define ROUNDS		14
+#define SURVEY_MS	800
+/* Delay is judged from the least of this many round trips, or more. */
+#define DELAY_SAMPLES	4
+#define LATE_MARGIN_NS	1000000
+#define SLOW_MARGIN_NS	500000
+
+struct candidate {
+	long score;
+	struct mpnic_node node;
+};
+
+struct choice {
+	const struct mpnic_peer *with;
+	unsigned int troubled;
+	unsigned int count;
+	struct candidate best[SURVEY_PEERS + 1];
+};
+
+static bool has_failed_path(const struct mpnic_peer *peer)
+{
+	for_each_plane(i, peer->path_mask) {
+		if (peer->paths[i].state == MPNIC_STATE_ISOLATED || peer->paths[i].direction)
+			return true;
+	}
+	return false;
+}
+
+/* A few peers that were in trouble, then a random draw of those likely to answer. */
+static int consider(const struct mpnic_peer *peer, void *arg)
+{
+	struct choice *c = arg;
+	long rank = peer->state != MPNIC_PEER_STATE_LOST;
+	struct candidate new = { .node = peer->node };
+	unsigned int at;
+
+	if (c->with && !memcmp(&peer->node, &c->with->node, sizeof(peer->node)))
+		rank = 3;
+	else if (rank && has_failed_path(peer) && c->troubled++ < SURVEY_PEERS / 4)
+		rank = 2;
+	new.score = rank << 24 | (random() & 0xffffff);
+	for (at = c->count; at && c->best[at - 1].score < new.score; at--)
+		c->best[at] = c->best[at - 1];
+	c->best[at] = new;
+	c->count = MIN(c->count + 1, SURVEY_PEERS);
+	return 0;
+}
+
+static struct sample *sample_of(const struct survey *s, const struct mpnic_node *node)
+{
+	for (unsigned int i = 0; i < s->count; i++) {
+		if (!memcmp(&s->samples[i].pinger.peer.node, node, sizeof(*node)))
+			return (struct sample *)&s->samples[i];
+	}
+	return NULL;
+}
+
+/* Fills the free places. */
+static void choose(struct survey *s, const struct mpnic_peer *with)
+{
+	struct choice c = { .with = with };
+
+	if (!s->dev->running || s->count == SURVEY_PEERS)
+		return;
+	peers_walk(s->dev, consider, &c);
+	for (unsigned int i = 0; i < c.count && s->count < SURVEY_PEERS; i++) {
+		if (sample_of(s, &c.best[i].node))
+			continue;
+		s->samples[s->count].pinger.dev = s->dev;
+		s->samples[s->count++].pinger.peer.node = c.best[i].node;
+	}
+}
+
+/* Small and full-size pings take turns; the difference is the time on the wire. */
+static void send_round(struct survey *s, bool full)
+{
+	for (unsigned int i = 0; i < s->count; i++)
+		s->limited |= !pinger_send(&s->samples[i].pinger,
+					   full ? MIN(s->dev->mtu + MPNIC_OVERHEAD, UINT16_MAX) : 0);
+}
+
+static void count_round(struct survey *s, bool full)
+{
+	for (unsigned int i = 0; i < s->count; i++) {
+		struct sample *sample = &s->samples[i];
+
+		if (pinger_read(&sample->pinger))
+			pinger_count(&sample->pinger, full ? sample->full : sample->small);
+	}
+}
+
+struct survey *survey_run(struct devices all, const struct mpnic_peer *with)
+{
+	struct survey *surveys = must(calloc(all.count + 1, sizeof(*surveys)));
+	uint64_t start = monotonic_ms();
+	bool asked = false;
+
+	srandom(realtime_ms() ^ getpid());
+	for (size_t i = 0; i < all.count; i++) {
+		surveys[i].dev = &all.dev[i];
+		surveys[i].start_ms = start;
+		if (all.dev[i].peers < SURVEY_PEERS)
+			asked |= discover(&all.dev[i], false);
+	}
+	if (asked)
+		sleep_ms(DISCOVER_MS);
+	for (int round = 0; round < ROUNDS && monotonic_ms() < start + SURVEY_MS; round++) {
+		for (size_t i = 0; i < all.count; i++) {
+			if (round < ROUNDS / 2)
+				choose(&surveys[i], with);
+			if (!round && !surveys[i].count)
+				discover_nearby(&all.dev[i]);
+			send_round(&surveys[i], round % 2);
+		}
+		sleep_ms(ROUND_MS);
+		for (size_t i = 0; i < all.count; i++)
+			count_round(&surveys[i], round % 2);
+	}
+	for_each_device(dev, all)
+		device_refresh(dev);
+	return surveys;
+}
+
+bool survey_heard(const struct survey *s, const struct mpnic_peer *peer)
+{
+	return peer->state == MPNIC_PEER_STATE_UP && peer->heard_ms <= monotonic_ms() - s->start_ms;
+}
+
+static void add_delays(const struct sample *sample, struct mpnic_sighting *sighting)
+{
+	uint64_t rtt[MPNIC_MAX_PLANES] = {}, wire[MPNIC_MAX_PLANES] = {};
+	uint32_t late, slow;
+
+	for_each_plane(i, sample->pinger.peer.path_mask) {
+		const struct ping_count *small = &sample->small[i], *full = &sample->full[i];
+
+		if (small->returned < DELAY_SAMPLES)
+			continue;
+		rtt[i] = small->rtt_least;
+		if (full->returned >= DELAY_SAMPLES)
+			wire[i] = full->rtt_least > rtt[i] ? full->rtt_least - rtt[i] : 1;
+	}
+	late = mpnic_late_planes(rtt, LATE_MARGIN_NS);
+	slow = mpnic_late_planes(wire, SLOW_MARGIN_NS);
+	for_each_plane(i, late | slow) {
+		struct mpnic_path_sighting *path = &sighting->paths[i];
+
+		if (!path->symptom) {
+			path->symptom = slow & BIT(i) ? MPNIC_SYMPTOM_SLOW : MPNIC_SYMPTOM_LATE;
+			path->age_ms = 0;
+		}
+	}
+}
+
+/* The kernel never isolates a last plane, and leaves the way back to the peer. */
+static void add_pings(const struct survey *s, const struct sample *sample,
+		      struct mpnic_sighting *sighting)
+{
+	for_each_plane(i, sample->pinger.peer.path_mask) {
+		const struct ping_count *small = &sample->small[i], *full = &sample->full[i];
+		struct mpnic_path_sighting *path = &sighting->paths[i];
+		bool answered = path->answered_ms <= monotonic_ms() - s->start_ms;
+
+		if (small->sent < DELAY_SAMPLES)
+			continue;
+		path->tested = true;
+		if (!small->returned && !path->symptom && (small->reached || !answered)) {
+			path->symptom = MPNIC_SYMPTOM_NO_ANSWER;
+			path->direction = small->reached ? MPNIC_DIRECTION_RX : MPNIC_DIRECTION_TX;
+			path->age_ms = monotonic_ms() - s->start_ms;
+		} else if (!path->symptom && small->returned == small->sent &&
+			   full->sent >= DELAY_SAMPLES && !full->reached) {
+			path->symptom = MPNIC_SYMPTOM_MTU;
+			path->age_ms = monotonic_ms() - s->start_ms;
+		}
+	}
+}
+
+bool survey_sighting(const struct survey *s, const struct mpnic_peer *peer,
+		     struct mpnic_sighting *sighting)
+{
+	const struct sample *sample = s ? sample_of(s, &peer->node) : NULL;
+
+	if (!mpnic_sighting_init(sighting, peer, realtime_ms()) || (s && !survey_heard(s, peer)))
+		return false;
+	if (sample) {
+		add_pings(s, sample, sighting);
+		add_delays(sample, sighting);
+	}
+	return true;
+}
