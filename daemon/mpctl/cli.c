@@ -194,6 +194,11 @@ static int take_option(struct call *call, char **argv)
 		call->values[i] = "";
 		return 1;
 	}
+	if (!value && opt->arg[0] == '[' && (!argv[1] || !strpbrk(argv[1], "./") ||
+					     argv[1][0] == '-')) {
+		call->values[i] = "";
+		return 1;
+	}
 	if (!value && (!argv[1] || !strncmp(argv[1], "--", 2)))
 		die(EXIT_USAGE, "--%s needs a value: --%s %s", opt->name, opt->name, opt->arg);
 	call->values[i] = value ? value : argv[1];

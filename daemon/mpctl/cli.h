@@ -24,7 +24,8 @@ enum exit_code {
 
 struct opt {
 	const char *name;
-	const char *arg;	/* NULL for a flag */
+	/* NULL for a flag. "[FILE]" takes the next word only if that has a '.' or a '/'. */
+	const char *arg;
 	const char *help;
 };
 

@@ -5,7 +5,8 @@
 #include "mpctl/cli.h"
 
 extern const struct command cmd_status, cmd_top, cmd_peers, cmd_events, cmd_monitor;
-extern const struct command cmd_why, cmd_ping, cmd_check;
+extern const struct command cmd_why, cmd_ping, cmd_check, cmd_cabling, cmd_doctor;
+extern const struct command cmd_report, cmd_fleet;
 extern const struct command cmd_drain, cmd_undrain;
 extern const struct command cmd_create, cmd_delete, cmd_set;
 extern const struct command cmd_plane_add, cmd_plane_del;

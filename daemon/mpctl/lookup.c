@@ -24,6 +24,8 @@ void client_reset(void)
 {
 	mpnic_close(the_client);
 	the_client = NULL;
+	free(known.dev);
+	known = (struct devices){};
 }
 
 void or_die(int err, const char *fmt, ...)
