@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The net device and its operations. */
+#include <linux/etherdevice.h>
+#include <net/rtnetlink.h>
+
+#include "deliver.h"
+#include "fdb.h"
+#include "flood.h"
+#include "hello.h"
+#include "listed.h"
+#include "send.h"
+#include "socket.h"
+
+#define FEATURES	(NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_RXCSUM |	\
+			 NETIF_F_HIGHDMA | NETIF_F_ALL_TSO)
+
+/* Under RTNL and RCU. */
+LIST_HEAD(mpnic_devices);
+
+bool mpnic_is_device(const struct net_device *dev)
+{
+	return dev->rtnl_link_ops == &mpnic_link_ops;
+}
+
+u64 mpnic_stat(const struct mpnic *mp, int stat)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(mp->stats, cpu)->dev[stat]);
+	return sum;
+}
+
+u64 mpnic_plane_stat(const struct mpnic *mp, unsigned int plane, int stat)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(mp->stats, cpu)->plane[plane][stat]);
+	return sum;
+}
+
+static u64 sum_stats(const struct mpnic *mp, int first, int last)
+{
+	u64 sum = 0;
+
+	for (int stat = first; stat <= last; stat++)
+		sum += mpnic_stat(mp, stat);
+	return sum;
+}
+
+static void mpnic_get_stats64(struct net_device *dev,
+			      struct rtnl_link_stats64 *stats)
+{
+	const struct mpnic *mp = netdev_priv(dev);
+
+	stats->tx_packets = mpnic_stat(mp, MPNIC_STAT(TX_PACKETS));
+	stats->tx_bytes = mpnic_stat(mp, MPNIC_STAT(TX_BYTES));
+	stats->rx_packets = mpnic_stat(mp, MPNIC_STAT(RX_PACKETS));
+	stats->rx_bytes = mpnic_stat(mp, MPNIC_STAT(RX_BYTES));
+	stats->multicast = mpnic_stat(mp, MPNIC_STAT(RX_FLOODED));
+	stats->tx_dropped = sum_stats(mp, MPNIC_STAT(TX_DROP_QUEUE_FULL),
+				      MPNIC_STAT(TX_DROP_TOO_BIG));
+	stats->rx_errors = sum_stats(mp, MPNIC_STAT(RX_DROP_SHORT),
+				     MPNIC_STAT(RX_DROP_VERSION));
+	stats->rx_dropped = sum_stats(mp, MPNIC_STAT(RX_DROP_PORT),
+				      MPNIC_STAT(RX_DROP_NO_MEMORY));
+	stats->rx_missed_errors = mpnic_stat(mp, MPNIC_STAT(RX_SKIPPED));
+}
+
+/* Always says that the frame was taken: on a drop code, Soft-RoCE in older
+ * kernels sends again at once.
+ */
+static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+	struct mpnic_peer *peer = NULL;
+	struct sk_buff_head out;
+
+	if (unlikely(!pskb_may_pull(skb, ETH_HLEN))) {
+		mpnic_drop(mp, skb, MPNIC_STAT(TX_DROP_MALFORMED));
+		return NETDEV_TX_OK;
+	}
+	if (unlikely(skb_cow_head(skb, MPNIC_HEADROOM))) {
+		mpnic_drop(mp, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
+		return NETDEV_TX_OK;
+	}
+	mpnic_count(mp, MPNIC_STAT(TX_PACKETS));
+	mpnic_add(mp, MPNIC_STAT(TX_BYTES), skb->len);
+	skb_tx_timestamp(skb);
+	/* A frame may wait for seconds, and must pin nothing meanwhile. */
+	skb_dst_drop(skb);
+	nf_reset_ct(skb);
+	skb_reset_mac_header(skb);
+	/* We offer no tunnel offloads, so any inner offsets are stale. */
+	skb->encapsulation = 0;
+
+	rcu_read_lock();
+	if (likely(!is_multicast_ether_addr(skb->data)))
+		peer = mpnic_fdb_lookup(mp, skb->data);
+	if (likely(peer)) {
+		__skb_queue_head_init(&out);
+		mpnic_send(peer, skb, ktime_get(), &out);
+		mpnic_output(mp, &out);
+	} else {
+		mpnic_flood(mp, skb);
+	}
+	rcu_read_unlock();
+	return NETDEV_TX_OK;
+}
+
+static int mpnic_open(struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+
+	mp->boot = get_random_u32_below(U32_MAX) + 1;
+	mpnic_planes_refresh(mp);
+	mpnic_inlets_start(mp);
+	/* Pairs with the acquire in mpnic_receive(). */
+	smp_store_release(&mp->running, true);
+	return 0;
+}
+
+static int mpnic_stop(struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+
+	WRITE_ONCE(mp->running, false);
+	/* After this nothing is sent or received, so no peer can appear. */
+	synchronize_net();
+	mpnic_flood_stop(mp);
+	mpnic_peers_flush(mp);
+	mpnic_inlets_stop(mp);
+	return 0;
+}
+
+static int mpnic_change_mtu(struct net_device *dev, int mtu)
+{
+	struct mpnic *mp = netdev_priv(dev);
+
+	WRITE_ONCE(dev->mtu, mtu);
+	mpnic_planes_refresh(mp);
+	mpnic_hello_changed(mp);
+	return 0;
+}
+
+static int mpnic_set_mac_address(struct net_device *dev, void *address)
+{
+	int err = eth_mac_addr(dev, address);
+
+	if (!err)
+		mpnic_hello_changed(netdev_priv(dev));
+	return err;
+}
+
+/* Every multicast frame is passed up, but uppers want to be able to ask. */
+static void mpnic_set_rx_mode(struct net_device *dev)
+{
+}
+
+/* The first port's MAC outlasts a reboot, and differs between clones of one
+ * image, which the machine id does not.
+ */
+void mpnic_device_take_identity(struct mpnic *mp, const struct net_device *port)
+{
+	static const siphash_key_t fixed = { .key = { 0x6d706e6963 } };
+	const u8 *id = port->perm_addr;
+	struct net_device *dev = mp->dev;
+
+	if (mp->node_fixed)
+		return;
+	mp->node_fixed = true;
+	if (!memchr_inv(id, 0, port->addr_len))
+		id = port->dev_addr;
+	if (!memchr_inv(id, 0, port->addr_len))
+		return;
+
+	u64_to_ether_addr(siphash_2u64(siphash(id, port->addr_len, &fixed),
+				       (u64)mp->fabric_id << 16 | ntohs(mp->udp_port),
+				       &fixed), mp->node);
+	mp->node[0] = (mp->node[0] & ~1) | 2;
+	if (dev->addr_assign_type == NET_ADDR_SET)
+		return;
+	eth_hw_addr_set(dev, mp->node);
+	memcpy(dev->perm_addr, mp->node, ETH_ALEN);
+	if (dev->reg_state == NETREG_REGISTERED)
+		call_netdevice_notifiers(NETDEV_CHANGEADDR, dev);
+}
+
+static void init_limit(struct ratelimit_state *limit, int per_second)
+{
+	ratelimit_state_init(limit, HZ, per_second);
+	/* Without this flag each refusal would be logged. */
+	ratelimit_set_flags(limit, RATELIMIT_MSG_ON_RELEASE);
+}
+
+static int mpnic_init(struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+	int err;
+
+	netdev_lockdep_set_classes(dev);
+	spin_lock_init(&mp->view_lock);
+	INIT_DELAYED_WORK(&mp->plane_work, mpnic_planes_work);
+	INIT_LIST_HEAD(&mp->list);
+	xa_init_flags(&mp->listed, XA_FLAGS_ALLOC);
+	mpnic_flood_init(mp);
+	init_limit(&mp->reset_limit, 1000);
+	init_limit(&mp->probe_limit, 256);
+	init_limit(&mp->discover_limit, 2);
+	get_random_bytes(&mp->cookie_secret, sizeof(mp->cookie_secret));
+
+	mp->stats = alloc_percpu(struct mpnic_stats);
+	if (!mp->stats)
+		return -ENOMEM;
+	err = percpu_counter_init(&mp->tx_held, 0, GFP_KERNEL);
+	if (err)
+		goto undo_stats;
+	err = percpu_counter_init(&mp->rx_held, 0, GFP_KERNEL);
+	if (err)
+		goto undo_tx_held;
+	err = mpnic_peers_init(mp);
+	if (err)
+		goto undo_rx_held;
+	err = mpnic_inlets_create(mp);
+	if (err)
+		goto undo_peers;
+	return 0;
+
+undo_peers:
+	mpnic_peers_destroy(mp);
+undo_rx_held:
+	percpu_counter_destroy(&mp->rx_held);
+undo_tx_held:
+	percpu_counter_destroy(&mp->tx_held);
+undo_stats:
+	free_percpu(mp->stats);
+	return err;
+}
+
+/* The device is down by now, so it has no peers. */
+static void mpnic_uninit(struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+	struct mpnic_plane *plane;
+
+	list_del_rcu(&mp->list);
+	mpnic_for_each_plane(plane, mp)
+		mpnic_plane_detach(plane);
+	mpnic_listed_destroy(mp);
+	/* Its grace period also ends all who could queue the work. */
+	mpnic_inlets_destroy(mp);
+	cancel_delayed_work_sync(&mp->plane_work);
+	mpnic_socket_put(mp->socket);
+	mp->socket = NULL;
+}
+
+static void mpnic_free(struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+
+	mpnic_peers_destroy(mp);
+	percpu_counter_destroy(&mp->rx_held);
+	percpu_counter_destroy(&mp->tx_held);
+	free_percpu(mp->stats);
+	memzero_explicit(&mp->key, sizeof(mp->key));
+}
+
+static const struct net_device_ops mpnic_netdev_ops = {
+	.ndo_init = mpnic_init,
+	.ndo_uninit = mpnic_uninit,
+	.ndo_open = mpnic_open,
+	.ndo_stop = mpnic_stop,
+	.ndo_start_xmit = mpnic_xmit,
+	.ndo_get_stats64 = mpnic_get_stats64,
+	.ndo_change_mtu = mpnic_change_mtu,
+	.ndo_set_mac_address = mpnic_set_mac_address,
+	.ndo_validate_addr = eth_validate_addr,
+	.ndo_set_rx_mode = mpnic_set_rx_mode,
+};
+
+void mpnic_device_setup(struct net_device *dev)
+{
+	static const struct device_type type = { .name = KBUILD_MODNAME };
+	struct mpnic *mp = netdev_priv(dev);
+
+	ether_setup(dev);
+	SET_NETDEV_DEVTYPE(dev, &type);
+	dev->netdev_ops = &mpnic_netdev_ops;
+	dev->ethtool_ops = &mpnic_ethtool_ops;
+	dev->needs_free_netdev = true;
+	dev->priv_destructor = mpnic_free;
+	dev->needed_headroom = MPNIC_HEADROOM;
+	dev->max_mtu = ETH_MAX_MTU - MPNIC_OVERHEAD;
+
+	dev->features |= FEATURES;
+	dev->hw_features |= FEATURES;
+	dev->vlan_features |= FEATURES;
+	mpnic_set_lltx(dev);
+	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
+	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE | IFF_UNICAST_FLT;
+	/* A cell and its outer headers must fit one IP packet. */
+	netif_set_tso_max_size(dev, U16_MAX - MPNIC_OVERHEAD - VLAN_ETH_HLEN);
+	netif_set_tso_max_segs(dev, MPNIC_CELL_MAX_SEGS);
+
+	mp->dev = dev;
+	/* Not marked as random: udev would put the machine id's in its place. */
+	eth_random_addr(mp->node);
+	eth_hw_addr_set(dev, mp->node);
+}

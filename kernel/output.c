@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Routes a packet through its plane's port and adds the outer headers. */
+#include <net/ip6_route.h>
+#include <net/ip_fib.h>
+#include <net/udp_tunnel.h>
+
+#include "output.h"
+#include "plane.h"
+#include "socket.h"
+
+/* One for a path, not one for each CPU as in dst_cache: paths are many. */
+struct mpnic_route {
+	struct dst_entry *dst;
+	struct in6_addr source;
+	struct in6_addr address;
+	u32 cookie;
+	u32 generation;
+	struct rcu_head rcu;
+};
+
+static struct dst_entry *lookup_ipv4(const struct mpnic_plane *plane,
+				     const struct mpnic_route *route)
+{
+	struct flowi4 flow = {
+		.flowi4_oif = plane->port->ifindex,
+		.flowi4_iif = LOOPBACK_IFINDEX,
+		.flowi4_proto = IPPROTO_UDP,
+		.saddr = route->source.s6_addr32[3],
+		.daddr = route->address.s6_addr32[3],
+	};
+	struct fib_result result;
+	struct rtable *rt;
+
+	/* Lacking a route, IPv4 would assume that the peer is on the link. */
+	if (!ipv4_is_lbcast(flow.daddr) &&
+	    fib_lookup(plane->mp->net, &flow, &result, 0))
+		return NULL;
+	rt = ip_route_output_key(plane->mp->net, &flow);
+	return IS_ERR(rt) ? NULL : &rt->dst;
+}
+
+static struct dst_entry *lookup_ipv6(const struct mpnic_plane *plane,
+				     struct mpnic_route *route)
+{
+	struct flowi6 flow = {
+		.flowi6_oif = plane->port->ifindex,
+		.flowi6_proto = IPPROTO_UDP,
+		.saddr = route->source,
+		.daddr = route->address,
+	};
+	struct dst_entry *dst;
+
+	if (!plane->mp->socket->ipv6)
+		return NULL;
+	dst = ip6_route_output_flags(plane->mp->net, NULL, &flow,
+				     RT6_LOOKUP_F_IFACE);
+	route->cookie = rt6_get_cookie(container_of(dst, struct rt6_info, dst));
+	return dst;
+}
+
+/* Fills @route, with a reference to its dst. */
+static bool lookup(const struct mpnic_plane *plane,
+		   const struct in6_addr *address, struct mpnic_route *route)
+{
+	enum mpnic_kind kind = mpnic_kind_of(address);
+	struct mpnic_addresses own;
+
+	/* Pairs with the release in mpnic_hello_changed(). */
+	route->generation = smp_load_acquire(&plane->mp->hello_generation);
+	mpnic_plane_addresses(plane, &own);
+	route->source = own.of[kind];
+	route->address = *address;
+	route->cookie = 0;
+	if (ipv6_addr_any(&route->source) || ipv6_addr_any(address))
+		return false;
+
+	route->dst = kind == MPNIC_KIND_IPV4 ? lookup_ipv4(plane, route) :
+					       lookup_ipv6(plane, route);
+	if (route->dst && !route->dst->error && route->dst->dev == plane->port)
+		return true;
+	dst_release(route->dst);
+	return false;
+}
+
+static void route_free(struct rcu_head *rcu)
+{
+	struct mpnic_route *route = container_of(rcu, struct mpnic_route, rcu);
+
+	dst_release(route->dst);
+	kfree(route);
+}
+
+static void route_swap(struct mpnic_path *path, struct mpnic_route *route)
+{
+	route = unrcu_pointer(xchg(&path->route, RCU_INITIALIZER(route)));
+	if (route)
+		call_rcu(&route->rcu, route_free);
+}
+
+void mpnic_route_forget(struct mpnic_path *path)
+{
+	route_swap(path, NULL);
+}
+
+/* An ack proves the next hop as well as its own answer would. */
+void mpnic_route_confirm(struct mpnic_path *path)
+{
+	const struct mpnic_route *route = rcu_dereference(path->route);
+
+	if (!route)
+		return;
+	if (ipv6_addr_v4mapped(&route->address))
+		dst_confirm_neigh(route->dst, &route->address.s6_addr32[3]);
+	else
+		dst_confirm_neigh(route->dst, &route->address);
+}
+
+/* Returns the cached route or @fresh, with a reference to its dst. */
+static const struct mpnic_route *find_route(const struct mpnic_plane *plane,
+					    const struct mpnic_hop *hop,
+					    struct mpnic_route *fresh)
+{
+	struct mpnic_path *path = hop->path;
+	struct mpnic_route *route;
+	bool found;
+
+	route = path ? rcu_dereference(path->route) : NULL;
+	if (likely(route &&
+		   route->generation == READ_ONCE(plane->mp->hello_generation) &&
+		   ipv6_addr_equal(&route->address, &hop->address) &&
+		   dst_check(route->dst, route->cookie))) {
+		dst_hold(route->dst);
+		return route;
+	}
+
+	found = lookup(plane, &hop->address, fresh);
+	if (path) {
+		route = found ? kmemdup(fresh, sizeof(*fresh),
+					GFP_ATOMIC | __GFP_NOWARN) : NULL;
+		if (route)
+			dst_hold(route->dst);
+		route_swap(path, route);
+		WRITE_ONCE(path->no_route, !found);
+	}
+	return found ? fresh : NULL;
+}
+
+static void output_one(struct mpnic *mp, struct sk_buff *skb)
+{
+	const struct mpnic_hop hop = *mpnic_hop(skb);
+	const struct mpnic_route *route = NULL;
+	const struct mpnic_plane *plane;
+	struct mpnic_route fresh;
+
+	plane = rcu_dereference(mp->planes[hop.plane]);
+	if (likely(plane))
+		route = find_route(plane, &hop, &fresh);
+	if (unlikely(!route)) {
+		/* A packet without a path was tried on the off chance. */
+		if (hop.path)
+			mpnic_plane_count(mp, hop.plane,
+					  MPNIC_PLANE_STAT(TX_NO_ROUTE));
+		kfree_skb(skb);
+		return;
+	}
+
+	if (hop.orphan)
+		skb_orphan(skb);
+	/* With no device, the tunnel code leaves the counting to us. */
+	skb->dev = NULL;
+	if (ipv6_addr_v4mapped(&hop.address)) {
+		udp_tunnel_xmit_skb(container_of(route->dst, struct rtable, dst),
+				    mp->socket->ipv4->sk, skb,
+				    route->source.s6_addr32[3],
+				    hop.address.s6_addr32[3], hop.tos, IPDEFTTL,
+				    htons(IP_DF), hop.source_port, mp->udp_port,
+				    !net_eq(mp->net, dev_net(mp->dev)), false);
+		return;
+	}
+	skb_scrub_packet(skb, !net_eq(mp->net, dev_net(mp->dev)));
+	udp_tunnel6_xmit_skb(route->dst, mp->socket->ipv6->sk, skb, NULL,
+			     &route->source, &hop.address, hop.tos, IPDEFTTL, 0,
+			     hop.source_port, mp->udp_port, false);
+}
+
+/* Sends all of @out. Needs RCU and bottom halves off, and no peer's lock. */
+void mpnic_output(struct mpnic *mp, struct sk_buff_head *out)
+{
+	struct sk_buff *skb;
+
+	while ((skb = __skb_dequeue(out)))
+		output_one(mp, skb);
+}

@@ -1,0 +1,31 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Prints a #define for each interface that the kernel has; kernel/compat.h
+# reads them. Stable and vendor kernels backport, so versions are no guide.
+#
+# Usage: compat-probe.sh COMPILER FLAGS...
+set -eu
+
+compiles() {
+	code=$1
+	shift
+	printf '#include <linux/netdevice.h>\n%s\n' "$code" |
+		"$@" -DMODULE -DKBUILD_MODNAME='"probe"' -Wno-unused \
+			-S -o /dev/null -x c -
+}
+
+probe() {
+	name=$1
+	shift
+	if compiles "$@" 2>/dev/null; then
+		echo "#define MPNIC_HAVE_$name 1"
+	fi
+}
+
+# A broken tool chain must not pass for an old kernel.
+compiles '' "$@"
+
+probe LLTX_FIELD 'static bool f(struct net_device *d) { return d->lltx; }' "$@"
+probe GSO_HEADER '#include <net/gso.h>' "$@"
+probe SPLIT_OPS '#include <net/genetlink.h>
+static struct genl_split_ops op = { .cmd = 1 };' "$@"
