@@ -61,7 +61,8 @@ rides_out()
 {
 	# The subshell's count of handles is lost, and each plug needs a new one.
 	((PLUG_HANDLE += 10))
-	amid "$1" stall "$2" && never_isolated 1 2
+	amid "$1" stall "$2" && never_isolated 1 2 || return
+	[[ $2 != *2 ]] || holds "${STREAM[worst_delay_us]} > 100000"
 }
 
 skipped()
