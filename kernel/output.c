@@ -116,9 +116,9 @@ void mpnic_route_confirm(struct mpnic_path *path)
 }
 
 /* Returns the cached route or @fresh, with a reference to its dst. */
-static const struct mpnic_route *find_route(const struct mpnic_plane *plane,
-					    const struct mpnic_hop *hop,
-					    struct mpnic_route *fresh)
+static struct mpnic_route *find_route(const struct mpnic_plane *plane,
+				      const struct mpnic_hop *hop,
+				      struct mpnic_route *fresh)
 {
 	struct mpnic_path *path = hop->path;
 	struct mpnic_route *route;
@@ -147,8 +147,8 @@ static const struct mpnic_route *find_route(const struct mpnic_plane *plane,
 
 static void output_one(struct mpnic *mp, struct sk_buff *skb)
 {
-	const struct mpnic_hop hop = *mpnic_hop(skb);
-	const struct mpnic_route *route = NULL;
+	struct mpnic_hop hop = *mpnic_hop(skb);
+	struct mpnic_route *route = NULL;
 	const struct mpnic_plane *plane;
 	struct mpnic_route fresh;
 
