@@ -192,6 +192,7 @@ static void diagnose(struct survey *s, struct watch *w, const struct mpnic_peer 
 		struct trail *t = &w->trails[i];
 
 		if (!seen->symptom && t->missed >= DEAD_PINGS) {
+			seen->tested = true;
 			seen->symptom = MPNIC_SYMPTOM_NO_ANSWER;
 			seen->direction = 2 * t->missed_rx > t->missed ? MPNIC_DIRECTION_RX :
 									 MPNIC_DIRECTION_TX;

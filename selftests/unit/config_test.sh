@@ -1,0 +1,131 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The configuration reader, through mpnicd --print.
+set -u
+MPNIC_CONFIG_DIR=$(mktemp -d)
+export MPNIC_CONFIG_DIR
+trap 'rm -rf "$MPNIC_CONFIG_DIR"' EXIT
+cd "$MPNIC_CONFIG_DIR" || exit
+count=0 failed=0
+
+# result NAME STATUS OUTPUT
+result()
+{
+	(($2)) && printf '# %s\nnot ' "${3//$'\n'/$'\n# '}" && failed=1
+	echo "ok $((++count)) $1"
+}
+
+# prints NAME PATTERN: of the files as they are.
+prints()
+{
+	local got
+
+	got=$("$B/mpnicd" --print 2>&1)
+	# shellcheck disable=SC2053
+	[[ $? == 0 && $got == $2 ]]
+	result "$1" $? "$got"
+}
+
+# reads NAME SED-SCRIPT: the clean file, so changed, reads the same.
+reads()
+{
+	sed -E "$2" clean >mp0.conf
+	cmp -s clean mp0.conf && echo unchanged >mp0.conf
+	prints "$1" "${CLEAN//\[/\\[}"
+}
+
+# refuses PATTERN [TEXT]
+refuses()
+{
+	local got
+
+	(($# < 2)) || printf '%b\n' "$2" >mp0.conf
+	got=$("$B/mpnicd" --check 2>&1)
+	# shellcheck disable=SC2053
+	[[ $? == 1 && $got == "$PWD"/$1 ]]
+	result "refused: ${1//\\/}" $? "$got"
+}
+
+(umask 077 && echo 000102030405060708090a0b0c0d0e0f >key)
+cat >clean <<END
+[Device]
+Ports=x0 x1 02:00:00:00:00:aa 0000:ee:00.0
+FabricId=7
+KeyFile=$PWD/key
+Address=10.0.0.1/16 fd00::1/64
+Peers=10.1.0.2 10.1.0.4
+[Policy]
+Rebalance=no
+HoldSec=120
+END
+cp clean mp0.conf
+CLEAN=$("$B/mpnicd" --print)
+prints "the clean file" "*Name=mp0?$(sed -n 2,6p clean | tr '\n' '*')Rebalance=no*HoldSec=120*"
+
+reads "CRLF" 's/$/\r/'
+reads "a byte-order mark" '1s/^/\xef\xbb\xbf/'
+reads "other letter case" 's/^[^=]*/\U&/; s/aa|ee|=no|fd00/\U&/g'
+reads "spaces" 's/=/ \t= /; s/^/  /; s/$/ \t/; s/\[(.*)\]/[ \1 ]/'
+reads "no-break spaces" 's/ /\xc2\xa0/g'
+reads "quoted values" 's/=(.*)/="\1"/'
+reads "quoted words" "/Ports/s/([= ])([^ ]+)/\\1'\\2'/g"
+reads "commas" 's/ /, /g; /Peers/s/, /,/'
+reads "comments" 's/$/ # it'\''s so/; 1s/^/; first\n# second\n/'
+reads "continued lines" 's/ / \\\n# between\n\t/g'
+reads "repeated keys" 's/x1 /x1\nPorts=/'
+reads "braces" 's/x0 x1/x{0..1}/'
+reads "units" 's/120/2 min/'
+reads "long lines" "s/ /$(printf '%5000s' '')/"
+echo "$CLEAN" >mp0.conf
+prints "what is printed reads back" "${CLEAN//\[/\\[}"
+printf '[Device]\nPeers=%s' "$(echo 10.1.{0..15}.{0..255})" >mp0.conf
+prints "4,096 peers on a line" '*Peers=10.1.0.0 * 10.1.15.255?\[Policy*'
+echo ' 10.2.0.1' >>mp0.conf
+refuses 'mp0.conf:2: Peers= takes at most 4096 entries'
+
+cp clean mp0.conf
+mkdir mp0.conf.d
+printf '[Device]\nPorts=\nPorts=y0\nFabricId=8\n' >mp0.conf.d/10-a.conf
+printf '[Device]\nPorts=y1\nFabricId=9\n' >mp0.conf.d/20-b.conf
+echo junk >mp0.conf.d/30-c.conf.dpkg-old
+ln -s /dev/null mp0.conf.d/40-masked.conf
+prints "drop-ins, in order" '*Ports=y0 y1?FabricId=9*'
+echo 'MTU=jumbo' >>mp0.conf.d/20-b.conf
+refuses 'mp0.conf.d/20-b.conf:4: MTU= takes a whole number from 1280 to *, not "jumbo"'
+rm -r mp0.conf.d
+
+printf '[Device]\nFabricId=7\nPorts=z0 x1\n' >mp1.conf
+refuses 'mp1.conf:3: the port x1 is claimed twice; first as x1 at */mp0.conf:2'
+printf '[Device]\nFabricId=8\nPorts=x1\n' >mp1.conf
+prints "another fabric may share a port" '*Name=mp1*'
+printf '[Device]\nName=mp0\n' >mp1.conf
+refuses 'mp1.conf:2: the device mp0 is configured twice*'
+rm mp1.conf
+
+chmod 644 key
+refuses 'mp0.conf:4: other users can read the key file*chmod 600*'
+rm key
+refuses 'mp0.conf:4: cannot read the key file*'
+
+refuses 'mp0.conf:3: unknown key "FabrikId"; the nearest is FabricId=' '[Device]\n\nFabrikId=1'
+refuses 'mp0.conf:2: unknown section \[Devise]; the nearest is \[Device]' '[Devise]\nMTU=1500'
+refuses 'mp0.conf:2: MinPlanes= belongs in the section \[Policy]' '[Device]\nMinPlanes=2'
+refuses 'mp0.conf:1: Ports= belongs in the section \[Device]' 'Ports=x0'
+refuses 'mp0.conf:2: expected Key=value' '[Device]\nMTU: 9000'
+refuses 'mp0.conf:1: expected \[Section]*' '[Device'
+refuses 'mp0.conf:2: a quote is not closed' '[Device]\nPorts="x0'
+refuses 'mp0.conf:2: FabricId= takes * to 16777215, not "16777216"' '[Device]\nFabricId=16777216'
+refuses 'mp0.conf:2: UDPPort= takes *, not "6,089"' '[Device]\nUDPPort=6,089'
+refuses 'mp0.conf:2: Address= takes an address with its prefix*' '[Device]\nAddress=10.0.0.1'
+refuses 'mp0.conf:2: Peers= takes *, not "gpu7"' '[Device]\nPeers=gpu7'
+refuses 'mp0.conf:2: Rebalance= takes yes or no*' '[Policy]\nRebalance=maybe'
+refuses 'mp0.conf:3: the port x0 is claimed twice; first as x? at *:2' '[Device]\nPorts=x*\nPorts=x0'
+refuses 'mp0.conf:2: a device has at most 32 planes' '[Device]\nPorts=x{0..32}'
+refuses 'mp0.conf:2: "02:00:00" is no interface name*' '[Device]\nPorts=02:00:00'
+refuses 'mp0.conf:2: unknown key "\\x1b\[2J"*' '[Device]\n\e[2J=1'
+refuses 'mp0.conf: *UTF-16*' '\xff\xfe[\0D\0'
+truncate -s 1G mp0.conf
+refuses 'mp0.conf: larger than 1 MiB'
+
+echo "1..$count"
+exit "$failed"
