@@ -12,7 +12,7 @@
 #include "mpctl/output.h"
 #include "mpctl/wiring.h"
 
-#define LISTEN_MS	500
+#define PROBES		3
 #define PROBED_PEERS	32
 #define TRIES		2
 
@@ -21,7 +21,14 @@ static size_t listen_once(struct mpnic_dev *dev, struct findings *findings)
 	struct wiring wiring = {};
 
 	discover_surely(dev, false);
-	sleep_ms(LISTEN_MS);
+	if (!dev->peers)
+		discover_nearby(dev);
+	/* Sessions tell the peers' names and which of their ports are down, and cross routers. */
+	for (int i = 0; i < PROBES; i++) {
+		sleep_ms(WIRING_FRESH_MS / (PROBES + 1));
+		mpnic_probe_sample(client(), dev->id, PROBED_PEERS);
+	}
+	sleep_ms(WIRING_FRESH_MS / (PROBES + 1));
 	device_refresh(dev);
 	peers_walk(dev, wiring_add, &wiring);
 	wiring_judge(dev, &wiring, findings);
@@ -36,14 +43,6 @@ static size_t examine(struct mpnic_dev *dev, struct findings *findings)
 
 	device_must_run(dev);
 	for (int try = 0; try < TRIES && (!try || findings->count > before); try++) {
-		if (try) {
-			if (!heard)
-				discover_nearby(dev);
-			/* Sessions tell the peers' names, and which of their ports are down. */
-			sleep_ms(100);
-			mpnic_probe_sample(client(), dev->id, PROBED_PEERS);
-			sleep_ms(100);
-		}
 		findings->count = before;
 		heard = listen_once(dev, findings);
 	}

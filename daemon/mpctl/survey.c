@@ -159,7 +159,7 @@ static void add_delays(const struct sample *sample, struct mpnic_sighting *sight
 		struct mpnic_path_sighting *path = &sighting->paths[i];
 
 		if (!path->symptom) {
-			path->symptom = slow & BIT(i) ? MPNIC_SYMPTOM_SLOW : MPNIC_SYMPTOM_LATE;
+			path->symptom = late & BIT(i) ? MPNIC_SYMPTOM_LATE : MPNIC_SYMPTOM_SLOW;
 			path->age_ms = 0;
 		}
 	}

@@ -29,6 +29,9 @@ int wiring_add(const struct mpnic_peer *peer, void *wiring)
 		enum mpnic_reason reason = peer->paths[i].reason;
 
 		new.hears[i] = peer->paths[i].hears;
+		/* No discovery crosses a router, but only the right plane answers a probe. */
+		if (!new.hears[i] && peer->paths[i].answered_ms < WIRING_FRESH_MS)
+			new.hears[i] = BIT(i);
 		any |= new.hears[i];
 		if (reason == MPNIC_REASON_PEER_CARRIER || reason == MPNIC_REASON_NO_PLANE)
 			new.absent |= BIT(i);

@@ -6,6 +6,9 @@
 #include "mpctl/findings.h"
 #include "mpctl/plan.h"
 
+/* How long after a discovery the peers are read. */
+#define WIRING_FRESH_MS	500
+
 struct witness {
 	char name[MPNIC_NAME_LEN + 1];
 	uint32_t hears[MPNIC_MAX_PLANES];	/* by our plane: its planes that arrived there */
