@@ -1,0 +1,137 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# mpnicd makes a device from a file, keeps it so, and survives bad input.
+#
+#   h1: mpnicd and mp0.conf === 4 planes, with IPv4 addresses === h2: made by mpctl
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/daemon.sh
+. "$SELFTESTS/lib/daemon.sh"
+
+write_config()
+{
+	configure 1 mp0.conf '[Device]' 'Ports=p*' "KeyFile=$TMP/key" \
+		DerivedAddress=198.18.100.0/24 "$@"
+}
+
+# planes_are HOST 'NUMBER=PORT:STATE ...'
+planes_are()
+{
+	local got='' i
+
+	json_from on "$1" mpctl status mp0 -j 2>/dev/null || return
+	for ((i = 0; i < 32; i++)); do
+		set -- "$1" "$2" "devices.0.planes.$i"
+		[[ -v JSON[$3.state] ]] && got+="${JSON[$3.index]}=${JSON[$3.port_name]}:${JSON[$3.state]} "
+	done
+	[[ $got == "$2 " ]]
+}
+
+has_addresses()
+{
+	matches "$(ip -n h1 -4 -br addr show mp0)" "[A-Z] +$1 *\$"
+}
+
+# add_port PLANE NAME: as if host 1's driver had just been loaded.
+add_port()
+{
+	queue ip sw "link add h1p$1 up mtu 9000 master br$1 type veth peer name $2 mtu 9000 netns h1"
+	queue ip h1 "link set $2 up"
+	queue_run
+}
+
+(umask 077 && echo 00112233445566778899aabbccddeeff >"$TMP/key")
+fabric_up over=none underlay=4 variant=bare
+load_module || die "cannot load the module"
+mpnic_up 2 --key-file "$TMP/key" || die "cannot set up host 2"
+ALL_UP='0=p0:up 1=p1:up 2=p2:up 3=p3:up'
+
+ip -n h1 link del p1
+write_config Address=10.1.0.1/24 Address=10.1.0.2/24 'Peers=198.18.0.2 198.18.0.4'
+daemon_start 1
+check "a file makes the device, with its key and a derived address" wait_for 10 reaches 1 2
+add_port 1 p1
+check "a port that appears late takes its place" eventually 10 planes_are 1 "$ALL_UP"
+check "the peer is listed" matches "$(on 1 mpctl peer list mp0)" 198.18.0.4
+check "this host is not" not matches "$(on 1 mpctl peer list mp0)" 198.18.0.2
+check "a second daemon is refused" refuses "another mpnicd .process ${DAEMON[1]}" as_host 1 on 1 mpnicd
+
+printf 'link set p3 down\nlink set p3 name east\nlink set east up\n' | ip -n h1 -batch -
+daemon_reload 1
+check "a renamed port keeps its plane" eventually 10 planes_are 1 "${ALL_UP/p3/east}"
+on 1 mpctl drain mp0 2 --reason 'bent cable' >/dev/null
+check "a drain is logged" eventually 10 logged 1 'plane 2 .p2. was drained by root: bent cable'
+printf 'link del p2\nlink del east\n' | ip -n h1 -batch -
+check "a missing port is blamed" eventually 10 verdict_is 1 3 local-port no-port
+add_port 2 p2
+add_port 3 west
+ip -n h1 -batch - <<<$'link set west down\nlink set west name p3\nlink set p3 up'
+check "reloaded drivers' ports come back, drained as they were" \
+	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+
+ip -n h1 addr add 10.9.0.1/24 dev mp0
+write_config Address=10.1.0.2/24 MTU=8000
+queue sh 1 "kill -HUP ${DAEMON[1]}"
+check "a reload loses nothing" stream_ok udp sparse
+KEPT='(10.1.0.2/24 |198.18.100.2/24 |10.9.0.1/24 ){3}'
+check "it removes the address that left the file, and no other" wait_for 10 has_addresses "$KEPT"
+check "it sets the MTU" matches "$(ip -n h1 link show mp0)" 'mtu 8000'
+
+write_config Address=10.2.0.1/24 FabrikId=1
+configure 1 other.conf '[Device]' Ports=p0 FabricId=5
+daemon_reload 1
+check "a misspelt key gets its file, line and the nearest" \
+	logged 1 'mp0.conf:6: unknown key "FabrikId"; the nearest is FabricId'
+check "the running state is kept" has_addresses "$KEPT"
+check "another file is applied all the same" ip -n h1 link show other up
+write_config Address=10.2.0.1/24 FabricId=1
+daemon_reload 1
+check "a change of fabric id is refused" logged 1 'mp0.conf:6: mp0 runs with FabricId=0'
+write_config Address=10.2.0.1/24
+chmod 644 "$TMP/key"
+daemon_reload 1
+check "a key that others can read is refused" logged 1 'other users can read the key file'
+check "neither was half applied" has_addresses "$KEPT"
+chmod 600 "$TMP/key"
+
+write_config Ports= 'Ports=p0 - p2 p3'
+daemon_stop 1
+check "the device outlives the daemon" reaches 1 2
+daemon_start 1
+check "a restart applies what changed meanwhile" eventually 10 planes_are 1 '0=p0:up 2=p2:drained 3=p3:up'
+check "and takes back the addresses that it once gave" \
+	has_addresses '(198.18.100.2/24 |10.9.0.1/24 ){2}'
+
+write_config
+daemon_stop 1
+modprobe -r mpnic
+daemon_start 1
+check "after a reload of the module the drain is back" \
+	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+daemon_stop 1
+on 1 mpctl undrain mp0 2 >/dev/null
+daemon_start 1
+check "an undrain while the daemon was stopped stands" planes_are 1 "$ALL_UP"
+
+daemon_stop 1
+mount -t tmpfs -o size=8k full "$TMP/h1/state"
+defer umount -l "$TMP/h1/state"
+echo '{"version": 1, "dra' >"$TMP/h1/state/drains.json"
+head -c 4096 /dev/zero >"$TMP/h1/state/filler"
+modprobe -r mpnic
+echo 'install mpnic /bin/false' | install -D /dev/stdin /run/modprobe.d/mpnic-test.conf
+defer rm -f /run/modprobe.d/mpnic-test.conf
+daemon_start 1
+check "a missing module gets a message" logged 1 'the mpnic module is not loaded'
+check "a damaged state file is set aside" logged 1 'set aside as [^ ]*drains.json.damaged-1'
+rm /run/modprobe.d/mpnic-test.conf
+load_module
+check "the device is made once the module is there" eventually 15 planes_are 1 "$ALL_UP"
+on 1 mpctl drain mp0 0 >/dev/null
+check "a full disk gets a message" eventually 10 logged 1 'cannot save the drains.*No space left'
+fault carrier plane=3
+check "and stalls nothing" eventually 10 verdict_is 1 3 local-port carrier
+rm "$TMP/h1/state/filler"
+daemon_stop 1
+check "the drain is saved once there is room" grep '"plane": *0' "$TMP/h1/state/drains.json"
+tap_done

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034,SC2153
+# An mpnicd for each host, with directories of its own. Source it after lab.sh.
+#
+#   $TMP/hH/{etc,run,state}, $TMP/hH/log   its directories, and its standard error
+#   as_host HOST COMMAND...       run with that host's directories
+#   configure HOST FILE LINE...   write a configuration file
+#   daemon_start HOST...          sets ${DAEMON[HOST]}, its process id
+#   daemon_stop HOST...
+#   daemon_reload HOST            returns when the daemon has done it
+#   verdict_is HOST PLANE BLAME [SYMPTOM]   both are regular expressions
+#   all_healthy HOST...
+#   logged HOST REGEX, publishes HOST REGEX
+#   cpu_ns HOST                   sets $CPU_NS, what the daemon has used
+
+DAEMON=()
+
+as_host()
+{
+	MPNIC_CONFIG_DIR=$TMP/h$1/etc MPNIC_RUN_DIR=$TMP/h$1/run MPNIC_STATE_DIR=$TMP/h$1/state "${@:2}"
+}
+
+configure()
+{
+	[[ -d $TMP/h$1/etc ]] || mkdir -p "$TMP/h$1/etc"
+	printf '%s\n' "${@:3}" >"$TMP/h$1/etc/$2"
+}
+
+publishes()
+{
+	local file=$TMP/h$1/run/verdicts.json
+
+	[[ -e $file && $(<"$file") =~ $2 ]]
+}
+
+logged()
+{
+	[[ $(<"$TMP/h$1/log") =~ $2 ]]
+}
+
+daemon_start()
+{
+	local h
+
+	mkdir -p "${@/#/$TMP/h}"
+	for h; do
+		as_host "$h" spawn "$h" mpnicd 2>>"$TMP/h$h/log"
+		DAEMON[h]=$PID
+	done
+	for h; do
+		wait_for 20 publishes "$h" "\"pid\":${DAEMON[h]}," ||
+			die "mpnicd did not start: $(<"$TMP/h$h/log")"
+	done
+}
+
+daemon_stop()
+{
+	local h
+
+	for h; do
+		reap "${DAEMON[h]}"
+	done
+}
+
+daemon_reload()
+{
+	: >"$TMP/h$1/log"
+	kill -HUP "${DAEMON[$1]}" && wait_for 10 logged "$1" Reloaded
+}
+
+verdict_is()
+{
+	publishes "$1" "\"plane\":$2,[^{]*[{]\"blame\":\"($3)\",\"symptom\":\"(${4:-[^\"]*})\""
+}
+
+all_healthy()
+{
+	local h
+
+	for h; do
+		publishes "$h" '"healthy"' || return
+		! publishes "$h" '"blame":"[^h]' || return
+	done
+}
+
+cpu_ns()
+{
+	read -r CPU_NS _ <"/proc/${DAEMON[$1]}/schedstat"
+}
+
+# Waits like wait_for, and shows what the daemon said and thinks if it was in vain.
+# eventually SECONDS CONDITION HOST [ARGUMENT...]
+eventually()
+{
+	wait_for "$@" || untrue "$(<"$TMP/h$3/log")" "$(<"$TMP/h$3/run/verdicts.json")"
+}
