@@ -41,7 +41,7 @@ history_count()
 
 overflowed()
 {
-	[[ $(<"$TMP/h$1/run/mpnic.prom") =~ $'\n'mpnic_daemon_event_overflows_total\ [1-9] ]]
+	grep -q '^mpnic_daemon_event_overflows_total [1-9]' "$TMP/h$1/run/mpnic.prom"
 }
 
 # Emulation delays packets at random, so delay is left to the benchmark.

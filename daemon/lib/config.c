@@ -119,7 +119,9 @@ static bool parse_seconds(const struct assignment *a, char *text)
 	static const struct {
 		const char *name;
 		uint32_t seconds;
-	} units[] = { { "", 1 }, { "s", 1 }, { "sec", 1 }, { "m", 60 }, { "min", 60 }, { "h", 3600 } };
+	} units[] = {
+		{ "", 1 }, { "s", 1 }, { "sec", 1 }, { "m", 60 }, { "min", 60 }, { "h", 3600 }
+	};
 	size_t digits = strspn(text, "0123456789");
 	const char *unit = text + digits + strspn(text + digits, " ");
 	uint64_t value = UINT64_MAX;
@@ -306,16 +308,13 @@ static const struct setting settings[] = {
 	{ "Policy", "LeaseSec", &type_seconds, AT(policy.lease_s), 3, 600, 0 },
 };
 
-#define for_each_setting(s) \
-	for (const struct setting *s = settings; (s) < settings + ARRAY_SIZE(settings); (s)++)
-
 static const struct setting *find_setting(const struct ini_entry *e, struct config_error *error)
 {
 	struct nearest section = { .word = e->section }, key = { .word = e->key };
 	const struct setting *elsewhere = NULL;
 	bool known_section = false;
 
-	for_each_setting(s) {
+	for (const struct setting *s = settings; s < settings + ARRAY_SIZE(settings); s++) {
 		bool here = ini_same_name(e->section, s->section);
 
 		if (ini_same_name(e->key, s->key)) {
@@ -413,7 +412,8 @@ static bool finish(struct config *config, struct config_error *error)
 
 	if (!config->name[0] && !name_after_file(config, error))
 		return false;
-	if (config->key_file[0] && mpnic_key_read(config->key_file, config->key, cause, sizeof(cause)))
+	if (config->key_file[0] &&
+	    mpnic_key_read(config->key_file, config->key, cause, sizeof(cause)))
 		return config_fail(error, config->key_where, "%s", cause);
 	return ports_check_unique(config, config, error);
 }
@@ -449,7 +449,7 @@ void config_print(const struct config *config, FILE *out)
 {
 	const char *base = (const char *)config, *section = "";
 
-	for_each_setting(s) {
+	for (const struct setting *s = settings; s < settings + ARRAY_SIZE(settings); s++) {
 		if (strcmp(section, s->section))
 			fprintf(out, "[%s]\n", s->section);
 		section = s->section;

@@ -36,7 +36,8 @@ static void parse_mac_group(struct port_counters *counters, const struct nlattr 
 {
 	const struct nlattr *id = find_nested(group, ETHTOOL_A_STATS_GRP_ID), *attr;
 
-	if (!id || mnl_attr_validate(id, MNL_TYPE_U32) || mnl_attr_get_u32(id) != ETHTOOL_STATS_ETH_MAC)
+	if (!id || mnl_attr_validate(id, MNL_TYPE_U32) ||
+	    mnl_attr_get_u32(id) != ETHTOOL_STATS_ETH_MAC)
 		return;
 	mnl_attr_for_each_nested(attr, group) {
 		if (mnl_attr_get_type(attr) == ETHTOOL_A_STATS_GRP_STAT)
@@ -60,8 +61,10 @@ int ethtool_parse(const struct nlmsghdr *msg, void *counters)
 		break;
 	case ETHTOOL_MSG_FEC_GET_REPLY:
 		stats = find(genl + 1, len, ETHTOOL_A_FEC_STATS);
-		take(counters, PORT_FEC_CORRECTED, find_nested(stats, ETHTOOL_A_FEC_STAT_CORRECTED));
-		take(counters, PORT_FEC_UNCORRECTABLE, find_nested(stats, ETHTOOL_A_FEC_STAT_UNCORR));
+		take(counters, PORT_FEC_CORRECTED,
+		     find_nested(stats, ETHTOOL_A_FEC_STAT_CORRECTED));
+		take(counters, PORT_FEC_UNCORRECTABLE,
+		     find_nested(stats, ETHTOOL_A_FEC_STAT_UNCORR));
 		break;
 	case ETHTOOL_MSG_PAUSE_GET_REPLY:
 		stats = find(genl + 1, len, ETHTOOL_A_PAUSE_STATS);
@@ -72,7 +75,8 @@ int ethtool_parse(const struct nlmsghdr *msg, void *counters)
 	return 0;
 }
 
-static struct nlmsghdr *start(struct mpnic_client *c, uint8_t cmd, uint16_t header, uint32_t ifindex)
+static struct nlmsghdr *start(struct mpnic_client *c, uint8_t cmd, uint16_t header,
+			      uint32_t ifindex)
 {
 	struct nlmsghdr *req = netlink_genl_start(c, cmd, 0);
 	struct nlattr *nest = mnl_attr_nest_start(req, header);

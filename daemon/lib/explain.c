@@ -90,7 +90,8 @@ static void say_culprit(struct mpnic_verdict *v, const char *port)
 	default:
 		SAY(v->summary, "There is not enough evidence to tell %s from the %s", port,
 		    v->tested == 1 ? "peer's port or the fabric" : "fabric");
-		SAY(v->advice, "Compare with other hosts: with mpnicd on three or more, they can tell.");
+		SAY(v->advice,
+		    "Compare with other hosts: with mpnicd on three or more, they can tell.");
 	}
 }
 
@@ -135,7 +136,8 @@ void mpnic_explain(const struct mpnic_plane_evidence *p, const struct mpnic_tall
 	} else if (v->tested) {
 		SAY(v->summary, "The plane on %s is healthy.", port);
 	} else {
-		SAY(v->summary, "There is not enough evidence about %s: no peer has answered.", port);
+		SAY(v->summary, "There is not enough evidence about %s: no peer has answered.",
+		    port);
 		SAY(v->advice, "Check that the device is up, here and on another host.");
 	}
 

@@ -27,25 +27,26 @@ static bool has_form(const char *text, const char *form)
 	return !*text;
 }
 
+static enum port_kind kind_of(const char *word)
+{
+	if (!strcmp(word, "-"))
+		return PORT_FREE;
+	if (has_form(word, "xx:xx.x") || has_form(word, "xxxx:xx:xx.x"))
+		return PORT_PCI;
+	if (has_form(word, "xx:xx:xx:xx:xx:xx") || has_form(word, "xx-xx-xx-xx-xx-xx"))
+		return PORT_MAC;
+	return strpbrk(word, "*?[") ? PORT_PATTERN : PORT_NAME;
+}
+
 static bool classify(struct config_port *port, const char *word)
 {
-	bool short_pci = has_form(word, "xx:xx.x");
-
-	str_copy(port->text, short_pci ? "0000:" : "", sizeof(port->text));
+	port->kind = kind_of(word);
+	str_copy(port->text, has_form(word, "xx:xx.x") ? "0000:" : "", sizeof(port->text));
 	str_append(port->text, sizeof(port->text), "%s", word);
-	if (!strcmp(word, "-")) {
-		port->kind = PORT_FREE;
-	} else if (short_pci || has_form(word, "xxxx:xx:xx.x")) {
-		port->kind = PORT_PCI;
-	} else if (has_form(word, "xx:xx:xx:xx:xx:xx") || has_form(word, "xx-xx-xx-xx-xx-xx")) {
-		port->kind = PORT_MAC;
-	} else if (strpbrk(word, "*?[")) {
-		port->kind = PORT_PATTERN;
+	if (port->kind == PORT_PATTERN)
 		return !strpbrk(word, "{}:;/") && !strchr(word, '[') == !strchr(word, ']');
-	} else {
-		port->kind = PORT_NAME;
+	if (port->kind == PORT_NAME)
 		return ifname_is_valid(word);
-	}
 	for (char *c = port->text; port->kind != PORT_FREE && *c; c++)
 		*c = *c == '-' ? ':' : tolower((unsigned char)*c);
 	return true;
@@ -57,10 +58,12 @@ static bool append_one(struct config *config, const char *word, const char *wher
 	struct config_port *port = &config->ports[config->n_ports];
 
 	if (config->n_ports == MPNIC_MAX_PLANES)
-		return config_fail(error, where, "a device has at most %d planes", MPNIC_MAX_PLANES);
+		return config_fail(error, where, "a device has at most %d planes",
+				   MPNIC_MAX_PLANES);
 	if (strlen(word) >= CONFIG_WORD_MAX || !classify(port, word))
 		return config_fail(error, where,
-				   "\"%.80s\" is no interface name, pattern, MAC or PCI address", word);
+				   "\"%.80s\" is no interface name, pattern, MAC or PCI address",
+				   word);
 	str_copy(port->where, where, sizeof(port->where));
 	config->n_ports++;
 	return true;
@@ -76,7 +79,8 @@ static void spell_range(char *text, size_t size)
 	if (!dots)
 		return;
 	*dots = '\0';
-	if (!parse_uint(text, 99999, &first) || !parse_uint(dots + 2, 99999, &last) || first > last) {
+	if (!parse_uint(text, 99999, &first) || !parse_uint(dots + 2, 99999, &last) ||
+	    first > last) {
 		*dots = '.';
 		return;
 	}
@@ -167,8 +171,8 @@ static bool place(struct placer *p, const struct config_port *port, const struct
 		if (p->dev->planes[i].port == link->ifindex)
 			plane = MAX(plane, i);
 	if (plane >= MPNIC_MAX_PLANES)
-		return config_fail(p->error, port->where, "%s makes more than %d planes", port->text,
-				   MPNIC_MAX_PLANES);
+		return config_fail(p->error, port->where, "%s makes more than %d planes",
+				   port->text, MPNIC_MAX_PLANES);
 
 	for (; p->next <= plane; p->next++) {
 		layout->mask |= BIT(p->next);

@@ -101,7 +101,8 @@ static int read_device(struct json_object *root, const struct mpnic_dev *dev,
 		return -ESTALE;
 	mpnic_node_format(&dev->node, node);
 	for (size_t i = 0; (device = json_element(root, "devices", i)); i++)
-		if (json_number(device, "id") == dev->id && !strcmp(json_text(device, "node"), node))
+		if (json_number(device, "id") == dev->id &&
+		    !strcmp(json_text(device, "node"), node))
 			return read_planes(device, out);
 	return -ENODEV;
 }

@@ -99,11 +99,13 @@ static struct finding find_failure(const struct mpnic_plane_evidence *p)
 	/* The paths that look good may just not have been tried since. */
 	if (p->answered_ms > t->youngest_ms || t->awaited)
 		return f;
-	if (t->cut_off == t->peers)
+	if (t->cut_off == t->peers) {
 		f.blame = MPNIC_BLAME_PEER;
-	else if (t->symptom == MPNIC_SYMPTOM_NO_ROUTE)
-		f.blame = MPNIC_BLAME_UNKNOWN;
-	else if (t->peers > 1 || t->doubtful || (t->clean && t->symptom == MPNIC_SYMPTOM_NO_ANSWER))
+		return f;
+	}
+	if (t->symptom == MPNIC_SYMPTOM_NO_ROUTE)
+		return f;
+	if (t->peers > 1 || t->doubtful || (t->clean && t->symptom == MPNIC_SYMPTOM_NO_ANSWER))
 		f.blame = MPNIC_BLAME_FABRIC;
 	else if (!t->clean)
 		f.blame = MPNIC_BLAME_PEER;
@@ -124,8 +126,8 @@ static struct finding find_loss(const struct mpnic_evidence *ev, unsigned int pl
 		f.wide = true;
 		/* A witness can miss a little loss by chance, so nearly all must agree. */
 		f.blame = ask_witnesses(t, 6);
-		if (f.blame == MPNIC_BLAME_LOCAL &&
-		    (double)t->clean_probes * (double)p->lost < WITNESS_LOSS_PROOF * (double)p->sent)
+		if (f.blame == MPNIC_BLAME_LOCAL && (double)t->clean_probes * (double)p->lost <
+							    WITNESS_LOSS_PROOF * (double)p->sent)
 			f.blame = MPNIC_BLAME_UNKNOWN;
 	}
 	return f;
@@ -256,7 +258,8 @@ uint8_t mpnic_word(const struct mpnic_evidence *ev, unsigned int plane, uint32_t
 	if (!p->working || delay_is_wide(p) || (is_lossy(ev, plane) && loss_is_wide(p)))
 		return MPNIC_WORD_CUT_OFF;
 	/* The one peer that is allowed for may be the one who asks. */
-	if (p->failing.peers - p->failing.cut_off > 1 || p->delayed.peers - p->delayed.cut_off > 1 ||
+	if (p->failing.peers - p->failing.cut_off > 1 ||
+	    p->delayed.peers - p->delayed.cut_off > 1 ||
 	    (p->losing.peers > 1 && !loss_is_one_peers(p)))
 		return MPNIC_WORD_DOUBTFUL;
 	return MIN(clean_probes / MPNIC_WORD_UNIT, MPNIC_WORD_CLEAN_MAX);

@@ -72,7 +72,8 @@ static bool want_derived(struct daemon *dm, const struct setup *setup, const str
 		prefix = prefix_derive(network, host, setup->config->host_bits);
 		json_add_text(wanted, name, prefix_format(&prefix, text));
 	} else {
-		problem(PROBLEM_DEVICES, "%s: DerivedAddress=%s waits for a port to have an address",
+		problem(PROBLEM_DEVICES,
+			"%s: DerivedAddress=%s waits for a port to have an address",
 			setup->config->name, prefix_format(network, text));
 		return false;
 	}
@@ -173,7 +174,8 @@ bool peers_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev 
 			err = mpnic_listed_add(dm->client, dev->id, &config->peers[i]);
 		if (err && err != -EEXIST) {
 			problem(PROBLEM_DEVICES, "%s: cannot list the peer %s: %s", config->name,
-				mpnic_addr_format(&config->peers[i], text), mpnic_error(dm->client));
+				mpnic_addr_format(&config->peers[i], text),
+				mpnic_error(dm->client));
 			return false;
 		}
 	}

@@ -22,7 +22,8 @@ struct json_object *applied_load(const char *name)
 	char path[PATH_MAX], file[NAME_MAX];
 	struct json_object *applied;
 
-	json_load(path_join(path, mpnic_run_dir(), file_name(file, name)), APPLIED_VERSION, &applied);
+	json_load(path_join(path, mpnic_run_dir(), file_name(file, name)), APPLIED_VERSION,
+		  &applied);
 	return applied ?: json_object_new_object();
 }
 

@@ -78,6 +78,9 @@ struct device {
 	struct prober prober;
 };
 
+TAILQ_HEAD(setup_list, setup);
+TAILQ_HEAD(device_list, device);
+
 struct daemon {
 	sd_event *loop;
 	struct mpnic_client *client;
@@ -85,8 +88,8 @@ struct daemon {
 	sd_event_source *events_source, *links_source;
 	struct rtnl *rtnl;
 	struct links links;
-	TAILQ_HEAD(, setup) setups;
-	TAILQ_HEAD(, device) devices;
+	struct setup_list setups;
+	struct device_list devices;
 	struct drains drains;
 	char boot_id[40];
 	uint64_t now;

@@ -49,8 +49,10 @@ static void device_free(struct daemon *dm, struct device *d)
 
 void devices_free(struct daemon *dm)
 {
-	while (!TAILQ_EMPTY(&dm->devices))
-		device_free(dm, TAILQ_FIRST(&dm->devices));
+	for (struct device *d = TAILQ_FIRST(&dm->devices), *next; d; d = next) {
+		next = TAILQ_NEXT(d, entry);
+		device_free(dm, d);
+	}
 }
 
 static void sync_drain(struct device *d, unsigned int index)
@@ -71,8 +73,9 @@ static void sync_drain(struct device *d, unsigned int index)
 		str_copy(live.user, plane->drain_user, sizeof(live.user));
 		str_copy(live.note, plane->drain_note, sizeof(live.note));
 		if (drains_put(&dm->drains, &live))
-			log_event(LOG_NOTICE, &topic, "%s plane %u (%s) was drained by %s: %s", d->name,
-				  index, topic.port, *live.user ? live.user : "an unnamed user",
+			log_event(LOG_NOTICE, &topic, "%s plane %u (%s) was drained by %s: %s",
+				  d->name, index, topic.port,
+				  *live.user ? live.user : "an unnamed user",
 				  *live.note ? live.note : "no reason was given");
 	} else if (!strcmp(saved->instance, live.instance)) {
 		drains_remove(&dm->drains, saved);
@@ -81,12 +84,12 @@ static void sync_drain(struct device *d, unsigned int index)
 	} else {
 		change = drain_as_change(saved);
 		if (mpnic_plane_set(dm->client, d->dev.id, index, &change)) {
-			problem(PROBLEM_POLICY, "%s: cannot restore the drain of plane %u: %s", d->name,
-				index, mpnic_error(dm->client));
+			problem(PROBLEM_POLICY, "%s: cannot restore the drain of plane %u: %s",
+				d->name, index, mpnic_error(dm->client));
 			return;
 		}
-		log_event(LOG_NOTICE, &topic, "%s plane %u (%s): restored the drain by %s: %s", d->name,
-			  index, topic.port, saved->user, saved->note);
+		log_event(LOG_NOTICE, &topic, "%s plane %u (%s): restored the drain by %s: %s",
+			  d->name, index, topic.port, saved->user, saved->note);
 		str_copy(saved->instance, live.instance, sizeof(saved->instance));
 		dm->drains.dirty = true;
 		dm->devices_stale = true;

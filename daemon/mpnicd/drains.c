@@ -86,7 +86,8 @@ static int parse(struct drains *d, struct json_object *root)
 		return -EPROTO;
 	for (size_t i = 0; i < json_object_array_length(list); i++) {
 		struct json_object *o = json_object_array_get_idx(list, i);
-		struct drain drain = { .plane = json_number(o, "plane"), .time = json_number(o, "time") };
+		struct drain drain = { .plane = json_number(o, "plane"),
+				       .time = json_number(o, "time") };
 
 		if (!*json_text(o, "device") || !json_member(o, "plane", json_type_int) ||
 		    (uint64_t)json_number(o, "plane") >= MPNIC_MAX_PLANES)
@@ -108,7 +109,8 @@ static int set_aside(void)
 	for (unsigned int i = 1; i <= ASIDE_MAX; i++) {
 		str_copy(aside, path, sizeof(aside));
 		str_append(aside, sizeof(aside), ".damaged-%u", i);
-		if (!renameat2(AT_FDCWD, path, AT_FDCWD, aside, RENAME_NOREPLACE) || errno == ENOENT)
+		if (!renameat2(AT_FDCWD, path, AT_FDCWD, aside, RENAME_NOREPLACE) ||
+		    errno == ENOENT)
 			return 0;
 		if (errno != EEXIST)
 			break;
@@ -174,7 +176,8 @@ void drains_save(struct drains *d)
 	d->blocked = err;
 	if (err) {
 		problem(PROBLEM_STATE,
-			"%s/" DRAINS_FILE " is unreadable and cannot be set aside: %s; drains are not saved",
+			"%s/" DRAINS_FILE
+			" is unreadable and cannot be set aside: %s; drains are not saved",
 			state_dir(), strerror(-err));
 	} else if (d->dirty) {
 		err = write_drains(d);

@@ -31,8 +31,8 @@ static void record(struct device *d, const struct mpnic_event *e)
 	if (e->reason)
 		str_append(state, sizeof(state), " (%s)", mpnic_reason_name(e->reason));
 	if (e->cmd == MPNIC_CMD_PLANE_NTF) {
-		log_event(LOG_INFO, &topic, "%s plane %u (%s) is %s.", d->name, e->plane, e->port_name,
-			  state);
+		log_event(LOG_INFO, &topic, "%s plane %u (%s) is %s.", d->name, e->plane,
+			  e->port_name, state);
 		return;
 	}
 	topic.peer = *e->name ? e->name : mpnic_node_format(&e->node, node);
@@ -56,7 +56,8 @@ static void plane_changed(struct device *d, const struct mpnic_event *e)
 	if (e->reason == MPNIC_REASON_NO_PLANE)
 		drains_orphan(&d->daemon->drains, d->name, BIT(e->plane));
 	/* With one active peer among several, the fault may be that peer's alone. */
-	if (is_silent_failure(e) && (d->dev.peers == 1 || d->dev.planes[e->plane].active_peers > 1)) {
+	if (is_silent_failure(e) &&
+	    (d->dev.peers == 1 || d->dev.planes[e->plane].active_peers > 1)) {
 		plane->facts.flaps++;
 		plane->flaps_total++;
 	}
@@ -95,8 +96,8 @@ void events_round(struct daemon *dm)
 	dm->event_credit = MIN(dm->event_credit + EVENTS_PER_ROUND, EVENT_BURST);
 	if (!dm->events_unlogged || dm->event_credit < EVENT_BURST / 10)
 		return;
-	log_event(LOG_INFO, &(struct topic){ .kind = "daemon" }, "%u more events were not recorded.",
-		  dm->events_unlogged);
+	log_event(LOG_INFO, &(struct topic){ .kind = "daemon" },
+		  "%u more events were not recorded.", dm->events_unlogged);
 	dm->events_unlogged = 0;
 }
 

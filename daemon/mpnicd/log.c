@@ -77,7 +77,8 @@ static void add_number(struct entry *e, const char *field, const char *key, unsi
 /* A failure is not reported from here; the verdicts share the disk, and theirs is. */
 static void append_history(struct json_object *json)
 {
-	const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE) ?: "";
+	const char *text =
+		json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE) ?: "";
 	struct iovec line[] = { { (char *)text, strlen(text) }, { "\n", 1 } };
 	char path[PATH_MAX], old[PATH_MAX];
 	off_t size;
@@ -118,7 +119,8 @@ void log_event(int priority, const struct topic *topic, const char *fmt, ...)
 	add_text(&e, "MPNIC_PEER", "peer", topic->peer);
 	if (topic->verdict) {
 		add_text(&e, "MPNIC_BLAME", "blame", mpnic_blame_name(topic->verdict->blame));
-		add_text(&e, "MPNIC_SYMPTOM", "symptom", mpnic_symptom_name(topic->verdict->symptom));
+		add_text(&e, "MPNIC_SYMPTOM", "symptom",
+			 mpnic_symptom_name(topic->verdict->symptom));
 	}
 	add_text(&e, "MESSAGE", "message", text);
 
@@ -160,7 +162,8 @@ void problem(enum problem_owner owner, const char *fmt, ...)
 	problems[n_problems].owner = owner;
 	problems[n_problems].renewed = true;
 	problems[n_problems].text = strdup(text);
-	n_problems += problems[n_problems].text != NULL;
+	if (problems[n_problems].text)
+		n_problems++;
 }
 
 void problems_settle(enum problem_owner owner)

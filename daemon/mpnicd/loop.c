@@ -80,8 +80,8 @@ static void connect_module(struct daemon *dm)
 			"the mpnic module is not loaded; install it and run 'modprobe mpnic'");
 	} else if (err) {
 		problem(PROBLEM_MODULE, "cannot listen to the module: %s", mpnic_error(dm->client));
-	} else if (sd_event_add_io(dm->loop, &dm->events_source, mpnic_events_fd(dm->events), EPOLLIN,
-				   on_events, dm) < 0) {
+	} else if (sd_event_add_io(dm->loop, &dm->events_source, mpnic_events_fd(dm->events),
+				   EPOLLIN, on_events, dm) < 0) {
 		disconnect_module(dm);
 	} else {
 		mpnic_pin_family(dm->client, true);
@@ -196,11 +196,11 @@ static int add_sources(struct daemon *dm)
 	if (err >= 0)
 		err = sd_event_add_signal(dm->loop, NULL, SIGINT, NULL, NULL);
 	if (err >= 0)
-		err = sd_event_add_io(dm->loop, &dm->links_source, rtnl_fd(dm->rtnl), EPOLLIN, on_links,
-				      dm);
+		err = sd_event_add_io(dm->loop, &dm->links_source, rtnl_fd(dm->rtnl), EPOLLIN,
+				      on_links, dm);
 	if (err >= 0)
-		err = sd_event_add_time_relative(dm->loop, NULL, CLOCK_MONOTONIC, ROUND_MS * 1000, 1000,
-						 on_round, dm);
+		err = sd_event_add_time_relative(dm->loop, NULL, CLOCK_MONOTONIC, ROUND_MS * 1000,
+						 1000, on_round, dm);
 	return err < 0 ? err : sd_event_set_watchdog(dm->loop, true);
 }
 

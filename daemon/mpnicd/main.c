@@ -52,8 +52,8 @@ static void claim_run_dir(void)
 	if (errno != EAGAIN && errno != EACCES)
 		err(EXIT_FAILURE, "cannot lock %s", path);
 	fcntl(fd, F_GETLK, &lock);
-	errx(EXIT_FAILURE, "another mpnicd (process %d) is already running, and holds %s", lock.l_pid,
-	     path);
+	errx(EXIT_FAILURE, "another mpnicd (process %d) is already running, and holds %s",
+	     lock.l_pid, path);
 }
 
 static int run(void)

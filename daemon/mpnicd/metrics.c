@@ -32,8 +32,8 @@ static void put_label(FILE *out, const char *before, const char *key, const char
 static void put_name(struct family *f)
 {
 	if (!f->begun)
-		fprintf(f->out, "# HELP mpnic_%s %s\n# TYPE mpnic_%s %s\n", f->name, f->help, f->name,
-			strstr(f->name, "_total") ? "counter" : "gauge");
+		fprintf(f->out, "# HELP mpnic_%s %s\n# TYPE mpnic_%s %s\n", f->name, f->help,
+			f->name, strstr(f->name, "_total") ? "counter" : "gauge");
 	f->begun = true;
 	fprintf(f->out, "mpnic_%s", f->name);
 }
@@ -62,7 +62,13 @@ static void put_scalar(FILE *out, const char *name, const char *help, double val
 #define LABELS(...)	((const char *const[]){ __VA_ARGS__, NULL })
 
 enum device_metric {
-	DEVICE_UP, DEVICE_PLANES, DEVICE_PEERS, DEVICE_HELD, DEVICE_BYTES, DEVICE_PACKETS, DEVICE_DROPS,
+	DEVICE_UP,
+	DEVICE_PLANES,
+	DEVICE_PEERS,
+	DEVICE_HELD,
+	DEVICE_BYTES,
+	DEVICE_PACKETS,
+	DEVICE_DROPS,
 };
 
 static const char *const device_families[][2] = {
@@ -104,7 +110,8 @@ static void put_device(struct family *f, enum device_metric metric, const struct
 	case DEVICE_DROPS:
 		for (unsigned int i = 0; i <= MPNIC_A_DEV_STATS_MAX; i++)
 			if (strstr(mpnic_dev_stat_name(i) ?: "", "_drop_"))
-				put_sample(f, d, -1, stats[i], LABELS("reason", mpnic_dev_stat_name(i)));
+				put_sample(f, d, -1, stats[i],
+					   LABELS("reason", mpnic_dev_stat_name(i)));
 	}
 }
 
@@ -224,8 +231,10 @@ static void put_plane(struct family *f, enum plane_metric metric, const struct d
 			      now->stats[MPNIC_A_PLANE_STATS_RX_SEGMENTS]);
 		break;
 	case PLANE_PAUSE:
-		put_sample(f, d, i, counter(&d->planes[i], PORT_TX_PAUSE), LABELS("direction", "tx"));
-		put_sample(f, d, i, counter(&d->planes[i], PORT_RX_PAUSE), LABELS("direction", "rx"));
+		put_sample(f, d, i, counter(&d->planes[i], PORT_TX_PAUSE),
+			   LABELS("direction", "tx"));
+		put_sample(f, d, i, counter(&d->planes[i], PORT_RX_PAUSE),
+			   LABELS("direction", "rx"));
 		break;
 	default:
 		put_sample(f, d, i, plane_value(metric, d, i), NULL);
@@ -236,10 +245,12 @@ void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 {
 	const struct device *d;
 
-	put_scalar(out, "daemon_timestamp_seconds", "When this file was written.", wall_ms / 1000.0);
+	put_scalar(out, "daemon_timestamp_seconds", "When this file was written.",
+		   wall_ms / 1000.0);
 	put_scalar(out, "daemon_problems", "Faults in the configuration, and other lasting errors.",
 		   problems_count());
-	put_scalar(out, "daemon_event_overflows_total", "Times that events were lost.", dm->overflows);
+	put_scalar(out, "daemon_event_overflows_total", "Times that events were lost.",
+		   dm->overflows);
 
 	for (size_t m = 0; m < ARRAY_SIZE(device_families); m++) {
 		struct family f = { out, device_families[m][0], device_families[m][1], false };
@@ -252,7 +263,8 @@ void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 		struct family f = { out, plane_families[m][0], plane_families[m][1], false };
 
 		TAILQ_FOREACH(d, &dm->devices, entry) {
-			for_each_plane(i, d->plane_mask & (m < PLANE_SPEED ? ~0U : d->dev.plane_mask))
+			for_each_plane(i,
+				       d->plane_mask & (m < PLANE_SPEED ? ~0U : d->dev.plane_mask))
 				put_plane(&f, m, d, i);
 		}
 	}

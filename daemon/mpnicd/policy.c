@@ -70,8 +70,9 @@ static void follow_errors(struct plane_policy *p, const struct config_policy *cf
 		p->error_level += (double)errors;
 		if (++p->error_steps >= 2 && p->error_level >= cfg->error_limit) {
 			p->relapses += now >= p->empty_until;
-			p->empty_until = now + (uint64_t)MIN(EMPTY_MS * exp2(MAX(p->relapses - 1, 0)),
-							     cfg->max_hold_s * 1000.0);
+			p->empty_until =
+				now + (uint64_t)MIN(EMPTY_MS * exp2(MAX(p->relapses - 1, 0)),
+						    cfg->max_hold_s * 1000.0);
 		}
 	}
 	p->failing = now < p->empty_until;

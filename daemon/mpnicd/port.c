@@ -93,7 +93,8 @@ static void describe(const struct plane *plane, struct mpnic_port_evidence *port
 		[PORT_TX_PAUSE] = "pause frames out",
 	};
 
-	snprintf(port->detail, sizeof(port->detail), "The port: flaps %" PRIu64, plane->flaps_total);
+	snprintf(port->detail, sizeof(port->detail), "The port: flaps %" PRIu64,
+		 plane->flaps_total);
 	for (unsigned int i = 0; i < PORT_COUNTERS; i++)
 		if (plane->counters.present & BIT(i))
 			str_append(port->detail, sizeof(port->detail), ", %s %" PRIu64, names[i],
@@ -114,7 +115,8 @@ void port_testify(struct device *d, unsigned int index, struct mpnic_port_eviden
 		port->symptom = MPNIC_SYMPTOM_NONE;
 		port->usual_speed = 0;
 	}
-	if (plane->carrier_flaps && now < policy->hold_until && now - plane->carrier_ms < STAYS_DOWN_MS)
+	if (plane->carrier_flaps && now < policy->hold_until &&
+	    now - plane->carrier_ms < STAYS_DOWN_MS)
 		port->symptom = MPNIC_SYMPTOM_FLAPPING;
 	else if (policy->failing && port->symptom < MPNIC_SYMPTOM_ERRORS)
 		port->symptom = MPNIC_SYMPTOM_ERRORS;

@@ -102,7 +102,8 @@ static void start_timer(struct device *d)
 		return;
 	}
 	p->credit = CREDIT_MAX;
-	sd_event_add_time_relative(d->daemon->loop, &p->timer, CLOCK_MONOTONIC, 0, 1, on_probe_timer, d);
+	sd_event_add_time_relative(d->daemon->loop, &p->timer, CLOCK_MONOTONIC, 0, 1,
+				   on_probe_timer, d);
 }
 
 void prober_free(struct prober *p)
@@ -265,10 +266,14 @@ static void sweep(struct device *d, const struct mpnic_evidence *ev, uint64_t no
 		mpnic_peer_walk(d->daemon->client, d->dev.id, watch_if_working, d);
 		p->sweep_planes = 0;
 	}
-	for_each_plane(i, ev->plane_mask)
-		if (ev->planes[i].failing.peers && !ev->planes[i].working && !ev->planes[i].port.symptom)
+	for_each_plane(i, ev->plane_mask) {
+		const struct mpnic_plane_evidence *plane = &ev->planes[i];
+
+		if (plane->failing.peers && !plane->working && !plane->port.symptom)
 			dead |= BIT(i);
-	if (!dead || p->n_roster <= SURVEY_PEERS || (p->swept_ms && now - p->swept_ms < SWEEP_AGAIN_MS))
+	}
+	if (!dead || p->n_roster <= SURVEY_PEERS ||
+	    (p->swept_ms && now - p->swept_ms < SWEEP_AGAIN_MS))
 		return;
 	p->swept_ms = now;
 	p->sweep_planes = dead;

@@ -29,7 +29,8 @@ static void add_plane(struct json_object *o, const struct device *d, unsigned in
 	json_add_number(o, "weight", present ? d->policy.planes[index].weight : 0);
 	json_add_number(o, "hold_ms", present ? d->policy.planes[index].hold_ms : 0);
 	json_add_number(o, "since_ms", d->planes[index].since_wall_ms);
-	json_object_object_add(o, "verdict", mpnic_verdict_to_json(&d->planes[index].ruling.verdict));
+	json_object_object_add(o, "verdict",
+			       mpnic_verdict_to_json(&d->planes[index].ruling.verdict));
 }
 
 static int write_verdicts(const struct daemon *dm, bool running)
@@ -129,7 +130,8 @@ static void update_status(struct daemon *dm)
 
 			if (v->symptom)
 				str_append(raw, sizeof(raw), ", plane %u %s (%s)", i,
-					   mpnic_symptom_name(v->symptom), mpnic_blame_name(v->blame));
+					   mpnic_symptom_name(v->symptom),
+					   mpnic_blame_name(v->blame));
 		}
 	}
 	if (!*raw)

@@ -12,8 +12,9 @@ static void gather(struct device *d, unsigned int index, const struct mpnic_plan
 	/* One bad peer must not cost the others a plane. */
 	bool wide = v->blame != MPNIC_BLAME_PEER && 2 * v->affected > v->tested;
 
-	plane->facts.usable = now->state != MPNIC_STATE_DOWN && !now->drain &&
-			      (ev->working || !ev->failing.peers || ev->tested < MIN(2, d->dev.peers));
+	plane->facts.usable =
+		now->state != MPNIC_STATE_DOWN && !now->drain &&
+		(ev->working || !ev->failing.peers || ev->tested < MIN(2, d->dev.peers));
 	plane->facts.speed = now->speed;
 	plane->facts.loss_ppm = wide && v->symptom == MPNIC_SYMPTOM_LOSS ? v->loss_ppm : 0;
 }
@@ -26,7 +27,8 @@ static void report(struct device *d, unsigned int index)
 	char what[128] = "";
 
 	if (p->spared && !plane->spared)
-		snprintf(what, sizeof(what), "stays in use despite its faults, to keep MinPlanes=%u",
+		snprintf(what, sizeof(what),
+			 "stays in use despite its faults, to keep MinPlanes=%u",
 			 device_policy(d)->min_planes);
 	else if (p->hold_ms && !plane->hold_until)
 		snprintf(what, sizeof(what), "is held down for %u s or more, after %.0f flaps",
@@ -38,7 +40,8 @@ static void report(struct device *d, unsigned int index)
 	else if (p->weight && !plane->weight)
 		str_copy(what, "is filled again", sizeof(what));
 	if (*what) {
-		log_event(LOG_NOTICE, &topic, "%s plane %u (%s) %s.", d->name, index, topic.port, what);
+		log_event(LOG_NOTICE, &topic, "%s plane %u (%s) %s.", d->name, index, topic.port,
+			  what);
 		d->daemon->publish_due = true;
 	}
 	plane->spared = p->spared;

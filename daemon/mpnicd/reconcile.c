@@ -41,7 +41,8 @@ static void leave_out_small_ports(struct daemon *dm, const struct config *config
 		if (!link || link->mtu >= mtu + MPNIC_OVERHEAD ||
 		    (dev && dev->plane_mask & BIT(i) && dev->planes[i].port == link->ifindex))
 			continue;
-		problem(PROBLEM_DEVICES, "%s: the port %s has an MTU of %u, and is left out until it has %u",
+		problem(PROBLEM_DEVICES,
+			"%s: the port %s has an MTU of %u, and is left out until it has %u",
 			config->name, link->name, link->mtu, mtu + MPNIC_OVERHEAD);
 		layout->links[i] = 0;
 	}
@@ -86,7 +87,8 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 			return NULL;
 		}
 		problem(PROBLEM_DEVICES, "%s: cannot attach %s: %s", config->name,
-			links_find(&dm->links, layout.links[bad_port])->name, mpnic_error(dm->client));
+			links_find(&dm->links, layout.links[bad_port])->name,
+			mpnic_error(dm->client));
 		layout.links[bad_port] = 0;
 	}
 	log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = config->name },
@@ -213,15 +215,16 @@ static bool apply_settings(struct device *d, const struct config *config)
 	int err;
 
 	if (mpnic_dev_set(dm->client, d->dev.id, &change)) {
-		problem(PROBLEM_DEVICES, "%s: cannot set the key: %s", d->name, mpnic_error(dm->client));
+		problem(PROBLEM_DEVICES, "%s: cannot set the key: %s", d->name,
+			mpnic_error(dm->client));
 		return false;
 	}
 	if (d->dev.moved || !config->mtu || config->mtu == d->dev.mtu)
 		return true;
 	err = link_set_mtu(dm->rtnl, d->dev.ifindex, config->mtu);
 	if (err)
-		problem(PROBLEM_DEVICES, "%s: cannot set MTU=%u: %s", config->mtu_where, config->mtu,
-			strerror(-err));
+		problem(PROBLEM_DEVICES, "%s: cannot set MTU=%u: %s", config->mtu_where,
+			config->mtu, strerror(-err));
 	else
 		d->dev.mtu = config->mtu;
 	return !err;
@@ -275,7 +278,8 @@ static void apply(struct daemon *dm, struct setup *setup)
 	addressed = d->dev.moved || addresses_apply(dm, setup, &d->dev);
 	/* Only once, so that an operator can set the device down. */
 	if (setup->pending)
-		setup->pending = !(peers_apply(dm, setup, &d->dev) & (!config->n_ports || set_up(d)));
+		setup->pending =
+			!(peers_apply(dm, setup, &d->dev) & (!config->n_ports || set_up(d)));
 	setup->online = addressed && !setup->pending;
 	applied_save(config->name, setup->applied);
 }

@@ -14,7 +14,8 @@ static bool same_blame(const struct mpnic_verdict *a, const struct mpnic_verdict
 		return false;
 	for (unsigned int i = 0; i < a->n_blamed; i++)
 		for (unsigned int j = 0; j < b->n_blamed; j++)
-			if (!memcmp(&a->blamed[i].node, &b->blamed[j].node, sizeof(a->blamed[i].node)))
+			if (!memcmp(&a->blamed[i].node, &b->blamed[j].node,
+				    sizeof(a->blamed[i].node)))
 				return true;
 	return !a->n_blamed;
 }

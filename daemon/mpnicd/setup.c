@@ -34,8 +34,10 @@ static void setup_free(struct daemon *dm, struct setup *setup)
 
 void setups_free(struct daemon *dm)
 {
-	while (!TAILQ_EMPTY(&dm->setups))
-		setup_free(dm, TAILQ_FIRST(&dm->setups));
+	for (struct setup *setup = TAILQ_FIRST(&dm->setups), *next; setup; setup = next) {
+		next = TAILQ_NEXT(setup, entry);
+		setup_free(dm, setup);
+	}
 }
 
 static bool can_coexist(const struct daemon *dm, const struct config *first,
@@ -75,7 +77,8 @@ static bool fits_ports(const struct config *config, const struct device *d,
 }
 
 /* Against the files that this pass has taken so far, and the running device. */
-static bool is_acceptable(struct daemon *dm, const struct config *config, struct config_error *error)
+static bool is_acceptable(struct daemon *dm, const struct config *config,
+			  struct config_error *error)
 {
 	const struct device *d = device_by_name(dm, config->name);
 	struct layout layout;
@@ -122,7 +125,8 @@ static bool take_file(struct daemon *dm, const char *path, struct config_error *
 static bool take_or_report(const char *path, void *dm, struct config_error *error)
 {
 	if (!take_file(dm, path, error))
-		problem(PROBLEM_CONFIG, "%s; nothing of %s was applied", error->text, basename(path));
+		problem(PROBLEM_CONFIG, "%s; nothing of %s was applied", error->text,
+			basename(path));
 	return true;
 }
 

@@ -57,7 +57,8 @@ static struct watch *find_place(struct survey *s, uint64_t now)
 void survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now)
 {
 	if (!survey_find(s, node))
-		*find_place(s, now) = (struct watch){ .used = true, .node = *node, .added_ms = now };
+		*find_place(s, now) =
+			(struct watch){ .used = true, .node = *node, .added_ms = now };
 }
 
 /* Faster probing only refines the latest sample, so that a passing queue cannot fill them all. */

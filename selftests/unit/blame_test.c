@@ -79,7 +79,8 @@ static void ping(unsigned int from, unsigned int to, enum probe_kind kind)
 		path->pings_returned++;
 		path->ping_rtt_ns = 40000 + 100000 * i + random() % 20000;
 		if (kind == PROBE_FULL)
-			path->ping_rtt_ns += w.kind == SLOW && faulty & BIT(from) ? 1440000 : 360000;
+			path->ping_rtt_ns +=
+				w.kind == SLOW && faulty & BIT(from) ? 1440000 : 360000;
 		if (w.kind == LATE && faulty & (BIT(from) | BIT(to)))
 			path->ping_rtt_ns += 2000000;
 	}
@@ -197,8 +198,8 @@ static void try_fault(const char *name, enum kind kind, uint32_t faulty, enum mp
 		healed += saying(MPNIC_BLAME_NONE) == ALL;
 		wrong += w.wrong;
 	}
-	check(found == RUNS, "%s: the verdict is %s in %u of %d runs", name, mpnic_blame_name(blame),
-	      found, RUNS);
+	check(found == RUNS, "%s: the verdict is %s in %u of %d runs", name,
+	      mpnic_blame_name(blame), found, RUNS);
 	check(!wrong && healed == RUNS, "%s: no healthy port is blamed, and all see it heal", name);
 }
 
@@ -243,7 +244,8 @@ static void test_sample(void)
 
 		survey_add(s, &node, w.now + i);
 	}
-	check(survey_find(s, &bad) && !survey_find(s, &first), "a bad peer stays as the rest rotate");
+	check(survey_find(s, &bad) && !survey_find(s, &first),
+	      "a bad peer stays as the rest rotate");
 }
 
 int main(void)

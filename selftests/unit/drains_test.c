@@ -83,7 +83,8 @@ static void test_damage(struct drains *d)
 		drains_save(d);
 		snprintf(name, sizeof(name), DRAINS_FILE ".damaged-%u", i + 1);
 		check(!strcmp(contents(name), damaged[i]) && problems_count() == i + 1 &&
-		      strstr(contents(DRAINS_FILE), "root"), "set aside and reported: '%s'", damaged[i]);
+		      strstr(contents(DRAINS_FILE), "root"),
+		      "set aside and reported: '%s'", damaged[i]);
 	}
 	for (unsigned int i = 0; i < ARRAY_SIZE(damaged); i++) {
 		snprintf(name, sizeof(name), DRAINS_FILE ".damaged-%u", i + 1);

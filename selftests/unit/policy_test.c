@@ -120,7 +120,8 @@ static void test_errors(void)
 	}
 	check(carries(2), "nor does a trickle");
 	first = spoil(2);
-	check(first > 50 * SECOND && first <= MINUTE, "climbing counters empty the port for a minute");
+	check(first > 50 * SECOND && first <= MINUTE,
+	      "climbing counters empty the port for a minute");
 	pass(MINUTE);
 	spoil(2);
 	pass(MINUTE);

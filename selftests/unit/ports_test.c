@@ -52,7 +52,8 @@ static void test_layout(void)
 	lays_out("eth*", NULL, "0=1 ", "a pattern skips VLANs");
 	lays_out("02-00-00-00-00-AA eth0.5", NULL, "0=1 1=2 ", "a MAC, and a VLAN by name");
 	lays_out("1A:00.0", NULL, "0=1 ", "a PCI address");
-	lays_out("eth0 0000:1a:00.0", NULL, "f:1: the port eth0 is claimed twice; first as eth0 at f:1",
+	lays_out("eth0 0000:1a:00.0", NULL,
+		 "f:1: the port eth0 is claimed twice; first as eth0 at f:1",
 		 "one port under two names");
 }
 

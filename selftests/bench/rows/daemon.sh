@@ -89,7 +89,7 @@ daemon_blame()
 	echo
 	for ((seed = first; seed <= last; seed++)); do
 		for h in "${HOSTS[@]}"; do
-			mpnic_up "$h" --name "h$h" >/dev/null || die "cannot set up host $h"
+			mpnic_up "$h" >/dev/null || die "cannot set up host $h"
 		done
 		blame_once "$seed"
 		((wrong += WRONG))
@@ -116,7 +116,7 @@ daemon_cost()
 	local span=65 before name kb
 
 	fabric_up variant="$VARIANT" over=none
-	load_module && mpnic_up 1 && json_from on 1 mpctl -j status || die "cannot set up host 1"
+	{ load_module && mpnic_up 1 && has_peers 0; } || die "cannot set up host 1"
 	spawn 2 forge --count 4096 "${JSON[devices.0.planes.0.addresses.0]}" "${PORTS[@]}" >"$TMP/forge"
 	wait_for 60 grep -q ready "$TMP/forge" || die "the peers did not appear"
 	daemon_start 1
@@ -125,7 +125,7 @@ daemon_cost()
 	before=$CPU_NS
 	nap "$span"
 	cpu_ns 1
-	all_healthy 1 && has_peers 4096 || die "the peers did not last"
+	{ all_healthy 1 && has_peers 4096; } || die "the peers did not last"
 	while read -r name kb _; do
 		[[ $name != VmHWM: ]] || record_ratio 'peak resident MiB' "$kb" 1024 '<' 20
 	done <"/proc/${DAEMON[1]}/status"
