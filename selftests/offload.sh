@@ -6,17 +6,6 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-# larger_than_mtu DEVICE rx|tx HOST: on average, during one bulk transfer.
-larger_than_mtu()
-{
-	local bytes packets
-
-	link_counters "$3"
-	bytes=${LINK[$1,$2_bytes]} packets=${LINK[$1,$2_packets]}
-	bulk && link_counters "$3" &&
-		holds "(${LINK[$1,$2_bytes]} - $bytes) > (${LINK[$1,$2_packets]} - $packets) * 9100"
-}
-
 # merged CONDITION: on the segments that host 2 got in one piece with others.
 merged()
 {
@@ -55,7 +44,7 @@ fabric_up variant=bare
 check "the device offers TCP GSO, checksums, scatter-gather and GRO" has_features \
 	tx-tcp-segmentation tx-tcp6-segmentation tx-checksumming scatter-gather \
 	generic-receive-offload
-check "bare: GSO packets reach the port uncut" larger_than_mtu p0 tx 1
+check "bare: GSO packets cross whole" merged '> 0'
 check "bare: TCP over IPv6 arrives in order" bulk addr="${ADDR6[2]}"
 check "bare: lost GSO packets are repaired" repairs_cells
 

@@ -8,10 +8,11 @@
 
 KEY=000102030405060708090a0b0c0d0e0f
 OTHER_KEY=f00102030405060708090a0b0c0d0e0f
+REASONS=(rx_drop_{short,malformed,version,port,fabric,key,session,source,window,full,no_memory})
 
 forge_5()
 {
-	on 3 forge --key "$KEY" --count 5 "$@" "$TARGET" p0 p1
+	peek 3 forge --key "$KEY" --count 5 "$@" "$TARGET" p0 p1
 }
 
 # reaches_count NAME TOTAL
@@ -25,20 +26,20 @@ drops()
 	local name
 
 	DROPS=''
-	for name in "${!COUNT[@]}"; do
-		[[ $name != rx_drop_* ]] || ((COUNT[$name] == BEFORE[$name])) ||
+	for name in "${REASONS[@]}"; do
+		((COUNT[$name] == BEFORE[$name])) ||
 			DROPS+="$name+$((COUNT[$name] - BEFORE[$name]))"
 	done
 }
 
-# counted NAME COMMAND...: NAME gains 5, and no other reason to drop gains any.
+# counted NAME COMMAND...: NAME gains 5, and no other reason to drop gains any,
+# since the counters were last read.
 counted()
 {
 	local -A BEFORE=()
 	local name wanted=''
 
-	counters 1 || return
-	for name in "${!COUNT[@]}"; do
+	for name in rx_packets "${REASONS[@]}"; do
 		BEFORE[$name]=${COUNT[$name]}
 	done
 	[[ $1 != rx_drop_* ]] || wanted=$1+5
@@ -59,7 +60,7 @@ on_another_interface()
 	addr add fe80::1/64 dev stray nodad
 	END
 	ip -n h3 -batch - <<<$'link set stray up\naddr add fe80::3/64 dev stray nodad' &&
-		counted rx_drop_port on 3 forge --key "$KEY" --count 5 --send knock fe80::1 stray
+		counted rx_drop_port peek 3 forge --key "$KEY" --count 5 --send knock fe80::1 stray
 }
 
 nothing_delivered()
@@ -105,6 +106,7 @@ load_module
 mpnic_up 1 --key-file "$TMP/key"
 plane_of 1 0 addresses.0
 TARGET=$VALUE
+counters 1
 
 check "an empty datagram is short" dropped short empty
 check "a cut header is short" dropped short short-header

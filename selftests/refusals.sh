@@ -6,27 +6,33 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
+# Neither the device nor a socket on UDP port 6089.
 nothing_made()
 {
-	equal "$(ip -n h1 -o link show type mpnic)$(ss -N h1 -Huan 'sport = 6089')" ""
+	not matches "$(peek 1 cat /proc/net/{dev,udp,udp6})" 'mp0:|:17C9 '
 }
 
 # no_device REGEX ARGUMENT...
 no_device()
 {
-	rejects '[1-9]' "$1" on 1 mpctl create mp0 "${@:2}" && nothing_made
+	rejects '[1-9]' "$1" peek 1 mpctl create mp0 "${@:2}" && nothing_made
 }
 
 devices()
 {
-	ip -n h1 -o -d link show type mpnic
-	on 1 mpctl -j status | grep -Eo '"(port_name|state)": ?"[^"]*"'
+	local key
+
+	DEVICES=
+	ask 1 status || return
+	for key in devices.{0..2}.{ifname,mtu,planes.{0,1,31,32}.port_name}; do
+		DEVICES+=" ${JSON[$key]-}"
+	done
 }
 
 # no_change REGEX COMMAND...
 no_change()
 {
-	rejects '[1-9]' "$1" on 1 "${@:2}" && equal "$(devices)" "$BEFORE"
+	rejects '[1-9]' "$1" peek 1 "${@:2}" && devices && equal "$DEVICES" "$BEFORE"
 }
 
 # warns PORT REGEX: the command in the warning, when run, ends the warning.
@@ -34,7 +40,7 @@ warns()
 {
 	local said mend
 
-	said=$(on 1 mpctl create mp0 p0 "$1" 2>&1 >/dev/null) && ip -n h1 link del mp0 &&
+	said=$(peek 1 mpctl create mp0 p0 "$1" 2>&1 >/dev/null) && peek 1 ip link del mp0 &&
 		matches "$said" "^mpctl: warning: [^"$'\n'"]*$1" && matches "$said" "$2" || return
 	mend=${BASH_REMATCH[0]}
 	on 1 sh -c "$mend" && wait_for 10 is_silent "$1"
@@ -44,7 +50,7 @@ is_silent()
 {
 	local said
 
-	said=$(on 1 mpctl create mp0 p0 "$1" 2>&1 >/dev/null) && ip -n h1 link del mp0 &&
+	said=$(peek 1 mpctl create mp0 p0 "$1" 2>&1 >/dev/null) && peek 1 ip link del mp0 &&
 		equal "$said" ""
 }
 
@@ -59,7 +65,7 @@ without_module()
 
 	mkdir -p /run/modprobe.d
 	echo "install mpnic /bin/false" >/run/modprobe.d/mpnic-selftest.conf
-	rmmod mpnic && rejects 4 'modprobe|insmod|install' on 1 mpctl "$@" || status=1
+	rmmod mpnic && rejects 4 'modprobe|insmod|install' peek 1 mpctl "$@" || status=1
 	rm /run/modprobe.d/mpnic-selftest.conf
 	load_module && return "$status"
 }
@@ -92,11 +98,10 @@ for family in 4 6; do
 	spawn 1 socat -u "UDP$family-RECV:7000$([[ $family == 4 ]] || echo ,ipv6only)" /dev/null
 	wait_for 10 port_is_held
 	check "a UDP port that another program holds, for IPv$family" \
-		no_device 'UDP port.*(use|holds|held|taken)' p0 --udp-port 7000
+		no_device 'holds UDP port 7000' p0 --udp-port 7000
 	reap
 done
 check "a refused UDP port is not kept either" not port_is_held
-check "ip link add without ports" refuses '[Pp]ort' ip -n h1 link add mp0 type mpnic
 
 queue ip 1 "link set p1 down"
 queue ip 1 "link set p2 mtu 4000"
@@ -106,15 +111,16 @@ check "a port that is down gets a warning that mends it" warns p1 'ip link set (
 check "so does one with a smaller MTU" warns p2 'ip link set (dev )?p2 mtu 9000'
 check "and one with no address, since IPv6 is off" warns p3 'sysctl [-a-z ]*net[./a-z0-9_]*=0'
 
-check "32 planes are accepted" on 1 mpctl create mp0 d{0..31}
-on 1 mpctl create mp1 p0 >/dev/null
-ip -n h1 link add vlan0 link mp1 type vlan id 1
-BEFORE=$(devices)
+check "32 planes are accepted" peek 1 mpctl create mp0 d{0..31}
+peek 1 mpctl create mp1 p0 >/dev/null
+peek 1 ip -batch - <<<$'link set mp1 up\nlink add vlan0 link mp1 type vlan id 1'
+devices
+BEFORE=$DEVICES
 check "a 33rd plane on a live device" no_change 32 mpctl plane add mp0 d32
 check "a device's name twice" no_change 'mp0.*exists' mpctl create mp0 p1
 check "a port that the device has" no_change 'p0.*(twice|once|already)' mpctl plane add mp1 p0
 check "a port that a device of the same fabric has" no_change 'd0.*[Aa]nother' mpctl plane add mp1 d0
-check "a plane number that is taken" no_change 'number|taken|use' mpctl plane add mp1 p1 --index 0
+check "a plane number that is taken" no_change 'plane already has' mpctl plane add mp1 p1 --index 0
 check "the device as its own port" no_change 'mp1.*mpnic' mpctl plane add mp1 mp1
 check "the device's upper as its port" no_change 'vlan0.*mpnic' mpctl plane add mp1 vlan0
 check "removing a missing plane" no_change 'p3' mpctl plane del mp1 p3

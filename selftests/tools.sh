@@ -96,7 +96,7 @@ check "status -j describes the device and its planes" json_has \
 	devices.0.planes.2.{index=2,port_name=longer2}
 check "peers shows state, round trip, window, loss and repairs" \
 	matches "$(on 1 mpctl peers | tr '[:upper:]' '[:lower:]')" 'state.*rtt.*window.*loss.*repairs'
-check "peers is aligned" aligned "$(on 1 mpctl peers)" '^.* [a-z]+[0-3] +up '
+check "peers is aligned" aligned "$(on 1 mpctl peers)" '^h2 +[0-3] +up +[^ ]+ +[^ ]+ '
 check "peers -j gives them for each path" describes_paths
 
 check "ip -d link names the kind" matches "$(ip -n h1 -d link show mp0)" 'LOWER_UP.* mpnic'

@@ -74,6 +74,20 @@ run_kunit()
 	modprobe -r mpnic_test
 }
 
+# QEMU's threaded emulation can run a stale breakpoint while the kernel patches a
+# static key, which ends in "Oops: int3". So the keys that tests would flip all the
+# time stay on: time stamps (every ping), tc's hooks, and UDP tunnels.
+hold_static_keys()
+{
+	unshare --net sh -ec '
+		ip link add keys up type vxlan external
+		tc qdisc add dev keys clsact
+		tc filter add dev keys egress matchall action drop
+		exec socat -u UDP-RECV:9,so-timestamp /dev/null' &
+	# shellcheck disable=SC2064
+	trap "kill $!" EXIT
+}
+
 # kmemleak reports an object once it is 5 s old and two scans have found it unchanged.
 find_leaks()
 {
@@ -97,6 +111,8 @@ if [[ ${1-} == --debug ]]; then
 fi
 limit=$((limit * ${MPNIC_PATIENCE:-1}))
 (($#)) || set -- ./*.sh
+
+[[ ${MPNIC_CLOCK-} != emulated ]] || hold_static_keys
 
 echo "TAP version 13"
 for name; do

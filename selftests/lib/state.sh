@@ -4,6 +4,7 @@
 #
 #   counters HOST [DEV]      ethtool -S in ${COUNT[NAME]}, and in ${GAIN[NAME]} what
 #                            each gained since the last call for that host
+#   ask HOST ARGUMENT...     what mpctl -j answers, in ${JSON[PATH]}
 #   gain_of NAME             $VALUE: the planes' summed GAIN
 #   status_of HOST KEY, plane_of HOST PLANE KEY, peer_of HOST PEER KEY,
 #   path_of HOST PEER PLANE KEY      $VALUE: that field, of the host's first device
@@ -34,18 +35,30 @@
 declare -A COUNT=() GAIN=() LAST_COUNT=()
 TRACING=/sys/kernel/tracing/instances/mpnic
 
+# Cheaper than "on", which also mounts /sys afresh.
+peek()
+{
+	nsenter "--net=/run/netns/h$1" "${@:2}"
+}
+
+# ask HOST COMMAND: mpctl's answer, in JSON.
+ask()
+{
+	peek "$1" mpctl -j "${@:2}" >"$TMP/answer.$BASHPID" && json_load "$TMP/answer.$BASHPID"
+}
+
 counters()
 {
-	local name value words i
+	local file=$TMP/counters.$BASHPID device=$1,${2:-mp0} name words
+	local -A before
 
-	read -rd '' -a words <<<"$(on "$1" ethtool -S "${2:-mp0}")"
-	((${#words[@]} > 2)) || return
-	COUNT=() GAIN=()
-	for ((i = 2; i < ${#words[@]}; i += 2)); do
-		name=${words[i]%:} value=${words[i + 1]}
-		COUNT[$name]=$value
-		GAIN[$name]=$((value - ${LAST_COUNT[$1,${2:-mp0},$name]:-0}))
-		LAST_COUNT[$1,${2:-mp0},$name]=$value
+	peek "$1" ethtool -S "${2:-mp0}" >"$file" || return
+	IFS=$': \n' read -rd '' -a words <"$file"
+	eval "before=(${LAST_COUNT[$device]-}) COUNT=(${words[*]:2})"
+	LAST_COUNT[$device]=${words[*]:2}
+	GAIN=()
+	for name in "${!COUNT[@]}"; do
+		GAIN[$name]=$((COUNT[$name] - before[$name]))
 	done
 }
 
@@ -154,17 +167,17 @@ state_is()
 
 status_of()
 {
-	json_from on "$1" mpctl -j status && value_at "devices.0.$2"
+	ask "$1" status && value_at "devices.0.$2"
 }
 
 status_is()
 {
-	json_from on "$1" mpctl -j status && json_has "devices.0.$2=$3"
+	ask "$1" status && json_has "devices.0.$2=$3"
 }
 
 plane_of()
 {
-	json_from on "$1" mpctl -j status && element devices.0.planes index "$2" &&
+	ask "$1" status && element devices.0.planes index "$2" &&
 		value_at "$ELEMENT.$3"
 }
 
@@ -175,7 +188,7 @@ plane_is()
 
 peer_of()
 {
-	json_from on "$1" mpctl -j peers mp0 "h$2" && value_at "devices.0.peers.0.$3"
+	ask "$1" peers mp0 "h$2" && value_at "devices.0.peers.0.$3"
 }
 
 peer_is()
@@ -202,7 +215,7 @@ path_is()
 
 snmp_of()
 {
-	VALUE=$(on "$1" nstat -asz "$2")
+	VALUE=$(peek "$1" nstat -asz "$2")
 	[[ $VALUE =~ $2\ +([0-9]+) ]] && VALUE=${BASH_REMATCH[1]}
 }
 
@@ -211,7 +224,7 @@ pings()
 {
 	local said
 
-	said=$(on "$1" ping -n -q -c 40 -i 0.002 -W $((2 * ${MPNIC_PATIENCE:-1})) "${@:3}" "$2" 2>&1)
+	said=$(peek "$1" ping -n -q -c 40 -i 0.002 -W $((2 * ${MPNIC_PATIENCE:-1})) "${@:3}" "$2" 2>&1)
 	matches "$said" ' received, 0% packet loss'
 }
 
