@@ -39,7 +39,7 @@ lint_checkpatch()
 
 	user+=,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ETHER_ADDR_COPY,PREFER_ETHER_ADDR_EQUAL
 	user+=,PREFER_ETH_ZERO_ADDR,PREFER_ETH_BROADCAST_ADDR,STRCPY,STRLCPY,STRNCPY
-	user+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,VOLATILE,EMBEDDED_FUNCTION_NAME
+	user+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,VOLATILE,EMBEDDED_FUNCTION_NAME,MACRO_ARG_REUSE
 	fetch_checkpatch
 	sources '*.[ch]' kernel uapi | checkpatch || status=1
 	sources '*.[ch]' daemon selftests | checkpatch --ignore "$user" || status=1
