@@ -51,7 +51,7 @@ int mpnic_key_read(const char *path, uint8_t key[MPNIC_KEY_LEN], char *msg, size
 			 "the key file %s must hold 32 hexadecimal digits; make them with: openssl rand -hex 16",
 			 path);
 		err = -EINVAL;
-	} else if (S_ISREG(st.st_mode) && (st.st_mode & (S_IRGRP | S_IROTH))) {
+	} else if (S_ISREG(st.st_mode) && (st.st_mode & 0044)) {
 		snprintf(msg, size, "other users can read the key file %s; run: chmod 600 %s",
 			 path, path);
 		err = 1;

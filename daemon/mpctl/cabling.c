@@ -51,7 +51,8 @@ static size_t examine(struct mpnic_dev *dev, struct findings *findings)
 
 static void write_plan(FILE *out, struct devices all, struct json_object *lldp)
 {
-	fprintf(out, "host,%sport,plane,switch,switch_port\n", all.count > 1 ? "mpnic_device," : "");
+	fprintf(out, "host,%sport,plane,switch,switch_port\n",
+		all.count > 1 ? "mpnic_device," : "");
 	for_each_device(dev, all) {
 		for_each_plane(i, dev->plane_mask) {
 			struct lldp_neighbour n;

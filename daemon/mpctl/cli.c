@@ -212,14 +212,15 @@ static int run_command(const struct command *command, char **argv)
 
 	running = command;
 	while (*argv) {
+		if (options && is_help(*argv)) {
+			help_command(command);
+			return EXIT_OK;
+		}
 		if (!options || argv[0][0] != '-' || !argv[0][1]) {
 			call.argv[call.argc++] = *argv++;
 		} else if (!strcmp(*argv, "--")) {
 			options = false;
 			argv++;
-		} else if (is_help(*argv)) {
-			help_command(command);
-			return EXIT_OK;
 		} else {
 			argv += is_json(*argv) ? 1 : take_option(&call, argv);
 		}

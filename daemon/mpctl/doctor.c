@@ -94,6 +94,7 @@ static bool explained(const struct exam *e, int plane)
 static void examine_device(const struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
+	struct finding *f;
 
 	if (strcmp(dev->version, MPNIC_VERSION) != 0)
 		finding_fix(finding_add(e->findings, "version", SEVERITY_WARNING, dev, NULL,
@@ -108,17 +109,20 @@ static void examine_device(const struct exam *e)
 		finding_fix(finding_add(e->findings, "device", SEVERITY_NOTE, dev, NULL,
 					"the device has no address"),
 			    "ip addr add ADDRESS/LENGTH dev %s", dev->ifname);
-	if (!dev->has_key)
-		finding_fix(finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
-					"the key is empty, so anyone who can send UDP on a plane can pose as a peer"),
+	if (!dev->has_key) {
+		f = finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
+				"the key is empty, so anyone who can send UDP on a plane can pose as a peer");
+		finding_fix(f,
 			    "put the output of 'openssl rand -hex 16' in a file of mode 600, and on every host run: mpctl set %s --key-file FILE",
 			    dev->ifname);
+	}
 }
 
 static void examine_path_mtu(const struct exam *e, const struct mpnic_plane *plane)
 {
 	uint32_t sizes[MPNIC_MAX_PLANES], needed = e->dev->mtu + MPNIC_OVERHEAD;
 	static struct pinger p;
+	struct finding *f;
 
 	p.dev = e->dev;
 	p.peer.node = e->planes[plane->index].mtu_peer;
@@ -127,12 +131,12 @@ static void examine_path_mtu(const struct exam *e, const struct mpnic_plane *pla
 	pinger_largest(&p, BIT(plane->index), sizes);
 	if (sizes[plane->index] >= needed)
 		return;
-	finding_fix(finding_add(e->findings, "mtu", SEVERITY_ERROR, e->dev, plane,
-				"from port %s, only packets of up to %u bytes reach %s, and the MTU along plane %u must be %u",
-				plane->port_name, sizes[plane->index],
-				format_peer(p.peer.name, &p.peer.node).s, plane->index, needed),
-		    "raise the MTU to %u on the switches of plane %u and on the peer's port", needed,
-		    plane->index);
+	f = finding_add(e->findings, "mtu", SEVERITY_ERROR, e->dev, plane,
+			"from port %s, only packets of up to %u bytes reach %s, and the MTU along plane %u must be %u",
+			plane->port_name, sizes[plane->index],
+			format_peer(p.peer.name, &p.peer.node).s, plane->index, needed);
+	finding_fix(f, "raise the MTU to %u on the switches of plane %u and on the peer's port",
+		    needed, plane->index);
 }
 
 static uint64_t rise(const struct exam *e, unsigned int plane, int attr)
@@ -151,6 +155,7 @@ static void examine_strangers(const struct exam *e)
 	enum severity severity = e->diagnosis.answered ? SEVERITY_WARNING : SEVERITY_ERROR;
 	const struct mpnic_plane *wrong_fabric = NULL, *wrong_key = NULL;
 	const struct mpnic_dev *dev = e->dev;
+	struct finding *f;
 
 	for_each_plane(i, dev->plane_mask) {
 		if (!wrong_fabric && strays(e, i, MPNIC_A_PLANE_STATS_RX_WRONG_FABRIC))
@@ -164,12 +169,13 @@ static void examine_strangers(const struct exam *e)
 					wrong_fabric->port_name, wrong_fabric->foreign_fabric_id,
 					dev->fabric_id),
 			    "make the device with the same --fabric-id on every host");
-	if (wrong_key)
-		finding_fix(finding_add(e->findings, "key", severity, dev, wrong_key,
-					"port %s has heard packets under another key than this device's%s",
-					wrong_key->port_name, dev->has_key ? "" : ", which is empty"),
-			    "with one file for all hosts, run: mpctl set %s --key-file FILE",
+	if (wrong_key) {
+		f = finding_add(e->findings, "key", severity, dev, wrong_key,
+				"port %s has heard packets under another key than this device's%s",
+				wrong_key->port_name, dev->has_key ? "" : ", which is empty");
+		finding_fix(f, "with one file for all hosts, run: mpctl set %s --key-file FILE",
 			    dev->ifname);
+	}
 }
 
 static void examine_plane(const struct exam *e, const struct mpnic_plane *plane)
@@ -232,7 +238,7 @@ static void examine_daemon(struct findings *findings)
 			    "systemctl enable --now mpnicd; if that fails: journalctl -u mpnicd");
 	else if (err == -ESTALE)
 		finding_fix(finding_add(findings, "daemon", SEVERITY_NOTE, NULL, NULL,
-					"mpnicd has stopped; traffic and failover go on without it"),
+					"mpnicd has stopped; failover goes on without it"),
 			    "systemctl restart mpnicd");
 	else if (err == -EPROTO)
 		finding_fix(finding_add(findings, "daemon", SEVERITY_WARNING, NULL, NULL,

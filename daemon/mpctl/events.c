@@ -209,7 +209,7 @@ static int without_daemon(const struct history *h, bool follow)
 	struct devices all = devices_named(h->ifname);
 	struct changes c = { .records = must(json_object_new_array()) };
 
-	warning("mpnicd keeps the history and has not run here; the kernel knows only each path's latest change");
+	warning("mpnicd keeps the history and has not run; these are the paths' latest changes");
 	for_each_device(dev, all) {
 		c.dev = dev;
 		peers_walk(dev, add_changes, &c);

@@ -72,7 +72,8 @@ static struct field field_of(const struct outer_packet *p, struct json_object *l
 	const char *meta = json_text(json_member(left, "meta", json_type_object), "key");
 
 	if (payload)
-		return payload_field(p, json_text(payload, "protocol"), json_text(payload, "field"));
+		return payload_field(p, json_text(payload, "protocol"),
+				     json_text(payload, "field"));
 	if (is(meta, "l4proto"))
 		return (struct field){ .text = "udp", .number = 17 };
 	if (is(meta, "nfproto"))
@@ -117,6 +118,9 @@ static enum truth equals_text(const struct walk *w, struct field f, const char *
 
 static enum truth equals(const struct walk *w, struct field f, struct json_object *value)
 {
+	struct json_object *low = json_element(value, "range", 0);
+	struct json_object *high = json_element(value, "range", 1);
+
 	if (json_object_is_type(value, json_type_string))
 		return equals_text(w, f, json_object_get_string(value));
 	if (json_object_is_type(value, json_type_array))
@@ -125,10 +129,11 @@ static enum truth equals(const struct walk *w, struct field f, struct json_objec
 		return among(w, f, json_member(value, "set", json_type_array));
 	if (f.number && json_object_is_type(value, json_type_int))
 		return f.number == json_object_get_int64(value) ? YES : NO;
-	if (f.number && json_element(value, "range", 1))
-		return f.number >= json_object_get_int64(json_element(value, "range", 0)) &&
-		       f.number <= json_object_get_int64(json_element(value, "range", 1)) ? YES : NO;
-	return MAYBE;
+	if (!f.number || !high)
+		return MAYBE;
+	if (f.number < json_object_get_int64(low))
+		return NO;
+	return f.number <= json_object_get_int64(high) ? YES : NO;
 }
 
 static enum truth matches(const struct walk *w, struct json_object *match)
@@ -205,7 +210,8 @@ static enum verdict run_chain(struct walk *w, const char *chain, int depth)
 	size_t i = 0;
 
 	while (depth < DEPTH_MAX && (rule = next_object(w, "rule", &i))) {
-		enum verdict v = is(json_text(rule, "chain"), chain) ? run_rule(w, rule, depth) : GO_ON;
+		enum verdict v =
+			is(json_text(rule, "chain"), chain) ? run_rule(w, rule, depth) : GO_ON;
 
 		if (v != GO_ON)
 			return v == RETURN ? GO_ON : v;

@@ -126,7 +126,11 @@ static void add_status(const char *host, struct json_object *doc, void *fleet)
 		add_row(fleet, host ?: json_text(doc, "host"), "it has no mpnic device");
 	for (size_t d = 0; (dev = json_element(doc, "devices", d)); d++) {
 		const char *name = json_text(dev, "name");
-		struct row *row = add_row(fleet, host ?: name[0] ? name : json_text(doc, "host"), "");
+		struct row *row = add_row(fleet,
+					  host		  ?:
+						  name[0] ? name :
+							    json_text(doc, "host"),
+					  "");
 
 		str_copy(row->ifname, json_text(dev, "ifname"), sizeof(row->ifname));
 		str_copy(row->node, json_text(dev, "node"), sizeof(row->node));
@@ -156,6 +160,8 @@ static void merge(struct fleet *f)
 {
 	size_t having[MPNIC_MAX_PLANES] = {}, kept = 0;
 
+	if (!f->rows)
+		return;
 	qsort(f->rows, f->count, sizeof(*f->rows), by_name_and_age);
 	for (size_t n = 0; n < f->count; n++) {
 		const struct row *row = &f->rows[n];
@@ -224,7 +230,8 @@ static void find_bad_cables(struct fleet *f, const struct row *row, uint32_t pla
 
 	for_each_plane(i, planes) {
 		if (row->plane[i].cell == CELL_MISSING)
-			snprintf(message, sizeof(message), "%s has no port for plane %u", row->host, i);
+			snprintf(message, sizeof(message), "%s has no port for plane %u", row->host,
+				 i);
 		else
 			snprintf(message, sizeof(message), "%s port %s, of plane %u, is %s (%s)",
 				 row->host, row->plane[i].port, i, cells[row->plane[i].cell].name,
@@ -245,8 +252,9 @@ static void find_faults(struct fleet *f)
 			snprintf(message, sizeof(message), "%s: %s", row->host, row->problem);
 			add_fault(f, "host", row, -1, message);
 		} else if (bad >= 2 && 2 * bad > __builtin_popcount(row->planes & ~bad_planes)) {
-			snprintf(message, sizeof(message), "%s has lost %d of its %d planes", row->host,
-				 __builtin_popcount(row->bad), __builtin_popcount(row->planes));
+			snprintf(message, sizeof(message), "%s has lost %d of its %d planes",
+				 row->host, __builtin_popcount(row->bad),
+				 __builtin_popcount(row->planes));
 			add_fault(f, "host", row, -1, message);
 		} else {
 			find_bad_cables(f, row, row->bad & ~bad_planes);
@@ -346,7 +354,8 @@ static int run_fleet(const struct call *call)
 		collected_read(*path, &(struct collector){ add_status, add_failure, &f });
 	merge(&f);
 	if (!f.planes)
-		die(EXIT_USAGE, "no host's status was found; %s: %s", f.rows->host, f.rows->problem);
+		die(EXIT_USAGE, "no host's status was found; %s: %s", f.rows->host,
+		    f.rows->problem);
 	find_faults(&f);
 	code = json_object_array_length(f.faults) ? EXIT_FAILED : EXIT_OK;
 	if (json_output) {

@@ -29,17 +29,17 @@ struct word format_ns(uint64_t ns)
 
 struct word format_span(uint64_t ms)
 {
-	uintmax_t s = ms / 1000;
+	unsigned long s = ms / 1000;
 
 	if (s < 1)
-		return word("%jums", (uintmax_t)ms);
+		return word("%lums", (unsigned long)ms);
 	if (s < 60)
-		return word("%jus", s);
+		return word("%lus", s);
 	if (s < 3600)
-		return word("%jum %jus", s / 60, s % 60);
+		return word("%lum %lus", s / 60, s % 60);
 	if (s < 86400)
-		return word("%juh %jum", s / 3600, s / 60 % 60);
-	return word("%jud %juh", s / 86400, s / 3600 % 24);
+		return word("%luh %lum", s / 3600, s / 60 % 60);
+	return word("%lud %luh", s / 86400, s / 3600 % 24);
 }
 
 struct word format_speed(uint64_t mbit)

@@ -25,4 +25,6 @@ char *host_read_file(const char *path, size_t max, size_t *len);
  */
 char *host_run(const char *const argv[]);
 
+#define WORDS(...)	((const char *[]){ __VA_ARGS__, NULL })
+
 #endif

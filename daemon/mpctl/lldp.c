@@ -8,11 +8,12 @@
 #include "mpctl/lldp.h"
 #include "mpctl/plan.h"
 
+#define QUERY	"-f", "json0", "show", "neighbors"
+
 struct json_object *lldp_read(const char *socket)
 {
-	const char *usual[] = { "lldpcli", "-f", "json0", "show", "neighbors", NULL };
-	const char *other[] = { "lldpcli", "-u", socket, "-f", "json0", "show", "neighbors", NULL };
-	char *text = host_run(socket ? other : usual);
+	char *text = host_run(socket ? WORDS("lldpcli", "-u", socket, QUERY) :
+				       WORDS("lldpcli", QUERY));
 	struct json_object *table = text ? json_tokener_parse(text) : NULL;
 
 	free(text);

@@ -23,7 +23,7 @@ struct devices {
 };
 
 #define for_each_device(d, all) \
-	for (struct mpnic_dev *d = (all).dev; (d) && (d) < (all).dev + (all).count; (d)++)
+	for (struct mpnic_dev *(d) = (all).dev; (d) && (d) < (all).dev + (all).count; (d)++)
 
 /* The named device, or all of them, if any, for NULL. They last until exit. */
 struct devices devices_named(const char *name);

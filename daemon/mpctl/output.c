@@ -149,12 +149,12 @@ void table_start(struct table *t, const char *headings)
 	}
 }
 
-void table_cell(struct table *t, enum colour colour, const char *fmt, ...)
+void table_cell(struct table *t, enum colour ink, const char *fmt, ...)
 {
 	va_list ap;
 
 	va_start(ap, fmt);
-	table_add(t, t->count % t->columns, colour, format_escaped(fmt, ap));
+	table_add(t, t->count % t->columns, ink, format_escaped(fmt, ap));
 	va_end(ap);
 }
 

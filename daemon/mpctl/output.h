@@ -56,7 +56,7 @@ struct table {
 /* Headings are separated by blanks; one that starts with '>' aligns to the right. */
 void table_start(struct table *t, const char *headings);
 /* Cells fill each row from the left. */
-__printf(3, 4) void table_cell(struct table *t, enum colour colour, const char *fmt, ...);
+__printf(3, 4) void table_cell(struct table *t, enum colour ink, const char *fmt, ...);
 /* Prints the table and frees it. */
 void table_end(struct table *t);
 

@@ -53,7 +53,8 @@ void pinger_count(struct pinger *p, struct ping_count counts[MPNIC_MAX_PLANES])
 		c->reached += returned || now->pings_reached != before->pings_reached;
 		if (!returned)
 			continue;
-		c->rtt_least = c->returned++ ? MIN(c->rtt_least, now->ping_rtt_ns) : now->ping_rtt_ns;
+		c->rtt_least =
+			c->returned++ ? MIN(c->rtt_least, now->ping_rtt_ns) : now->ping_rtt_ns;
 		c->rtt_most = MAX(c->rtt_most, now->ping_rtt_ns);
 		c->rtt_sum += now->ping_rtt_ns;
 	}

@@ -114,10 +114,12 @@ static bool find_header(struct plan *plan, struct csv *csv, const char *text, st
 		}
 	}
 	if (!best.needed)
-		return fail(plan, 0, "no row names the columns host, port and plane, between commas, semicolons or tabs");
+		return fail(plan, 0,
+			    "no row names the columns host, port and plane, between commas, semicolons or tabs");
 	while (best.cell[lacking] >= 0)
 		lacking++;
-	return fail(plan, best_line, "the header has no column '%s'; a plan needs host, port and plane",
+	return fail(plan, best_line,
+		    "the header has no column '%s'; a plan needs host, port and plane",
 		    headings[lacking][0]);
 }
 
@@ -126,18 +128,22 @@ static const char *cell(const struct csv *csv, const struct header *h, enum colu
 	return h->cell[c] < 0 ? "" : csv->cells[h->cell[c]];
 }
 
-/* Spreadsheets may write a whole number as 2.0 or 2,00. */
+/* Spreadsheets may write a whole number as 2.0, 2,00 or 2E+00. */
 static bool parse_plane(const char *text, unsigned int *plane)
 {
-	char *end;
-	unsigned long value = strtoul(text, &end, 10);
+	char number[CSV_CELL_MAX + 1], *end;
+	double value;
 
-	if (!isdigit((unsigned char)text[0]) || value >= MPNIC_MAX_PLANES)
+	if (!isdigit((unsigned char)text[0]) || text[strspn(text, "0123456789.,Ee+")])
 		return false;
-	if (*end == '.' || *end == ',')
-		end += 1 + strspn(end + 1, "0");
-	*plane = value;
-	return !*end;
+	str_copy(number, text, sizeof(number));
+	if (strchr(number, ','))
+		*strchr(number, ',') = '.';
+	value = strtod(number, &end);
+	if (*end || value >= MPNIC_MAX_PLANES)
+		return false;
+	*plane = (unsigned int)value;
+	return *plane == value;
 }
 
 static bool is_filler(const struct csv *csv, const struct header *h)
@@ -161,18 +167,21 @@ static bool add_row(struct plan *plan, const struct csv *csv, const struct heade
 
 	for (int c = 0; c < COLUMNS; c++) {
 		if (c < NEEDED_COLUMNS && !cell(csv, h, c)[0])
-			return fail(plan, csv->line, "the row has no %s; fill it in, or start the row with # if it is a remark",
+			return fail(plan, csv->line,
+				    "the row has no %s; fill it in, or start the row with # if it is a remark",
 				    headings[c][0]);
 		if (h->cell[c] >= 0 && csv->cut[h->cell[c]])
 			return fail(plan, csv->line, "the %s is longer than %d bytes",
 				    headings[c][0], CSV_CELL_MAX);
 		if (strpbrk(cell(csv, h, c), "\r\n"))
-			return fail(plan, csv->line, "the %s runs over several lines; look for a stray quote",
+			return fail(plan, csv->line,
+				    "the %s runs over several lines; look for a stray quote",
 				    headings[c][0]);
 	}
 	for (unsigned int i = h->width; i < csv->count; i++) {
 		if (csv->cells[i][0])
-			return fail(plan, csv->line, "'%s' is in column %u, and the header has %u; quote a cell that holds a separator",
+			return fail(plan, csv->line,
+				    "'%s' is in column %u, and the header has %u; quote a cell that holds a separator",
 				    csv->cells[i], i + 1, h->width);
 	}
 	if (!parse_plane(cell(csv, h, COLUMN_PLANE), &row.plane))
@@ -198,7 +207,8 @@ static bool read_rows(struct plan *plan, struct csv *csv, struct header *h)
 			return fail(plan, csv->line, "%s", csv->error);
 		if (again.needed == NEEDED_COLUMNS) {
 			if (again.twice >= 0)
-				return fail(plan, csv->line, "two columns give the %s; rename or remove one",
+				return fail(plan, csv->line,
+					    "two columns give the %s; rename or remove one",
 					    headings[again.twice][0]);
 			*h = again;
 		} else if (!is_filler(csv, h) && !add_row(plan, csv, h)) {
@@ -244,9 +254,11 @@ static bool clash(struct plan *plan, const struct plan_row *a, const struct plan
 		return fail(plan, late->line, "port %s of %s is planned differently on line %u",
 			    late->port, late->host, early->line);
 	if (order == by_plane)
-		return fail(plan, late->line, "%s has plane %u on port %s here, and on port %s on line %u",
+		return fail(plan, late->line,
+			    "%s has plane %u on port %s here, and on port %s on line %u",
 			    late->host, late->plane, late->port, early->port, early->line);
-	return fail(plan, late->line, "port %s of switch %s is given to %s here, and to %s on line %u",
+	return fail(plan, late->line,
+		    "port %s of switch %s is given to %s here, and to %s on line %u",
 		    late->switch_port, late->switch_name, late->host, early->host, early->line);
 }
 
@@ -259,9 +271,9 @@ static bool consistent(struct plan *plan, int (*order)(const void *, const void 
 
 		if (order(a, b))
 			continue;
-		if (order == by_socket ? a->switch_name[0] && a->switch_port[0] &&
-					 (strcasecmp(a->host, b->host) || strcasecmp(a->port, b->port)) :
-					 by_port(a, b) || by_plane(a, b) || by_socket(a, b))
+		if (order == by_socket && (!a->switch_name[0] || !a->switch_port[0]))
+			continue;
+		if (by_port(a, b) || by_plane(a, b) || by_socket(a, b))
 			return clash(plan, a, b, order);
 	}
 	return true;

@@ -22,10 +22,12 @@ static void examine_address(const struct mpnic_dev *dev, const struct mpnic_plan
 			"port %s has no usable address%s", port,
 			ipv6_off ? ", and IPv6 is off" : no_link_local ? "" : " yet");
 	if (ipv6_off > 0)
-		finding_fix(f, "sysctl -w net/ipv6/conf/%s/disable_ipv6=0, or: ip addr add ADDRESS/LENGTH dev %s",
+		finding_fix(f,
+			    "sysctl -w net/ipv6/conf/%s/disable_ipv6=0, or: ip addr add ADDRESS/LENGTH dev %s",
 			    port, port);
 	else if (no_link_local)
-		finding_fix(f, "sysctl -w net/ipv6/conf/%s/addr_gen_mode=0, or: ip addr add ADDRESS/LENGTH dev %s",
+		finding_fix(f,
+			    "sysctl -w net/ipv6/conf/%s/addr_gen_mode=0, or: ip addr add ADDRESS/LENGTH dev %s",
 			    port, port);
 	else
 		finding_fix(f, "%sip addr add ADDRESS/LENGTH dev %s",

@@ -19,7 +19,6 @@
 #include "mpctl/output.h"
 
 #define COPY_MAX_BYTES	(8 << 20)
-#define WORDS(...)	((const char *[]){ __VA_ARGS__, NULL })
 #define TOP_DIRECTORY	"mpnic-report"
 
 struct report {

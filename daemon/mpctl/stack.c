@@ -109,7 +109,7 @@ static void examine_conntrack(const struct exam *e)
 
 static void examine_netfilter(const struct exam *e)
 {
-	char *text = host_run((const char *[]){ "nft", "-j", "list", "ruleset", NULL });
+	char *text = host_run(WORDS("nft", "-j", "list", "ruleset"));
 	struct json_object *ruleset = text ? json_tokener_parse(text) : NULL;
 	bool untracked = ruleset, suffers = false;
 
@@ -167,7 +167,8 @@ static struct feature port_feature(const char *port, const char *name)
 	names->cmd = ETHTOOL_GSTRINGS;
 	names->string_set = ETH_SS_FEATURES;
 	/* The first call gives the kernel's count of blocks, which bounds the names. */
-	if (!host_ethtool(port, state) || state->size > FEATURE_BLOCKS || !host_ethtool(port, names))
+	if (!host_ethtool(port, state) || state->size > FEATURE_BLOCKS ||
+	    !host_ethtool(port, names))
 		names->len = 0;
 	for (uint32_t i = 0; i < names->len; i++) {
 		if (strncmp((char *)names->data + i * ETH_GSTRING_LEN, name, ETH_GSTRING_LEN) != 0)

@@ -88,8 +88,9 @@ static void choose(struct survey *s, const struct mpnic_peer *with)
 static void send_round(struct survey *s, bool full)
 {
 	for (unsigned int i = 0; i < s->count; i++)
-		s->limited |= !pinger_send(&s->samples[i].pinger,
-					   full ? MIN(s->dev->mtu + MPNIC_OVERHEAD, UINT16_MAX) : 0);
+		s->limited |=
+			!pinger_send(&s->samples[i].pinger,
+				     full ? MIN(s->dev->mtu + MPNIC_OVERHEAD, UINT16_MAX) : 0);
 }
 
 static void count_round(struct survey *s, bool full)

@@ -102,7 +102,8 @@ static int rank_peer(const struct mpnic_peer *peer, void *arg)
 			   worst->plane, format_ns(worst->rtt_ns).s, format_ppm(worst->loss_ppm).s,
 			   reason_text(worst->reason));
 	else
-		str_append(new.text, sizeof(new.text), "%6s %22s%s", "all", "", "stopped answering");
+		str_append(new.text, sizeof(new.text), "%6s %22s%s", "all", "",
+			   "stopped answering");
 	for (at = t->n_worst; at && t->worst[at - 1].score < new.score; at--)
 		t->worst[at] = t->worst[at - 1];
 	t->worst[at] = new;
@@ -127,8 +128,10 @@ static void sample(struct top *t)
 	device_refresh(&t->dev);
 	t->read_ms = now;
 	for_each_plane(i, t->dev.plane_mask) {
-		t->tx[i] = rate(&t->dev.planes[i], &before.planes[i], MPNIC_A_PLANE_STATS_TX_BYTES, ms);
-		t->rx[i] = rate(&t->dev.planes[i], &before.planes[i], MPNIC_A_PLANE_STATS_RX_BYTES, ms);
+		t->tx[i] = rate(&t->dev.planes[i], &before.planes[i], MPNIC_A_PLANE_STATS_TX_BYTES,
+				ms);
+		t->rx[i] = rate(&t->dev.planes[i], &before.planes[i], MPNIC_A_PLANE_STATS_RX_BYTES,
+				ms);
 	}
 	t->n_worst = 0;
 	peers_walk(&t->dev, rank_peer, t);
@@ -239,7 +242,8 @@ static void draw_screen(const struct top *t)
 	y += gap;
 	draw(y++, 0, COLS, COLOUR_BOLD, "LATEST EVENTS (q quits)");
 	for (uint64_t i = 0; i < MIN(t->n_events, EVENTS_MAX) && y < LINES; i++)
-		draw(y++, 0, COLS, COLOUR_NONE, "%s", t->events[(t->n_events - 1 - i) % EVENTS_MAX]);
+		draw(y++, 0, COLS, COLOUR_NONE, "%s",
+		     t->events[(t->n_events - 1 - i) % EVENTS_MAX]);
 	refresh();
 }
 
@@ -247,7 +251,8 @@ static void screen_start(void)
 {
 	setlocale(LC_CTYPE, "");
 	if (!newterm(NULL, stdout, stdin))
-		die(EXIT_FAILED, "the terminal type '%s' is unknown; set TERM, for example to xterm",
+		die(EXIT_FAILED,
+		    "the terminal type '%s' is unknown; set TERM, for example to xterm",
 		    getenv("TERM") ?: "");
 	cbreak();
 	noecho();
@@ -306,7 +311,8 @@ static int run_top(const struct call *call)
 		if (monotonic_ms() >= t.read_ms + interval)
 			sample(&t);
 		draw_screen(&t);
-		poll(fds, ARRAY_SIZE(fds), (int)(interval - MIN(interval, monotonic_ms() - t.read_ms)));
+		poll(fds, ARRAY_SIZE(fds),
+		     (int)(interval - MIN(interval, monotonic_ms() - t.read_ms)));
 	}
 	endwin();
 	mpnic_events_close(events);

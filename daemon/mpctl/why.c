@@ -133,8 +133,9 @@ static uint32_t describe_peer(const struct survey *s, const struct mpnic_peer *p
 		if (!v.symptom && !reason)
 			continue;
 		verdict_brief(&v, brief, sizeof(brief));
-		str_append(buf, size, "%s plane %u (%s): %s", troubled | withdrawn ? ";" : ", but on",
-			   i, s->dev->planes[i].port_name, reason ? reason_text(reason) : brief);
+		str_append(buf, size, "%s plane %u (%s): %s",
+			   troubled | withdrawn ? ";" : ", but on", i, s->dev->planes[i].port_name,
+			   reason ? reason_text(reason) : brief);
 		if (seen->direction)
 			str_append(buf, size, ", %s", direction_text(seen->direction));
 		*(v.symptom ? &troubled : &withdrawn) |= BIT(i);
@@ -151,8 +152,8 @@ static uint32_t remarkable_planes(const struct mpnic_dev *dev, const struct diag
 	for_each_plane(i, d->plane_mask) {
 		compose(dev, d, i, &a);
 		/* That no peer answered is said once, not for each plane. */
-		if (a.remarkable && (d->answered || d->verdicts[i].symptom || dev->planes[i].drain ||
-				     dev->planes[i].hold_ms))
+		if (a.remarkable && (d->answered || d->verdicts[i].symptom ||
+				     dev->planes[i].drain || dev->planes[i].hold_ms))
 			planes |= BIT(i);
 	}
 	return planes;

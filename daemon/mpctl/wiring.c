@@ -56,7 +56,7 @@ static struct hearing poll_witnesses(const struct wiring *w, unsigned int port)
 	}
 	/* A tie goes to the port's own plane: one peer that agrees with us makes two. */
 	for (unsigned int plane = 0; plane < MPNIC_MAX_PLANES; plane++) {
-		if (votes[plane] && 2 * votes[plane] + (plane == port) > h.peers)
+		if (votes[plane] && (plane == port ? 1 : 0) + 2 * votes[plane] > h.peers)
 			h.planes |= BIT(plane);
 	}
 	return h;
@@ -81,19 +81,22 @@ static void judge_shared(const struct mpnic_dev *dev, const struct mpnic_plane *
 	if (__builtin_popcount(h->planes) > 1) {
 		f = finding_add(all, "joined", SEVERITY_ERROR, dev, p,
 				"planes %s are joined: port %s hears them all, and this host's own %s",
-				format_planes(h->planes).s, p->port_name, port_names(dev, others).s);
+				format_planes(h->planes).s, p->port_name,
+				port_names(dev, others).s);
 		finding_fix(f, "find the link or VLAN that joins these planes' switches");
 	} else if (h->planes) {
 		f = finding_add(all, "same-plane", SEVERITY_ERROR, dev, p,
 				"this host's port %s is cabled to plane %s, as %s is, and belongs on plane %u",
 				p->port_name, format_planes(h->planes).s, port_names(dev, others).s,
 				p->index);
-		finding_fix(f, "move the cable of %s to a switch of plane %u", p->port_name, p->index);
+		finding_fix(f, "move the cable of %s to a switch of plane %u", p->port_name,
+			    p->index);
 	} else {
 		f = finding_add(all, "same-plane", SEVERITY_ERROR, dev, p,
 				"port %s shares a network with %s: they are on one plane, or their planes are joined",
 				p->port_name, port_names(dev, others).s);
-		finding_fix(f, "trace the cable of %s; with a peer running, this command can tell which",
+		finding_fix(f,
+			    "trace the cable of %s; with a peer running, this command can tell which",
 			    p->port_name);
 	}
 }
@@ -134,7 +137,8 @@ static void judge_misplaced(const struct mpnic_dev *dev, const struct wiring *w,
 		finding_fix(f, "swap the cables of %s and %s", p->port_name,
 			    dev->planes[plane].port_name);
 	else
-		finding_fix(f, "move the cable of %s to a switch of plane %u", p->port_name, p->index);
+		finding_fix(f, "move the cable of %s to a switch of plane %u", p->port_name,
+			    p->index);
 }
 
 static void judge_peers(const struct mpnic_dev *dev, const struct wiring *w,
@@ -265,6 +269,7 @@ void wiring_compare(const struct mpnic_dev *dev, const struct plan *plan,
 	struct nearest near = { .word = dev->name };
 	bool listed = false, needs_lldp = false;
 	uint32_t planned = 0;
+	struct finding *f;
 
 	for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
 		const struct mpnic_plane *p;
@@ -307,8 +312,9 @@ void wiring_compare(const struct mpnic_dev *dev, const struct plan *plan,
 					"port %s, of plane %u, is not in the plan",
 					dev->planes[i].port_name, i),
 			    "add it to the plan, or run: mpctl plane del %s %u", dev->ifname, i);
-	if (needs_lldp && !lldp)
-		finding_fix(finding_add(all, "lldp", SEVERITY_WARNING, dev, NULL,
-					"the plan names switches, and lldpd does not answer, so they were not checked"),
-			    "install and start lldpd, and run this as root");
+	if (needs_lldp && !lldp) {
+		f = finding_add(all, "lldp", SEVERITY_WARNING, dev, NULL,
+				"the plan names switches, and lldpd does not answer, so they were not checked");
+		finding_fix(f, "install and start lldpd, and run this as root");
+	}
 }

@@ -44,7 +44,8 @@ int main(void)
 	gives("drops in", "TCP on the same port is no help",
 	      INPUT("drop") RULE("in", MATCH("==", FIELD("tcp", "dport"), "6089") ACCEPT));
 	gives("drops in", "nor are established connections",
-	      INPUT("drop") RULE("in", MATCH("in", "{'ct':{'key':'state'}}", "['established']") ACCEPT));
+	      INPUT("drop")
+		      RULE("in", MATCH("in", "{'ct':{'key':'state'}}", "['established']") ACCEPT));
 	gives("passes", "a wildcard", INPUT("drop") RULE("in", IIF("==", "'eth*'") ACCEPT));
 	gives("drops in", "a negation", INPUT("drop") RULE("in", IIF("!=", "'eth1'") ACCEPT));
 	gives("drops zone", "a jump",

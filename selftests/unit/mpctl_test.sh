@@ -49,11 +49,13 @@ all_in_manual()
 # Every counter and value of the family has its name.
 all_named()
 {
-	local constant
+	local constant constants
 
 	said=''
-	for constant in $(grep -Eo $'^\tMPNIC_(A_[A-Z]+_STATS|(PEER_)?STATE|REASON|DIRECTION)_[A-Z_]+' \
-		"$TOP/uapi/mpnic.h" | grep -Ev '_(PAD|MAX)$'); do
+	mapfile -t constants < <(
+		grep -Eo $'^\tMPNIC_(A_[A-Z]+_STATS|(PEER_)?STATE|REASON|DIRECTION)_[A-Z_]+' \
+			"$TOP/uapi/mpnic.h" | grep -Ev '_(PAD|MAX)$')
+	for constant in "${constants[@]#?}"; do
 		grep -qF "[$constant]" "$TOP/daemon/lib/names.c" || said+=" $constant"
 	done
 	[[ $constant && ! $said ]]
@@ -102,7 +104,7 @@ check "a misspelt command gets the nearest" says 2 "did you mean 'cabling'" cabe
 check "so does a second word" says 2 "did you mean 'plane del'" plane dell
 check "and an option" says 2 'did you mean --reason' drain mp0 1 --resaon x
 check "a bad value is named" says 2 "--mtu takes a whole number.*'9k'" create mp0 p0 --mtu 9k
-check "a long reason is refused" says 2 'at most 255 bytes' drain mp0 1 --reason "$(printf %256s)"
+check "a long reason is refused" says 2 'at most 255 bytes' drain mp0 1 --reason "$(printf %256s '')"
 check "a failure is JSON too" says 2 '\{"schema":1,"error":"too few.*"exit_code":2\}' -j drain
 check "check's usage errors are unknown, not critical" says 3 '^UNKNOWN: --min-planes' check --min-planes x
 check "a bad plan gives the file and the cause" says 2 '/dev/null: no row names' cabling --expect /dev/null

@@ -71,7 +71,8 @@ static void round_trip(const char *cell, const char *written, const char *read)
 static bool survives_noise(void)
 {
 	static const char *const pieces[] = {
-		HEADER, "h1", "p0", "0", ",", ",", ";", "\"", "\n", "\r", " ", "\xc2\xa0", "#", "'=",
+		HEADER, "h1", "p0", "0", ",",	     ",", ";",
+		"\"",	"\n", "\r", " ", "\xc2\xa0", "#", "'=",
 	};
 
 	srandom(1);
@@ -105,7 +106,7 @@ int main(int argc, char **argv)
 	     HEADER "\"h1\", \"p0\" ,\" 0\",leaf0\xc2\xa0,Eth1\n h1 ,p1,1.0,\"leaf1\",\"Eth1\"\n");
 	same("title rows, empty rows and remarks",
 	     "sep=,\n\"Hall B, \"\"new\"\"\",,\n,,,,\n" HEADER
-	     "\nh1,p0,0,leaf0,Eth1\n,,,,\n# rack 2\nh1,p1,1,leaf1,Eth1,,\n\n");
+	     "\nh1,p0,0,leaf0,Eth1\n,,,,\n# rack 2\nh1,p1,1E+00,leaf1,Eth1,,\n\n");
 	same("other letter case, order and columns",
 	     "Notes,Switch Port,PLANE,Hostname,Switch,Port\n\"two\nlines\",Eth1,1,h1,leaf1,p1\n"
 	     "#7,Eth1,0,h1,leaf0,p0\n");
@@ -121,7 +122,8 @@ int main(int argc, char **argv)
 	refused(HEADER "h1,p0,32\n", "line 2: the plane '32'");
 	refused(HEADER "h1,p0,0,leaf,0,Eth1\n", "line 2: 'Eth1' is in column 6");
 	refused(HEADER "h1,p0,0\n\"h1,p1,1\n", "line 3: a quote is never closed");
-	refused(HEADER "h1,p0,0\nH1,P0,1\n", "line 3: port P0 of H1 is planned differently on line 2");
+	refused(HEADER "h1,p0,0\nH1,P0,1\n",
+		"line 3: port P0 of H1 is planned differently on line 2");
 	refused(HEADER "h1,p0,0\nh1,p1,0\n", "line 3: h1 has plane 0 on port p1 here");
 	refused(HEADER "h1,p0,0,s,1\nh2,p0,0,s,1\n", "line 3: port 1 of switch s is given to h2");
 	check(strstr(parse("PK\3\4\0\0\0", 7), "not text"), "a workbook is refused");
