@@ -47,17 +47,22 @@ mpnic_up 2 --key-file "$TMP/key" || die "cannot set up host 2"
 ALL_UP='0=p0:up 1=p1:up 2=p2:up 3=p3:up'
 
 ip -n h1 link del p1
+configure 1 late.conf '[Device]' 'Ports=absent p0' FabricId=6
 write_config Address=10.1.0.1/24 Address=10.1.0.2/24 'Peers=198.18.0.2 198.18.0.4'
 daemon_start 1
+check "a device waits for its first port" not logged 1 'Created late'
 check "a file makes the device, with its key and a derived address" wait_for 10 reaches 1 2
 add_port 1 p1
 check "a port that appears late takes its place" eventually 10 planes_are 1 "$ALL_UP"
+check "the wait for a first port ends" eventually 15 publishes 1 '"ifname":"late"'
+rm "$TMP/h1/etc/late.conf"
 check "the peer is listed" matches "$(on 1 mpctl peer list mp0)" 198.18.0.4
 check "this host is not" not matches "$(on 1 mpctl peer list mp0)" 198.18.0.2
 check "a second daemon is refused" refuses "another mpnicd .process ${DAEMON[1]}" as_host 1 on 1 mpnicd
 
 printf 'link set p3 down\nlink set p3 name east\nlink set east up\n' | ip -n h1 -batch -
 daemon_reload 1
+ip -n h1 link del late
 check "a renamed port keeps its plane" eventually 10 planes_are 1 "${ALL_UP/p3/east}"
 on 1 mpctl drain mp0 2 --reason 'bent cable' >/dev/null
 check "a drain is logged" eventually 10 logged 1 'plane 2 .p2. was drained by root: bent cable'
@@ -102,12 +107,28 @@ check "a restart applies what changed meanwhile" eventually 10 planes_are 1 '0=p
 check "and takes back the addresses that it once gave" \
 	has_addresses '(198.18.100.2/24 |10.9.0.1/24 ){2}'
 
-write_config
+rm "$TMP/h1/etc/other.conf"
+write_config FabricId=1
+daemon_reload 1
+ip -n h1 link del mp0
+check "a deleted device is made anew, with the fabric id that was refused" \
+	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+check "which it now has" equal "${JSON[devices.0.fabric_id]}" 1
+modprobe -r mpnic
+check "the daemon outlives the module" eventually 15 logged 1 'Created mp0.*is gone.*Created mp0'
+
 daemon_stop 1
 modprobe -r mpnic
 daemon_start 1
-check "after a reload of the module the drain is back" \
+check "with module and daemon both new, the drain is back" \
 	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+queue ip 1 "link set mp0 netns h2 name eth0"
+queue_run
+daemon_stop 1
+daemon_start 1
+check "a device in a container is still known by its file" \
+	publishes 1 '"problems":\[\],"devices":\[[^]]*"ifname":"mp0"'
+ip -n h2 link set eth0 netns h1 name mp0
 daemon_stop 1
 on 1 mpctl undrain mp0 2 >/dev/null
 daemon_start 1

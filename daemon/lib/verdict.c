@@ -123,11 +123,12 @@ static struct finding find_loss(const struct mpnic_evidence *ev, unsigned int pl
 	if (loss_is_one_peers(p)) {
 		f.blame = MPNIC_BLAME_PEER;
 	} else if (loss_is_wide(p)) {
+		double expected = (double)t->clean_probes * (double)p->lost / (double)p->sent;
+
 		f.wide = true;
 		/* A witness can miss a little loss by chance, so nearly all must agree. */
 		f.blame = ask_witnesses(t, 6);
-		if (f.blame == MPNIC_BLAME_LOCAL && (double)t->clean_probes * (double)p->lost <
-							    WITNESS_LOSS_PROOF * (double)p->sent)
+		if (f.blame == MPNIC_BLAME_LOCAL && expected < WITNESS_LOSS_PROOF)
 			f.blame = MPNIC_BLAME_UNKNOWN;
 	}
 	return f;

@@ -25,6 +25,7 @@ struct setup {
 	bool listed;			/* the latest load has met its file */
 	bool pending;			/* loaded, and not wholly applied yet */
 	bool online;
+	uint64_t waiting_ms;		/* since when the first port alone holds it up, or 0 */
 	uint32_t wanted;		/* the planes that it asks for */
 };
 
@@ -94,7 +95,7 @@ struct daemon {
 	char boot_id[40];
 	uint64_t now;
 	/* Work for the next round. */
-	bool links_stale, devices_stale, reconcile_due, publish_due;
+	bool links_stale, devices_stale, reload_due, reconcile_due, publish_due;
 	uint64_t connected_ms, links_ms, devices_ms, reconciled_ms, saved_ms;
 	uint64_t published_ms, metrics_ms;
 	uint64_t overflows;

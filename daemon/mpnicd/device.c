@@ -124,6 +124,8 @@ static void forget_absent(struct daemon *dm, const struct mpnic_dev *devs, size_
 			  "%s is gone.", d->name);
 		drains_orphan(&dm->drains, d->name, ~0U);
 		device_free(dm, d);
+		/* A file may have been refused only because this device was running. */
+		dm->reload_due |= problems_of(PROBLEM_CONFIG) > 0;
 		dm->reconcile_due = true;
 	}
 }

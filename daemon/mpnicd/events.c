@@ -55,9 +55,12 @@ static void plane_changed(struct device *d, const struct mpnic_event *e)
 	d->daemon->links_stale |= e->reason == MPNIC_REASON_CARRIER || e->state == MPNIC_STATE_UP;
 	if (e->reason == MPNIC_REASON_NO_PLANE)
 		drains_orphan(&d->daemon->drains, d->name, BIT(e->plane));
+	/* A dead plane looks up for a moment whenever a new peer is tried. That is no flap. */
+	if (!is_silent_failure(e) || !(d->survey.answering & BIT(e->plane)))
+		return;
+	d->survey.answering &= ~BIT(e->plane);
 	/* With one active peer among several, the fault may be that peer's alone. */
-	if (is_silent_failure(e) &&
-	    (d->dev.peers == 1 || d->dev.planes[e->plane].active_peers > 1)) {
+	if (d->dev.peers == 1 || d->dev.planes[e->plane].active_peers > 1) {
 		plane->facts.flaps++;
 		plane->flaps_total++;
 	}

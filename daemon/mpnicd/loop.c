@@ -130,6 +130,10 @@ static void run_round(struct daemon *dm)
 	if (dm->devices_stale || is_due(dm, dm->devices_ms, DEVICES_MS))
 		devices_refresh(dm);
 
+	if (dm->reload_due) {
+		refresh_links(dm, true);
+		setups_load(dm);
+	}
 	if (problems_of(PROBLEM_DEVICES) && is_due(dm, dm->reconciled_ms, RETRY_MS))
 		dm->reconcile_due = true;
 	if (dm->events && dm->reconcile_due) {

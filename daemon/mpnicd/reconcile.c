@@ -6,6 +6,7 @@
 #include "mpnicd/applied.h"
 #include "mpnicd/daemon.h"
 
+#define FIRST_PORT_MS	5000
 #define PORTS_TEXT_MAX	(MPNIC_MAX_PLANES * (CONFIG_WORD_MAX + 1))
 
 bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *dev,
@@ -22,7 +23,7 @@ bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *
 			return true;
 	}
 	return config_fail(error, *where ? where : config->path,
-			   "%s runs with %s=%u, which cannot change; to have it made anew, run 'ip link del %s' and reload",
+			   "%s runs with %s=%u, which cannot change; to have it made anew, run 'ip link del %s'",
 			   config->name, key, has, dev->ifname);
 }
 
@@ -48,6 +49,24 @@ static void leave_out_small_ports(struct daemon *dm, const struct config *config
 	}
 }
 
+/* The device's identity comes from its first port, which at boot may be a moment late. */
+static bool wait_for_first_port(struct daemon *dm, struct setup *setup, const struct layout *layout)
+{
+	uint32_t present = 0;
+
+	for_each_plane(i, layout->mask)
+		present |= layout->links[i] ? BIT(i) : 0;
+	if (!present || present & BIT(mpnic_next_plane(layout->mask, 0))) {
+		setup->waiting_ms = 0;
+		return false;
+	}
+	setup->waiting_ms = setup->waiting_ms ?: dm->now;
+	if (dm->now - setup->waiting_ms >= FIRST_PORT_MS)
+		return false;
+	dm->reconcile_due = true;
+	return true;
+}
+
 static struct device *create(struct daemon *dm, struct setup *setup)
 {
 	const struct config *config = setup->config;
@@ -70,13 +89,15 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 		return NULL;
 	}
 	leave_out_small_ports(dm, config, config->mtu, NULL, &layout);
+	if (wait_for_first_port(dm, setup, &layout))
+		return NULL;
 	/* A port that is refused is tried again, and reported, once the device exists. */
 	for (;;) {
 		req.n_ports = 0;
 		for_each_plane(i, layout.mask)
 			req.n_ports = layout.links[i] ? i + 1 : req.n_ports;
 		if (!req.n_ports) {
-			problem(PROBLEM_DEVICES, "%s waits for its first port", config->name);
+			problem(PROBLEM_DEVICES, "%s waits for a port", config->name);
 			return NULL;
 		}
 		if (!mpnic_create(dm->client, &req, &bad_port))
@@ -277,9 +298,10 @@ static void apply(struct daemon *dm, struct setup *setup)
 	/* In a container, addresses are the container's business. */
 	addressed = d->dev.moved || addresses_apply(dm, setup, &d->dev);
 	/* Only once, so that an operator can set the device down. */
-	if (setup->pending)
-		setup->pending =
-			!(peers_apply(dm, setup, &d->dev) & (!config->n_ports || set_up(d)));
+	if (setup->pending) {
+		setup->pending = !peers_apply(dm, setup, &d->dev);
+		setup->pending |= config->n_ports && !set_up(d);
+	}
 	setup->online = addressed && !setup->pending;
 	applied_save(config->name, setup->applied);
 }

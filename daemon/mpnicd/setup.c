@@ -150,6 +150,7 @@ void setups_load(struct daemon *dm)
 		if (!setup->listed)
 			setup_free(dm, setup);
 	}
+	dm->reload_due = false;
 	dm->reconcile_due = true;
 }
 

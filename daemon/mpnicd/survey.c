@@ -146,6 +146,7 @@ static void ping_returned(struct survey *s, struct watch *w, const struct mpnic_
 	t->missed = 0;
 	t->missed_rx = 0;
 	t->sent += s->in_episode;
+	s->answering |= BIT(path->plane);
 	s->clean[0][path->plane] += !t->lost;
 	if (w->probe != PROBE_HEALTH)
 		add_delay(w->probe == PROBE_FULL ? &t->full : &t->small, path->ping_rtt_ns, now);

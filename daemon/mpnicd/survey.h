@@ -55,6 +55,7 @@ struct survey {
 	bool in_episode;
 	uint32_t visits, losses, quiet_visits;
 	uint64_t loss_since_ms[MPNIC_MAX_PLANES];
+	uint32_t answering;	/* planes on which a ping has returned; others may clear it */
 	uint32_t clean[CLEAN_BUCKETS][MPNIC_MAX_PLANES];
 };
 

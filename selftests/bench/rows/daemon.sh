@@ -66,11 +66,17 @@ blame_once()
 	daemon_start "${HOSTS[@]}"
 	((!traffic)) || start_ring
 	wait_for 30 all_healthy "${HOSTS[@]}" || die "the fabric is not healthy"
-	nap "1.$((RANDOM % 10))"
+	nap "0.$((RANDOM % 10))"
 
 	start=$((${EPOCHREALTIME/./} / 1000))
 	fault "$kind" plane="$plane" from="$host" to="$host"
-	nap $((BLAME_WITHIN_MS / 1000))
+	NAMED_MS=''
+	while [[ ! $NAMED_MS ]] && ((${EPOCHREALTIME/./} / 1000 - start < BLAME_WITHIN_MS)); do
+		nap 0.5
+		read_blame "$plane" "$host" "$start" >/dev/null
+	done
+	# Time for the other hosts to come to a wrong verdict.
+	nap 1
 	reap
 	read_blame "$plane" "$host" "$start"
 	echo "    seed $1: $kind, plane $plane, host $host, traffic $traffic: ${NAMED_MS:-over 5000} ms"
