@@ -36,6 +36,8 @@ static struct mpnic_path *choose_path(struct mpnic_peer *peer)
 	planes = READ_ONCE(peer->good) & open ?: open ?: carrier;
 	if (!planes)
 		return NULL;
+	/* An ack on a late path would set off the peer's timer. */
+	planes = planes & READ_ONCE(peer->tied) ?: planes;
 	planes = planes & rx->fresh & ~BIT(rx->ack_plane) ?: planes;
 	rx->ack_plane = mpnic_next_bit(planes, rx->ack_plane);
 	return peer->paths[rx->ack_plane];

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Chooses the path for a cell. */
+/* Chooses the path for a cell. The paths are compared when their samples or
+ * states change, so that the choice itself is cheap.
+ */
 #include "balance.h"
 #include "plane.h"
 #include "probe.h"
@@ -14,102 +16,141 @@
 #define RESAMPLE_NS	(20 * NSEC_PER_MSEC)
 /* How far a path that was out of use may catch up. */
 #define SHARE_LAG	SZ_64K
+/* With segments this close together the CPU is what counts, so acks wait
+ * longer. A receiver still reports a hole in the shortest time.
+ */
+#define HASTY_NS	25000
+#define HASTY_SHIFT	2
 
-struct survey {
-	const struct mpnic_path *earliest;
-	u32 total_window;
-	u16 top_weight;
-};
-
-static struct survey survey(const struct mpnic_peer *peer, ktime_t now)
+static s64 lateness(const struct mpnic_tx *tx, const struct mpnic_window *w)
 {
-	const struct mpnic_path *path;
-	struct survey s = {};
-
-	mpnic_for_each_path(path, peer, peer->choices) {
-		const struct mpnic_window *w = &path->window;
-
-		s.total_window += w->size;
-		s.top_weight = max(s.top_weight, path->weight);
-		if (mpnic_window_is_fresh(w, now) &&
-		    (!s.earliest ||
-		     mpnic_before(mpnic_window_arrival(w),
-				  mpnic_window_arrival(&s.earliest->window))))
-			s.earliest = path;
-	}
-	return s;
-}
-
-static s64 lateness(const struct survey *s, const struct mpnic_window *w,
-		    ktime_t now)
-{
-	if (!mpnic_window_is_fresh(w, now))
+	if (!tx->earliest || !mpnic_window_is_fresh(w, tx->surveyed_at))
 		return 0;
-	return mpnic_between(mpnic_window_arrival(&s->earliest->window),
+	return mpnic_between(mpnic_window_arrival(tx->earliest),
 			     mpnic_window_arrival(w));
 }
 
-static bool worth_waiting_for(const struct survey *s, s64 late)
+/* Acks wait for a quarter of a round trip, within their bounds. */
+static void pace_acks(struct mpnic_peer *peer, u32 rtt, ktime_t now)
 {
-	u64 cycle = s->earliest->window.rtt_ns + MPNIC_ACK_DELAY_NS;
+	u32 segments = peer->tx.segments + READ_ONCE(peer->rx.segments);
+	struct mpnic_tx *tx = &peer->tx;
+	s64 elapsed = now - tx->counted_at;
 
-	return late <= div_u64(cycle * LATE_BYTES, s->total_window);
+	if (elapsed >= tx->pace.ack_delay_ns / 2) {
+		tx->hasty = elapsed < (s64)(segments - tx->counted) * HASTY_NS;
+		tx->counted = segments;
+		tx->counted_at = now;
+	}
+	tx->ack_shift = clamp(ilog2(rtt / (4 * MPNIC_ACK_DELAY_NS) | 1),
+			      tx->hasty ? HASTY_SHIFT : 0, MPNIC_ACK_MAX_SHIFT);
+	tx->pace.ack_delay_ns = MPNIC_ACK_DELAY_NS << tx->ack_shift;
 }
 
-static struct mpnic_path *pick(struct mpnic_peer *peer, u32 avoid,
-			       bool ignore_windows, ktime_t now)
+void mpnic_balance_survey(struct mpnic_peer *peer, ktime_t now)
 {
-	struct mpnic_path *path, *tied = NULL, *next = NULL;
-	const struct survey s = survey(peer, now);
-	s64 next_late = S64_MAX;
+	struct mpnic_tx *tx = &peer->tx;
+	const struct mpnic_path *path;
+	u32 rtt = U32_MAX, tied = 0;
 
-	peer->tx.total_window = s.total_window;
-	peer->tx.top_weight = s.top_weight;
-	mpnic_for_each_path(path, peer, peer->choices & ~avoid ?: peer->choices) {
-		s64 late;
+	tx->surveyed_at = now;
+	tx->earliest = NULL;
+	tx->total_window = 0;
+	tx->top_weight = 0;
+	tx->pace.ns_per_kib = 0;
+	mpnic_for_each_path(path, peer, peer->choices) {
+		const struct mpnic_window *w = &path->window;
 
-		if (!ignore_windows &&
-		    (!mpnic_window_has_room(&path->window) ||
-		     (path->weight < s.top_weight && !avoid &&
-		      path->share > peer->tx.share)))
-			continue;
-
-		late = lateness(&s, &path->window, now);
-		if (late <= TIE_NS) {
-			if (!tied || path->share < tied->share)
-				tied = path;
-			continue;
-		}
-		if (late < next_late) {
-			next = path;
-			next_late = late;
-		}
-		if (!path->window.in_flight &&
-		    now - path->window.sampled_at > RESAMPLE_NS)
-			mpnic_check_start(peer, path, now, now);
+		rtt = min(rtt, w->rtt_ns);
+		tx->total_window += w->size;
+		tx->top_weight = max(tx->top_weight, path->weight);
+		tx->pace.ns_per_kib = min_not_zero(tx->pace.ns_per_kib,
+						   w->ns_per_kib);
+		if (mpnic_window_is_fresh(w, now) &&
+		    (!tx->earliest || lateness(tx, w) < 0))
+			tx->earliest = w;
 	}
 
-	if (tied)
-		return tied;
-	/* A repair that shuns the earliest path must still go somewhere. */
-	if (next && (avoid || worth_waiting_for(&s, next_late)))
-		return next;
-	return NULL;
+	mpnic_for_each_path(path, peer, peer->choices)
+		if (lateness(tx, &path->window) <= TIE_NS)
+			tied |= BIT(path->plane);
+	WRITE_ONCE(peer->tied, tied);
+	if (peer->choices)
+		pace_acks(peer, rtt, now);
 }
 
-/* Returns NULL if the cell must wait. Planes in @avoid are a last resort. */
-struct mpnic_path *mpnic_balance_pick(struct mpnic_peer *peer, u32 avoid,
-				      bool ignore_windows, ktime_t now)
+static bool may_take(const struct mpnic_tx *tx, const struct mpnic_path *path,
+		     const struct mpnic_need *need)
 {
+	if (!mpnic_window_has_room(&path->window))
+		return need->ignore_windows;
+	return path->weight >= tx->top_weight || path->share <= tx->share ||
+	       need->avoid;
+}
+
+/* A burst is better off waiting for an ack; only a standing queue is not. */
+static bool worth_waiting_for(const struct mpnic_tx *tx, s64 late, s64 waited)
+{
+	s64 cycle = tx->earliest->rtt_ns + MPNIC_ACK_DELAY_NS;
+
+	return waited >= min(late, cycle) / 2 &&
+	       late <= div_u64(cycle * LATE_BYTES, tx->total_window);
+}
+
+static struct mpnic_path *pick_late(struct mpnic_peer *peer, u32 planes,
+				    const struct mpnic_need *need, ktime_t now)
+{
+	struct mpnic_path *path, *best = NULL;
+	const struct mpnic_tx *tx = &peer->tx;
+	s64 least = S64_MAX;
+
+	mpnic_for_each_path(path, peer, planes) {
+		const struct mpnic_window *w = &path->window;
+
+		if (!w->in_flight && now - w->sampled_at > RESAMPLE_NS)
+			mpnic_check_start(peer, path, now, now);
+		if (may_take(tx, path, need) && lateness(tx, w) < least) {
+			best = path;
+			least = lateness(tx, w);
+		}
+	}
+	/* A repair that shuns the earliest path must still go somewhere. */
+	if (best && !need->avoid && !worth_waiting_for(tx, least, need->waited_ns))
+		return NULL;
+	return best;
+}
+
+static struct mpnic_path *pick(struct mpnic_peer *peer,
+			       const struct mpnic_need *need, ktime_t now)
+{
+	u32 planes = peer->choices & ~need->avoid ?: peer->choices;
+	struct mpnic_path *path, *tied = NULL, *late = NULL;
+
+	mpnic_for_each_path(path, peer, planes & peer->tied)
+		if ((!tied || path->share < tied->share) &&
+		    may_take(&peer->tx, path, need))
+			tied = path;
+	if (planes & ~peer->tied)
+		late = pick_late(peer, planes & ~peer->tied, need, now);
+	return tied ?: late;
+}
+
+/* Returns NULL if the cell must wait. */
+struct mpnic_path *mpnic_balance_pick(struct mpnic_peer *peer,
+				      const struct mpnic_need *need, ktime_t now)
+{
+	struct mpnic_tx *tx = &peer->tx;
 	struct mpnic_path *path;
 
 	lockdep_assert_held(&peer->lock);
-	path = pick(peer, avoid, ignore_windows, now);
+	if (unlikely(now - tx->surveyed_at > 2LL * tx->pace.ack_delay_ns))
+		mpnic_balance_survey(peer, now);
+	path = pick(peer, need, now);
 	/* Link-watch would tell of a lost carrier up to a second late. */
 	if (path && unlikely(!mpnic_plane_has_carrier(peer->mp, path->plane))) {
 		mpnic_planes_poll_carrier(peer->mp);
 		mpnic_paths_follow_view(peer, now);
-		path = pick(peer, avoid, ignore_windows, now);
+		path = pick(peer, need, now);
 	}
 	return path;
 }

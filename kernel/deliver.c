@@ -5,16 +5,19 @@
  * always uses the same inlet instead, whichever CPU fills it.
  */
 #include <linux/etherdevice.h>
+#include <net/gro.h>
 
 #include "deliver.h"
 
 #define MAX_INLETS	64
 /* Frames; a full inlet refuses cells before they are acknowledged. */
 #define INLET_LIMIT	2048
+#define TINY_FRAME	128
 
 struct mpnic_inlet {
 	struct sk_buff_head queue;	/* its lock is taken in softirqs only */
 	struct sk_buff_head batch;	/* the poll's own */
+	bool merging;			/* GRO may hold frames; likewise */
 	struct napi_struct napi;
 } ____cacheline_aligned;
 
@@ -43,12 +46,17 @@ void mpnic_deliver(const struct mpnic_peer *peer, unsigned int lane,
 	napi_schedule(&inlet->napi);
 }
 
-static void pass_up(struct napi_struct *napi, struct sk_buff *skb)
+static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
 {
+	struct napi_struct *napi = &inlet->napi;
 	struct mpnic *mp = netdev_priv(napi->dev);
 
+	/* Whole cells and tiny frames gain nothing from GRO, but must not
+	 * overtake what it holds.
+	 */
+	inlet->merging |= !skb_is_gso(skb) && skb->len > TINY_FRAME;
 	/* GRO rewrites the list of pages, which a clone shares. */
-	if (unlikely(skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN)))
+	if (inlet->merging && skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN))
 		return mpnic_drop(mp, skb, MPNIC_STAT(RX_DROP_NO_MEMORY));
 
 	mpnic_count(mp, MPNIC_STAT(RX_PACKETS));
@@ -57,7 +65,10 @@ static void pass_up(struct napi_struct *napi, struct sk_buff *skb)
 	skb_postpull_rcsum(skb, eth_hdr(skb), ETH_HLEN);
 	skb_reset_network_header(skb);
 	skb_clear_hash(skb);
-	napi_gro_receive(napi, skb);
+	if (inlet->merging)
+		napi_gro_receive(napi, skb);
+	else
+		netif_receive_skb(skb);
 }
 
 static int inlet_poll(struct napi_struct *napi, int budget)
@@ -66,16 +77,20 @@ static int inlet_poll(struct napi_struct *napi, int budget)
 	int done;
 
 	for (done = 0; done < budget; done++) {
-		if (skb_queue_empty(&inlet->batch)) {
+		if (skb_queue_empty(&inlet->batch) &&
+		    !skb_queue_empty_lockless(&inlet->queue)) {
 			spin_lock(&inlet->queue.lock);
 			skb_queue_splice_init(&inlet->queue, &inlet->batch);
 			spin_unlock(&inlet->queue.lock);
 		}
 		if (skb_queue_empty(&inlet->batch)) {
+			if (inlet->merging)
+				napi_gro_flush(napi, false);
+			inlet->merging = false;
 			napi_complete_done(napi, done);
 			break;
 		}
-		pass_up(napi, __skb_dequeue(&inlet->batch));
+		pass_up(inlet, __skb_dequeue(&inlet->batch));
 	}
 	return done;
 }

@@ -22,26 +22,6 @@ bool mpnic_is_device(const struct net_device *dev)
 	return dev->rtnl_link_ops == &mpnic_link_ops;
 }
 
-u64 mpnic_stat(const struct mpnic *mp, int stat)
-{
-	u64 sum = 0;
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu_ptr(mp->stats, cpu)->dev[stat]);
-	return sum;
-}
-
-u64 mpnic_plane_stat(const struct mpnic *mp, unsigned int plane, int stat)
-{
-	u64 sum = 0;
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu_ptr(mp->stats, cpu)->plane[plane][stat]);
-	return sum;
-}
-
 static u64 sum_stats(const struct mpnic *mp, int first, int last)
 {
 	u64 sum = 0;

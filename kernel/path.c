@@ -5,6 +5,7 @@
  * told to no one. Isolation takes a run of failed probes (probe.c) or lasting
  * loss, so a late or slow plane does not flap.
  */
+#include "balance.h"
 #include "event.h"
 #include "peer.h"
 #include "probe.h"
@@ -190,6 +191,7 @@ void mpnic_paths_judge(struct mpnic_peer *peer, ktime_t now)
 	}
 	WRITE_ONCE(peer->good, ranked[RANK_GOOD] ?: ranked[RANK_SPARE]);
 	WRITE_ONCE(peer->choices, peer->good ?: ranked[RANK_DOUBTFUL]);
+	mpnic_balance_survey(peer, now);
 	if (failed != peer->failed) {
 		WRITE_ONCE(peer->failed, failed);
 		mpnic_probe_tell(peer, now);

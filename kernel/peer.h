@@ -17,22 +17,32 @@ struct mpnic_tx_lane {
 
 struct mpnic_tx {
 	struct mpnic_tx_lane *lanes[MPNIC_LANES];
-	struct list_head lost;		/* cells to send again */
 	u32 backlogged;			/* lanes */
 	u8 last_lane;
-	u8 ack_shift;
-	u8 backoff;			/* timeouts since the last ack */
-	bool excused;			/* a late timer was put off once */
 	u32 held;			/* truesize, queued or outstanding */
 	u32 queued;
-	u32 total_window;
-	u16 top_weight;
+	ktime_t sweep_at;
+
+	struct list_head lost;		/* cells to send again */
+	u32 segments;			/* sent */
 	u32 unasked;			/* bytes since an ack was asked for */
 	u32 ack_stamp;			/* of the latest ack */
-	u64 share;			/* of the foremost heaviest path */
+	u8 backoff;			/* timeouts since then */
+	bool excused;			/* a late timer was put off once */
 	ktime_t acked_at;
 	ktime_t timeout_at;		/* when the last timeout struck */
-	ktime_t sweep_at;
+
+	/* What the last survey of the paths found. */
+	ktime_t surveyed_at;
+	const struct mpnic_window *earliest;
+	struct mpnic_pace pace;
+	u32 total_window;
+	u16 top_weight;
+	u8 ack_shift;
+	bool hasty;
+	u32 counted;			/* segments, both ways */
+	ktime_t counted_at;
+	u64 share;			/* of the foremost heaviest path */
 };
 
 struct mpnic_rx {
@@ -41,6 +51,7 @@ struct mpnic_rx {
 	u32 used;			/* lanes */
 	u32 holed;			/* lanes */
 	u32 held;			/* truesize */
+	u32 segments;			/* received */
 	u32 first_number;		/* of each lane */
 	u32 fresh;			/* planes, since the last ack */
 	u8 ack_plane;			/* that the last ack took */
@@ -79,6 +90,7 @@ struct mpnic_peer {
 	u32 view_generation;
 	u32 good;			/* planes: up, not suspect */
 	u32 choices;			/* @good, or the best that is left */
+	u32 tied;			/* of those, the ones not late */
 	u32 failed;			/* planes with a fault */
 	u32 remote_carrier;
 	u32 remote_drained;

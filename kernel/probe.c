@@ -4,6 +4,7 @@
  * A pong returns on the ping's plane and on one more, so a check tests the
  * forward direction alone.
  */
+#include "balance.h"
 #include "probe.h"
 
 #define FIRST_INTERVAL_NS	(4 * NSEC_PER_MSEC)
@@ -415,6 +416,7 @@ static void check_answered(struct mpnic_peer *peer, struct mpnic_path *path,
 		check->small_answers |= latest;
 		mpnic_window_sample(&path->window, ntohl(probe->arrival) - stamp,
 				    rtt, now);
+		mpnic_balance_survey(peer, now);
 		if (check->full && (path->proven || path->fault)) {
 			path->proven = true;
 			return;

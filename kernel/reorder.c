@@ -251,6 +251,11 @@ void mpnic_reorder_clear(struct mpnic_peer *peer, bool deliver)
 	peer->rx.holed = 0;
 }
 
+ktime_t mpnic_reorder_stuck_at(const struct mpnic_rx *rx, unsigned int id)
+{
+	return rx->lanes[id]->stuck_at;
+}
+
 u32 mpnic_reorder_next(const struct mpnic_rx *rx, unsigned int id)
 {
 	return rx->lanes[id]->next;

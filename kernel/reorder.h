@@ -22,6 +22,7 @@ enum mpnic_fate mpnic_reorder_add(struct mpnic_peer *peer, unsigned int id,
 				  u32 floor, ktime_t now);
 void mpnic_reorder_timer(struct mpnic_peer *peer, ktime_t now);
 void mpnic_reorder_clear(struct mpnic_peer *peer, bool deliver);
+ktime_t mpnic_reorder_stuck_at(const struct mpnic_rx *rx, unsigned int id);
 u32 mpnic_reorder_next(const struct mpnic_rx *rx, unsigned int id);
 unsigned int mpnic_reorder_ranges(const struct mpnic_rx *rx, unsigned int id,
 				  struct mpnic_wire_range *ranges,

@@ -10,26 +10,27 @@
 #include "ack.h"
 #include "balance.h"
 #include "event.h"
+#include "keep.h"
 #include "output.h"
 #include "repair.h"
 #include "segment.h"
 
 #define MAX_TIMEOUT_NS	(100 * NSEC_PER_MSEC)
 #define MAX_BACKOFF	8
+#define MAX_UNASKED	SZ_2M
 
 struct mpnic_cell {
 	struct list_head in_lane;
 	struct list_head in_path;	/* or in tx.lost */
-	struct sk_buff *skb;		/* owned by no socket */
 	ktime_t born_at;
 	ktime_t sent_at;
 	u64 missing;			/* a bit a segment */
 	u32 number;
-	u32 truesize;
 	struct mpnic_shape shape;
 	u8 lane;
 	u8 plane;			/* that it last took */
 	bool in_flight;
+	struct mpnic_keep keep;
 };
 
 static struct kmem_cache *cell_cache;
@@ -46,11 +47,6 @@ void mpnic_repair_exit(void)
 	kmem_cache_destroy(cell_cache);
 }
 
-static u32 ack_delay(const struct mpnic_peer *peer)
-{
-	return MPNIC_ACK_DELAY_NS << peer->tx.ack_shift;
-}
-
 static u32 lane_floor(const struct mpnic_tx_lane *lane)
 {
 	if (list_empty(&lane->cells))
@@ -64,21 +60,19 @@ bool mpnic_repair_has_numbers(const struct mpnic_tx_lane *lane, u32 segs)
 }
 
 static void cell_fill(struct mpnic_peer *peer, struct mpnic_cell *cell,
-		      struct sk_buff *skb, const struct mpnic_shape *shape)
+		      const struct mpnic_shape *shape)
 {
-	cell->skb = skb;
 	cell->shape = *shape;
 	cell->missing = GENMASK_ULL(shape->segs - 1, 0);
-	cell->truesize = skb->truesize;
-	mpnic_tx_hold(peer, cell->truesize);
+	mpnic_tx_hold(peer, cell->keep.truesize);
 }
 
 static void cell_free(struct mpnic_peer *peer, struct mpnic_cell *cell)
 {
 	list_del(&cell->in_lane);
 	list_del(&cell->in_path);
-	mpnic_tx_hold(peer, -cell->truesize);
-	consume_skb(cell->skb);
+	mpnic_tx_hold(peer, -cell->keep.truesize);
+	mpnic_keep_release(&cell->keep);
 	kmem_cache_free(cell_cache, cell);
 }
 
@@ -92,7 +86,7 @@ static ktime_t deadline(const struct mpnic_peer *peer,
 			const struct mpnic_cell *cell)
 {
 	const struct mpnic_window *w = &peer->paths[cell->plane]->window;
-	s64 wait = mpnic_window_timeout(w, cell->skb->len) + ack_delay(peer);
+	s64 wait = mpnic_window_timeout(w, cell->keep.len) + peer->tx.pace.ack_delay_ns;
 	const struct mpnic_tx *tx = &peer->tx;
 
 	if (tx->backoff)
@@ -109,7 +103,7 @@ static void put_header(struct mpnic_peer *peer, const struct mpnic_cell *cell,
 
 	/* An ack before the windows fill keeps them from ever standing idle. */
 	tx->unasked += skb->len;
-	if (tx->unasked >= tx->total_window / 4)
+	if (tx->unasked >= min_t(u32, tx->total_window / 4, MAX_UNASKED))
 		flags |= MPNIC_FLAG_ACK_NOW;
 	if (flags & MPNIC_FLAG_ACK_NOW)
 		tx->unasked = 0;
@@ -133,17 +127,17 @@ static void transmit(struct mpnic_peer *peer, struct mpnic_path *path,
 		     struct mpnic_cell *cell, struct sk_buff *skb, u8 flags,
 		     ktime_t now, struct sk_buff_head *out)
 {
-	u32 len = cell->skb->len;
+	u32 len = cell->keep.len;
 
 	/* Stamps differ, so that an echo names one cell. */
 	path->sent_at = max(now, path->sent_at + (1 << MPNIC_TICK_SHIFT));
 	cell->sent_at = path->sent_at;
 	cell->plane = path->plane;
 	cell->in_flight = true;
+	mpnic_window_sent(&path->window, len);
 	if (list_empty(&path->sent))
 		mpnic_peer_arm(peer, deadline(peer, cell));
 	list_move_tail(&cell->in_path, &path->sent);
-	mpnic_window_sent(&path->window, len);
 	mpnic_balance_charge(peer, path, len);
 	mpnic_peer_asked(peer, now);
 
@@ -160,6 +154,7 @@ static void transmit(struct mpnic_peer *peer, struct mpnic_path *path,
 	mpnic_hop(skb)->orphan = !mpnic_window_is_fresh(&path->window, now);
 	__skb_queue_tail(out, skb);
 
+	peer->tx.segments += cell->shape.segs;
 	path->segments += cell->shape.segs;
 	mpnic_plane_add(peer->mp, path->plane, MPNIC_PLANE_STAT(TX_SEGMENTS),
 			cell->shape.segs);
@@ -174,19 +169,15 @@ void mpnic_repair_launch(struct mpnic_peer *peer, struct mpnic_path *path,
 {
 	struct mpnic_tx_lane *lane = peer->tx.lanes[lane_id];
 	struct mpnic_cell *cell;
-	struct sk_buff *kept;
 
-	/* Lower layers write to the headers, so only the pages are shared. */
 	cell = kmem_cache_alloc(cell_cache, GFP_ATOMIC | __GFP_NOWARN);
-	kept = cell ? pskb_copy(skb, GFP_ATOMIC | __GFP_NOWARN) : NULL;
-	if (unlikely(!kept)) {
+	if (unlikely(!cell || !mpnic_keep_copy(&cell->keep, skb))) {
 		if (cell)
 			kmem_cache_free(cell_cache, cell);
 		return mpnic_drop(peer->mp, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
 	}
-	kept->tstamp = 0;
 
-	cell_fill(peer, cell, kept, shape);
+	cell_fill(peer, cell, shape);
 	cell->born_at = now;
 	cell->lane = lane_id;
 	cell->number = lane->next;
@@ -197,7 +188,8 @@ void mpnic_repair_launch(struct mpnic_peer *peer, struct mpnic_path *path,
 }
 
 /* Replaces a lost GSO cell by a cell for each missing segment. */
-static bool split_cell(struct mpnic_peer *peer, struct mpnic_cell *cell)
+static noinline_for_stack bool
+split_cell(struct mpnic_peer *peer, struct mpnic_cell *cell)
 {
 	unsigned int count = hweight64(cell->missing), index = 0;
 	void *parts[MPNIC_CELL_MAX_SEGS];
@@ -206,7 +198,8 @@ static bool split_cell(struct mpnic_peer *peer, struct mpnic_cell *cell)
 	if (!kmem_cache_alloc_bulk(cell_cache, GFP_ATOMIC | __GFP_NOWARN, count,
 				   parts))
 		return false;
-	segs = mpnic_segment(cell->skb, cell->shape.segs);
+	seg = mpnic_keep_frame(&cell->keep, peer->mp->dev);
+	segs = seg ? mpnic_segment(seg, cell->shape.segs) : NULL;
 	if (!segs) {
 		kmem_cache_free_bulk(cell_cache, count, parts);
 		return false;
@@ -221,7 +214,8 @@ static bool split_cell(struct mpnic_peer *peer, struct mpnic_cell *cell)
 			part = parts[--count];
 			*part = *cell;
 			part->number += index;
-			cell_fill(peer, part, seg, &shape);
+			mpnic_keep_own(&part->keep, seg);
+			cell_fill(peer, part, &shape);
 			list_add_tail(&part->in_lane, &cell->in_lane);
 			list_add_tail(&part->in_path, &cell->in_path);
 		} else {
@@ -237,17 +231,20 @@ static bool split_cell(struct mpnic_peer *peer, struct mpnic_cell *cell)
 static bool resend_first(struct mpnic_peer *peer, bool ignore_windows,
 			 ktime_t now, struct sk_buff_head *out)
 {
+	struct mpnic_need need = { .ignore_windows = ignore_windows };
 	struct list_head *lost = &peer->tx.lost;
 	struct mpnic_cell *cell;
 	struct mpnic_path *path;
+	struct sk_buff *frame;
 
 	cell = list_first_entry(lost, struct mpnic_cell, in_path);
-	path = mpnic_balance_pick(peer, BIT(cell->plane), ignore_windows, now);
+	need.avoid = BIT(cell->plane);
+	path = mpnic_balance_pick(peer, &need, now);
 	if (!path)
 		return false;
 	if (cell->shape.segs > 1 &&
 	    (hweight64(cell->missing) < cell->shape.segs ||
-	     !mpnic_window_takes_whole(&path->window, cell->skb->len)) &&
+	     !mpnic_window_takes_whole(&path->window, cell->keep.len)) &&
 	    split_cell(peer, cell))
 		cell = list_first_entry(lost, struct mpnic_cell, in_path);
 
@@ -256,8 +253,9 @@ static bool resend_first(struct mpnic_peer *peer, bool ignore_windows,
 	path->repairs += cell->shape.segs;
 	mpnic_plane_add(peer->mp, path->plane, MPNIC_PLANE_STAT(TX_REPAIRS),
 			cell->shape.segs);
+	frame = mpnic_keep_frame(&cell->keep, peer->mp->dev);
 	transmit(peer, path, cell,
-		 pskb_copy(cell->skb, GFP_ATOMIC | __GFP_NOWARN),
+		 frame ? pskb_copy(frame, GFP_ATOMIC | __GFP_NOWARN) : NULL,
 		 MPNIC_FLAG_REPAIR | (ignore_windows ? MPNIC_FLAG_ACK_NOW : 0),
 		 now, out);
 	return true;
@@ -274,7 +272,7 @@ void mpnic_repair_resend(struct mpnic_peer *peer, ktime_t now,
 static void ground(struct mpnic_peer *peer, struct mpnic_cell *cell)
 {
 	if (cell->in_flight)
-		peer->paths[cell->plane]->window.in_flight -= cell->skb->len;
+		peer->paths[cell->plane]->window.in_flight -= cell->keep.len;
 	cell->in_flight = false;
 	list_move_tail(&cell->in_path, &peer->tx.lost);
 }
@@ -340,7 +338,7 @@ static void cell_arrived(struct mpnic_peer *peer, struct mpnic_cell *cell)
 	struct mpnic_path *path = peer->paths[cell->plane];
 
 	if (cell->in_flight) {
-		mpnic_window_acked(&path->window, cell->skb->len);
+		mpnic_window_acked(&path->window, cell->keep.len);
 		mpnic_path_delivered(path, cell->shape.segs,
 				     cell->shape.frame_len);
 	}
@@ -428,8 +426,8 @@ static void take_echo(struct mpnic_peer *peer, struct mpnic_path *path,
 
 	path->echo_at = now;
 	mpnic_window_sample(&path->window, arrival - stamp,
-			    age - clamp_t(s64, held, 0, ack_delay(peer)), now);
-	mpnic_window_steer(&path->window, now - age, ack_delay(peer), now);
+			    age - clamp_t(s64, held, 0, peer->tx.pace.ack_delay_ns), now);
+	mpnic_window_steer(&path->window, now - age, &peer->tx.pace, now);
 	mpnic_path_echoed(peer, path, now);
 }
 
@@ -463,24 +461,10 @@ static void find_losses(struct mpnic_peer *peer, struct mpnic_path *path,
 		/* It may be queued behind whatever arrived last. */
 		if (echoed)
 			late = min(late, quiet);
-		if (late < mpnic_window_slack(w, cell->skb->len))
+		if (late < mpnic_window_slack(w, cell->keep.len))
 			return;
 		declare_overdue(peer, cell, now);
 	}
-}
-
-/* Acks wait for a quarter of the shortest round trip, within their bounds. */
-static void pace_acks(struct mpnic_peer *peer)
-{
-	const struct mpnic_path *path;
-	u32 rtt = U32_MAX;
-
-	if (!peer->good)
-		return;
-	mpnic_for_each_path(path, peer, peer->good)
-		rtt = min(rtt, path->window.rtt_ns);
-	peer->tx.ack_shift = min(ilog2(rtt / (4 * MPNIC_ACK_DELAY_NS) | 1),
-				 MPNIC_ACK_MAX_SHIFT);
 }
 
 /* The cell whose ack is due first, or NULL. */
@@ -535,7 +519,7 @@ int mpnic_repair_acked(struct mpnic_peer *peer, const struct mpnic_ack *ack,
 	mpnic_paths_hear(peer, ack->view, ack->stamp, now);
 	mpnic_for_each_path(path, peer, peer->planes)
 		find_losses(peer, path, ack, now);
-	pace_acks(peer);
+	mpnic_balance_survey(peer, now);
 	rearm(peer);
 	return 0;
 }

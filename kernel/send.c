@@ -74,6 +74,12 @@ static struct sk_buff *dequeue(struct mpnic_peer *peer, unsigned int id)
 	return skb;
 }
 
+static bool needs_split(const struct mpnic_path *path, struct sk_buff *skb)
+{
+	return waiting(skb)->shape.segs > 1 &&
+	       !mpnic_window_takes_whole(&path->window, skb->len);
+}
+
 /* Replaces the GSO cell at the head of a lane by its segments. */
 static bool split_head(struct mpnic_peer *peer, struct mpnic_tx_lane *lane)
 {
@@ -144,23 +150,22 @@ void mpnic_send_pump(struct mpnic_peer *peer, ktime_t now,
 		struct mpnic_tx_lane *lane = tx->lanes[id];
 		struct sk_buff *skb = skb_peek(&lane->queue);
 		const struct waiting head = *waiting(skb);
+		const struct mpnic_need need = { .waited_ns = now - head.since };
 		struct mpnic_path *path;
 
 		if (!mpnic_repair_has_numbers(lane, head.shape.segs)) {
 			exhausted |= BIT(id);
 			continue;
 		}
-		path = mpnic_balance_pick(peer, 0, false, now);
+		path = mpnic_balance_pick(peer, &need, now);
 		if (!path)
 			break;
-		if (head.shape.segs > 1 &&
-		    !mpnic_window_takes_whole(&path->window, skb->len) &&
-		    split_head(peer, lane))
+		if (needs_split(path, skb) && split_head(peer, lane))
 			continue;
 
 		tx->last_lane = id;
 		dequeue(peer, id);
-		if (signal_wait(peer, skb, now - head.since))
+		if (signal_wait(peer, skb, need.waited_ns))
 			mpnic_repair_launch(peer, path, id, skb, &head.shape,
 					    now, out);
 	}
@@ -168,8 +173,28 @@ void mpnic_send_pump(struct mpnic_peer *peer, ktime_t now,
 	mpnic_repair_resend(peer, now, out);
 }
 
-static void enqueue(struct mpnic_peer *peer, unsigned int id,
-		    struct sk_buff *skb, ktime_t now)
+/* Most frames find no queue and an open window. */
+static bool launch_at_once(struct mpnic_peer *peer, unsigned int id,
+			   struct sk_buff *skb, ktime_t now,
+			   struct sk_buff_head *out)
+{
+	const struct mpnic_shape shape = waiting(skb)->shape;
+	static const struct mpnic_need need;
+	struct mpnic_path *path;
+
+	if (peer->tx.backlogged || !list_empty(&peer->tx.lost) ||
+	    peer->state != MPNIC_PEER_STATE_UP ||
+	    !mpnic_repair_has_numbers(peer->tx.lanes[id], shape.segs))
+		return false;
+	path = mpnic_balance_pick(peer, &need, now);
+	if (!path || needs_split(path, skb))
+		return false;
+	mpnic_repair_launch(peer, path, id, skb, &shape, now, out);
+	return true;
+}
+
+static void submit(struct mpnic_peer *peer, unsigned int id, struct sk_buff *skb,
+		   ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_tx *tx = &peer->tx;
 	struct mpnic_tx_lane *lane;
@@ -181,15 +206,17 @@ static void enqueue(struct mpnic_peer *peer, unsigned int id,
 	lane = lane_get(peer, id);
 	if (unlikely(!lane))
 		return mpnic_drop(peer->mp, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
+	if (unlikely(!tx->sweep_at)) {
+		tx->sweep_at = now + SWEEP_NS;
+		mpnic_peer_arm(peer, tx->sweep_at);
+	}
+	if (launch_at_once(peer, id, skb, now, out))
+		return;
 
 	waiting(skb)->since = now;
 	__skb_queue_tail(&lane->queue, skb);
 	account(peer, skb->truesize);
 	tx->backlogged |= BIT(id);
-	if (!tx->sweep_at) {
-		tx->sweep_at = now + SWEEP_NS;
-		mpnic_peer_arm(peer, tx->sweep_at);
-	}
 }
 
 /* Returns false for a GSO frame whose segments a receiver could not number. */
@@ -221,8 +248,9 @@ static bool measure(struct sk_buff *skb, struct mpnic_shape *shape)
 	return true;
 }
 
-static void enqueue_segments(struct mpnic_peer *peer, unsigned int id,
-			     struct sk_buff *skb, ktime_t now)
+static void submit_segments(struct mpnic_peer *peer, unsigned int id,
+			    struct sk_buff *skb, ktime_t now,
+			    struct sk_buff_head *out)
 {
 	u8 tos = waiting(skb)->shape.tos;
 	struct sk_buff *segs, *seg, *next;
@@ -232,8 +260,9 @@ static void enqueue_segments(struct mpnic_peer *peer, unsigned int id,
 		return mpnic_drop(peer->mp, skb, MPNIC_STAT(TX_DROP_MALFORMED));
 	consume_skb(skb);
 	skb_list_walk_safe(segs, seg, next) {
+		skb_mark_not_on_list(seg);
 		waiting(seg)->shape = mpnic_single_shape(seg, tos);
-		enqueue(peer, id, seg, now);
+		submit(peer, id, seg, now, out);
 	}
 }
 
@@ -249,10 +278,11 @@ void mpnic_send(struct mpnic_peer *peer, struct sk_buff *skb, ktime_t now,
 		mpnic_peer_touch(peer, now);
 	mpnic_paths_follow_view(peer, now);
 	if (likely(whole))
-		enqueue(peer, id, skb, now);
+		submit(peer, id, skb, now, out);
 	else
-		enqueue_segments(peer, id, skb, now);
-	mpnic_send_pump(peer, now, out);
+		submit_segments(peer, id, skb, now, out);
+	if (peer->tx.backlogged || !list_empty(&peer->tx.lost))
+		mpnic_send_pump(peer, now, out);
 	spin_unlock(&peer->lock);
 }
 

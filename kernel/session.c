@@ -72,16 +72,23 @@ static void count_arrival(struct mpnic *mp, const struct mpnic_origin *from,
 				segs);
 }
 
-static s64 time_to_ack(const struct mpnic_header *header,
-		       const struct mpnic_span *span)
+static s64 time_to_ack(const struct mpnic_rx *rx,
+		       const struct mpnic_header *header,
+		       const struct mpnic_span *span, ktime_t now)
 {
 	const struct mpnic_wire_session *cell = &header->session;
+	unsigned int shift = min(cell->lane_delay & 0xf, MPNIC_ACK_MAX_SHIFT);
+	unsigned int lane = cell->lane_delay >> 4;
 
 	if (header->version_flags & MPNIC_FLAG_ACK_NOW &&
 	    span->number + span->count == ntohl(cell->number) + cell->segs)
 		return 0;
-	return MPNIC_ACK_DELAY_NS << min(cell->lane_delay & 0xf,
-					 MPNIC_ACK_MAX_SHIFT);
+	/* Spraying always leaves young holes; an old one may be a loss. */
+	if (shift && rx->holed & BIT(lane) &&
+	    now - max(mpnic_reorder_stuck_at(rx, lane), rx->acked_at) >
+	    MPNIC_ACK_DELAY_NS << (max(shift, 2U) - 2))
+		return 0;
+	return MPNIC_ACK_DELAY_NS << shift;
 }
 
 static void receive_cell(struct mpnic_peer *peer,
@@ -115,10 +122,12 @@ static void receive_cell(struct mpnic_peer *peer,
 	if (likely(fate != MPNIC_FATE_REFUSED)) {
 		path = peer->paths[header->plane];
 		path->rx.segments += span.count;
+		WRITE_ONCE(rx->segments, rx->segments + span.count);
 		count_arrival(peer->mp, from, span.count, len, fate);
 		mpnic_ack_note(peer, path, ntohl(cell->stamp), from->congested,
 			       now);
-		mpnic_ack_owe(peer, now + time_to_ack(header, &span), now, out);
+		mpnic_ack_owe(peer, now + time_to_ack(rx, header, &span, now),
+			      now, out);
 	}
 	if (unlikely(fate == MPNIC_FATE_DUPLICATE) &&
 	    now - rx->doubted_at > DOUBT_INTERVAL_NS) {
@@ -204,6 +213,7 @@ void mpnic_session_init(struct mpnic_peer *peer)
 	spin_lock_init(&peer->lock);
 	spin_lock_init(&peer->rx.lock);
 	INIT_LIST_HEAD(&peer->tx.lost);
+	peer->tx.pace.ack_delay_ns = MPNIC_ACK_DELAY_NS;
 	peer->max_frame = READ_ONCE(peer->mp->view.mtu) + VLAN_ETH_HLEN;
 }
 

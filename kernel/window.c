@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Congestion control for one path: pure functions of samples and time.
  *
- * The window aims at a short standing queue, seen as the least one-way delay
+ * The window aims at a short standing queue, seen as the mean one-way delay
  * of a round trip. Loss and ECN marks cut it too.
  */
 #include "window.h"
 
 #define MAX_WINDOW	SZ_8M
-#define QUEUED_SEGMENTS	4
+#define CUTS_TO_RELEARN	4
 #define START_CALM	32
 /* Interrupt moderation and scheduling alone shift a packet by this much. */
 #define MIN_SLACK_NS	200000
 /* One stale sample must not blunt the timers for long. */
 #define MAX_STEP_NS	(10 * NSEC_PER_MSEC)
+/* Small packets say nothing of a link's rate, so it may be Ethernet's least. */
+#define SLOWEST_NS_PER_KIB	820000
+#define SAMPLES_TO_TRY	4
 
 void mpnic_window_reset(struct mpnic_window *w, u32 segment)
 {
@@ -20,33 +23,47 @@ void mpnic_window_reset(struct mpnic_window *w, u32 segment)
 		.size = max_t(u32, 4 * segment, SZ_32K),
 		.in_flight = w->in_flight,
 		.segment = segment,
-		.round_queue_ns = U32_MAX,
 		.calm = START_CALM,
 	};
 }
 
-static s64 time_to_send(const struct mpnic_window *w, u32 bytes)
+static s64 time_to_send(u32 ns_per_kib, u32 bytes)
 {
-	return (u64)w->ns_per_kib * bytes / SZ_1K;
+	return (u64)ns_per_kib * bytes / SZ_1K;
 }
 
-static s64 target_queue(const struct mpnic_window *w)
+/* A few segments keep a link busy between acks. A slow path gets by on fewer,
+ * as the whole lane waits for its queue.
+ */
+static s64 target_queue(const struct mpnic_window *w,
+			const struct mpnic_pace *pace)
 {
-	return max3(time_to_send(w, QUEUED_SEGMENTS * w->segment),
-		    (s64)(w->rtt_ns / 8), (s64)MPNIC_ACK_DELAY_NS);
+	s64 segments = max(time_to_send(w->ns_per_kib, 2 * w->segment),
+			   time_to_send(pace->ns_per_kib, 4 * w->segment));
+
+	return max3(segments, (s64)(w->rtt_ns / 8), (s64)MPNIC_ACK_DELAY_NS);
+}
+
+/* The cell ahead may be lost, so allow for two. */
+static s64 allowance(const struct mpnic_window *w, u32 bytes)
+{
+	if (w->untried && !w->ns_per_kib)
+		return time_to_send(SLOWEST_NS_PER_KIB, min(bytes, w->segment));
+	return 2 * time_to_send(w->ns_per_kib, bytes);
 }
 
 /* How much later than expected a cell of @bytes may arrive. */
 s64 mpnic_window_slack(const struct mpnic_window *w, u32 bytes)
 {
-	return 2 * time_to_send(w, bytes) +
-	       max_t(s64, 4LL * w->jitter_ns, MIN_SLACK_NS);
+	return allowance(w, bytes) + max_t(s64, 4LL * w->jitter_ns, MIN_SLACK_NS);
 }
 
-/* How much later than a round trip its ack may come, if sent at once. */
+/* How much later than a round trip its ack may come, if sent at once. Acks
+ * take turns among planes whose queues we cannot see, hence the wide margin.
+ */
 s64 mpnic_window_timeout(const struct mpnic_window *w, u32 bytes)
 {
-	return 2 * time_to_send(w, bytes) +
+	return allowance(w, bytes) + w->rtt_ns / 2 +
 	       max_t(s64, 4LL * w->rtt_var_ns, MIN_SLACK_NS);
 }
 
@@ -98,9 +115,9 @@ static void learn_rate(struct mpnic_window *w, s64 elapsed)
 		w->ns_per_kib += min(sample - w->ns_per_kib, w->ns_per_kib) / 8;
 }
 
-static void answer_queue(struct mpnic_window *w, u32 queue, ktime_t now)
+static void answer_queue(struct mpnic_window *w, s64 target, ktime_t now)
 {
-	s64 target = target_queue(w);
+	u32 queue = div_u64(w->round_queue_ns, w->round_samples);
 
 	if (queue <= target) {
 		w->cuts = 0;
@@ -108,10 +125,10 @@ static void answer_queue(struct mpnic_window *w, u32 queue, ktime_t now)
 		return;
 	}
 
-	/* A delay that two cuts did not shorten is not our queue: the route
+	/* A delay that several cuts did not shorten is not our queue: the route
 	 * has grown longer, or others fill it. It is the new base.
 	 */
-	if (w->cuts == 2) {
+	if (w->cuts == CUTS_TO_RELEARN) {
 		w->cuts = 0;
 		if (queue > w->first_queue_ns - w->first_queue_ns / 8) {
 			w->base += queue >> MPNIC_TICK_SHIFT;
@@ -120,39 +137,59 @@ static void answer_queue(struct mpnic_window *w, u32 queue, ktime_t now)
 	}
 	if (!w->cuts++)
 		w->first_queue_ns = queue;
+	/* Cutting room that was not in use would shorten nothing. */
+	w->size = min(w->size, w->round_peak);
 	cut(w, clamp_t(u64, div_u64((queue - target) * 100, w->rtt_ns), 15, 50),
 	    now);
 }
 
 /* Follows the sample of a cell that was sent at @sent_at. */
 void mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
-			u32 ack_delay_ns, ktime_t now)
+			const struct mpnic_pace *pace, ktime_t now)
 {
 	u32 queue = clamp_t(s64, mpnic_between(w->base, w->latest), 0,
 			    NSEC_PER_SEC);
+	bool filled = w->round_peak >= w->size / 2;
 	s64 elapsed = now - w->round_at;
 
-	w->may_grow = (w->busy || w->filled) && sent_at >= w->cut_at &&
-		      queue < target_queue(w);
+	w->may_grow = (w->busy || filled) && !w->cuts && sent_at >= w->cut_at &&
+		      queue < target_queue(w, pace);
+	if (w->untried)
+		w->untried--;
 	if (sent_at < w->round_at)
 		return;
-	w->round_queue_ns = min(w->round_queue_ns, queue);
-	if (sent_at - w->round_at < w->rtt_ns / 2)
+	w->round_queue_ns += queue;
+	w->round_samples++;
+	if (sent_at - w->round_at < w->rtt_ns / 2 ||
+	    elapsed < MPNIC_ACK_DELAY_NS / 2)
 		return;
 
 	/* Room for four times the need lets acks be lazy and cells whole. */
 	w->busy = w->round_bytes && elapsed < NSEC_PER_SEC &&
-		  (u64)w->round_bytes * (w->rtt_ns + ack_delay_ns) >=
+		  (u64)w->round_bytes * (w->rtt_ns + pace->ack_delay_ns) >=
 		  (u64)elapsed * (w->size / 4);
 	if (w->busy)
 		learn_rate(w, elapsed);
-	if (w->busy || w->filled)
-		answer_queue(w, w->round_queue_ns, now);
+	if (w->busy || filled)
+		answer_queue(w, target_queue(w, pace), now);
+	else
+		w->cuts = 0;
 
 	w->round_at = now;
 	w->round_bytes = 0;
-	w->round_queue_ns = U32_MAX;
-	w->filled = false;
+	w->round_queue_ns = 0;
+	w->round_samples = 0;
+	w->round_peak = 0;
+}
+
+void mpnic_window_sent(struct mpnic_window *w, u32 bytes)
+{
+	w->in_flight += bytes;
+	w->round_peak = max(w->round_peak, w->in_flight);
+	if (unlikely(bytes > 2 * w->tried_bytes)) {
+		w->tried_bytes = bytes;
+		w->untried = SAMPLES_TO_TRY;
+	}
 }
 
 void mpnic_window_acked(struct mpnic_window *w, u32 bytes)

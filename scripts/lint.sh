@@ -55,7 +55,7 @@ lint_kernel()
 		kdir=$(scripts/kernel.sh "$kernel") || return
 		dir=$B/lint/$kernel
 		mkdir -p "$dir"
-		scripts/kmod.sh "$kdir/build" "$dir" W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
+		scripts/kmod.sh "$kdir/build" "$dir" MPNIC_TESTS=1 W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
 			{ cat "$dir.log"; status=1; continue; }
 		! grep -F "$dir/" "$dir.log" | grep -E ': (warning|error)' || status=1
 	done

@@ -65,7 +65,7 @@ stage_modules()
 	local own=$kdir/lib/modules/$release dir=$job/lib/modules/$release
 	local from=${MPNIC_MODULE:-$B/kmod/$kernel} ko
 
-	[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/kmod.sh" "$kdir/build" "$from"
+	[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/kmod.sh" "$kdir/build" "$from" MPNIC_TESTS=1
 	mkdir -p "$dir/extra"
 	ln -s "$own/kernel" "$dir"
 	cp "$own"/modules.{order,builtin,builtin.modinfo} "$dir"
