@@ -13,21 +13,21 @@ powerless()
 
 inside()
 {
-	nsenter --target "$CONTAINER" --user --net "$@"
+	nsenter --target "$CONTAINER" --user --preserve-credentials --net "$@"
 }
 
 start_container()
 {
 	spawn 1 unshare --map-root-user --net sh -c 'echo ready; exec sleep 1000' >"$TMP/container"
 	CONTAINER=$PID
-	wait_for 10 has_text "$TMP/container" ready && ip netns attach box "$CONTAINER"
+	wait_for 10 has_text "$TMP/container" ready && ip netns attach hbox "$CONTAINER"
 }
 
 move_in()
 {
-	ip -n h1 link set mp0 netns box &&
+	ip -n h1 link set mp0 netns hbox &&
 		inside ip -batch - <<<"addr add ${ADDR[1]}/24 dev mp0"$'\n'"link set mp0 up" &&
-		wait_for 15 reaches box 2
+		wait_for 15 reaches hbox 2
 }
 
 fails_over()
@@ -38,7 +38,7 @@ fails_over()
 end_container()
 {
 	spawn 2 ping -q -i 0.01 "${ADDR[1]}" >/dev/null
-	ip netns del box && reap "$CONTAINER" && wait_for 20 ip -n h1 link show mp0 && reap
+	ip netns del hbox && reap "$CONTAINER" && wait_for 20 ip -n h1 link show mp0 && reap
 }
 
 works_again()
@@ -73,7 +73,7 @@ own_device_refused()
 
 remove_box()
 {
-	[[ ! -e /run/netns/box ]] || ip netns del box
+	[[ ! -e /run/netns/hbox ]] || ip netns del hbox
 }
 
 fabric_up variant=switched

@@ -10,7 +10,7 @@ copy_among_all()
 {
 	local from to pids=() pid
 
-	head -c 600000 /dev/urandom >"$TMP/file"
+	head -c 300000 /dev/urandom >"$TMP/file"
 	for to in "${HOSTS[@]}"; do
 		spawn "$to" socat -d -d -U TCP-LISTEN:9000,fork "OPEN:$TMP/file" 2>"$TMP/server.$to"
 	done

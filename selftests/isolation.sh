@@ -61,7 +61,8 @@ recover()
 	forget_events
 }
 
-fabric_up hosts=3
+# Unshaped, since a netem timer on a virtual CPU that stops would be a fault of its own.
+fabric_up variant=bare hosts=3
 watch_events 1
 
 uplink fault_queue

@@ -46,6 +46,8 @@ check "the device offers TCP GSO, checksums, scatter-gather and GRO" has_feature
 	generic-receive-offload
 check "bare: GSO packets cross whole" merged '> 0'
 check "bare: TCP over IPv6 arrives in order" bulk addr="${ADDR6[2]}"
+check "bare: paced UDP does" paced
+check "healthy planes are never isolated, paced or under full load" never_isolated 1 2
 check "bare: lost GSO packets are repaired" repairs_cells
 
 fabric_up variant=wire

@@ -39,30 +39,43 @@ duplicates_dropped()
 	counters 2 && amid paced stall 1 && counters 2 && gain_of rx_duplicates && holds "$VALUE > 0"
 }
 
-# tc is running before the stall begins, so that its start does not lengthen it.
+# plugs HOSTS VERB ACTION: tc's lines for the switch ports towards these hosts.
+plugs()
+{
+	local h p
+
+	for h in ${1//,/ }; do
+		for p in "${PLANES[@]}"; do
+			echo "qdisc $2 dev h${h}p$p root handle 1: plug $3"
+		done
+	done
+}
+
+# The plugs exist and tc runs beforehand, so that all planes stop and start together.
 stall()
 {
-	local fifo=$TMP/stall
+	local fifo=$TMP/stall block release
 
+	block=$(plugs "$1" change block)
+	release=$(plugs "$1" change release_indefinite)
 	[[ -p $fifo ]] || mkfifo "$fifo"
 	tc -n sw -batch "$fifo" &
 	{
-		fault_queue stall plane=all to="$1"
-		printf %s "${QUEUE[tc sw]}"
-		queue_clear
+		echo "$block"
 		nap 0.2
-		heal_queue stall plane=all to="$1"
-		printf %s "${QUEUE[tc sw]}"
+		echo "$release"
 	} >"$fifo"
 	wait $!
 }
 
+# A slow guest can miss the stream with its stall; that proves nothing, and is repeated.
 rides_out()
 {
-	# The subshell's count of handles is lost, and each plug needs a new one.
-	((PLUG_HANDLE += 10))
-	amid "$1" stall "$2" && never_isolated 1 2 || return
-	[[ $2 != *2 ]] || holds "${STREAM[worst_delay_us]} > 100000"
+	for _ in {1..5}; do
+		amid "$1" stall "$2" && never_isolated 1 2 || return
+		[[ $2 == *2 ]] && ((STREAM[worst_delay_us] < 100000)) || return 0
+	done
+	untrue "no message was held up"
 }
 
 skipped()
@@ -79,11 +92,16 @@ gives_up()
 }
 
 SIZE=777
-fabric_up variant=switched
+# Unshaped, since a netem timer on a virtual CPU that stops would stall one plane alone.
+fabric_up variant=bare ping=0
+{
+	plugs 1,2 add "limit 100000000"
+	plugs 1,2 change release_indefinite
+} | tc -n sw -batch - || die "cannot make the plugs"
+wait_for 15 reaches 1 2
 check "the receiver stalls for 200 ms: no UDP is lost, nothing isolated" rides_out paced 2
 check "the sender hears nothing for 200 ms: no UDP is lost, nothing isolated" rides_out paced 1
 check "both stall for 200 ms: TCP stays in order, nothing isolated" rides_out tcp 1,2
-((PLUG_HANDLE += 10))
 check "packets sent twice are delivered once, and counted" duplicates_dropped
 
 counters 1
@@ -92,5 +110,6 @@ check "a packet that nothing follows is repaired on another plane" lone_packets
 check "the loss and the repair are counted" counted_repairs
 drop_size on 2 3
 check "a packet that no plane passes is given up, skipped and counted" gives_up
+drop_size off 0 1 2 3
 check "the stream after it is whole" paced
 tap_done

@@ -34,7 +34,6 @@ check "link-local planes: TCP over IPv6 does" sprays bulk addr="${ADDR6[2]}"
 check "link-local planes: frames of the full MTU do" sprays jumbo addr="${ADDR6[2]}"
 check "link-local planes: the way back works too" bulk from=2 to=1
 check "link-local planes: the outer packets are IPv6" outside ^fe80:
-check "healthy planes are never isolated, paced or under full load" never_isolated 1 2
 
 fabric_up variant=pushback underlay=4only
 both_families "switched IPv4 planes that push back"

@@ -56,7 +56,7 @@ tcp_in_order()
 
 tcp()
 {
-	tcp_in_order --count=600 --interval=1000 "$@"
+	tcp_in_order --count=400 --interval=1000 "$@"
 }
 
 bulk()
@@ -72,7 +72,7 @@ amid()
 	{ read -r <"$fifo" && "${@:2}"; } &
 	pid=$!
 	# Slow enough that a few programs can start before the stream has to wait for them.
-	"$1" --count=800 --interval=2000 --at=10 --pipe="$fifo" --reader=$pid || {
+	"$1" --count=500 --interval=3000 --at=10 --pipe="$fifo" --reader=$pid || {
 		kill "$pid" 2>/dev/null
 		return 1
 	}

@@ -80,7 +80,7 @@ run_kunit()
 hold_static_keys()
 {
 	unshare --net sh -ec '
-		ip link add keys up type vxlan external
+		ip link add keys up type vxlan external dstport 4789
 		tc qdisc add dev keys clsact
 		tc filter add dev keys egress matchall action drop
 		exec socat -u UDP-RECV:9,so-timestamp /dev/null' &
