@@ -195,11 +195,13 @@ static bool serve(int timeout_ms)
 	struct sockaddr_in6 from = {};
 	socklen_t len = sizeof(from);
 	static struct packet in, out;
+	ssize_t got;
 
 	if (poll(&pfd, 1, timeout_ms) < 1)
 		return false;
-	if (recvfrom(sock, &in, sizeof(in.header) + sizeof(in.bytes), 0,
-		     (struct sockaddr *)&from, &len) < (ssize_t)(sizeof(in.header) + sizeof(in.proof)))
+	got = recvfrom(sock, &in, sizeof(in.header) + sizeof(in.bytes), 0,
+		       (struct sockaddr *)&from, &len);
+	if (got < (ssize_t)(sizeof(in.header) + sizeof(in.proof)))
 		return true;
 	from.sin6_port = opt.host.sin6_port;
 	for (unsigned int plane = 0; plane < opt.planes; plane++)
@@ -353,7 +355,7 @@ static void send_kind(void)
 	}
 }
 
-static void usage(int status)
+static void show_usage(int status)
 {
 	fputs("usage: forge [OPTION...] ADDRESS PORT...\n"
 	      "ADDRESS is the link-local address of the host's port on the first plane.\n"
@@ -371,7 +373,7 @@ static void usage(int status)
 	exit(status);
 }
 
-static uint32_t number(const char *name, unsigned long min, unsigned long max)
+static uint32_t parse_number(const char *name, unsigned long min, unsigned long max)
 {
 	char *end;
 	unsigned long value = strtoul(optarg, &end, 10);
@@ -414,10 +416,10 @@ static void parse_options(int argc, char **argv)
 	while ((c = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		switch (c) {
 		case 'c':
-			opt.count = number("count", 1, MAX_PEERS);
+			opt.count = parse_number("count", 1, MAX_PEERS);
 			break;
 		case 'f':
-			opt.fabric_id = number("fabric-id", 0, MPNIC_MAX_FABRIC_ID);
+			opt.fabric_id = parse_number("fabric-id", 0, MPNIC_MAX_FABRIC_ID);
 			break;
 		case 'k':
 			if (sodium_hex2bin(opt.key, sizeof(opt.key), optarg, strlen(optarg), NULL,
@@ -428,11 +430,11 @@ static void parse_options(int argc, char **argv)
 			opt.kind = optarg;
 			break;
 		default:
-			usage(c == 'h' ? 0 : 2);
+			show_usage(c == 'h' ? 0 : 2);
 		}
 	}
 	if (argc - optind < 2 || argc - optind - 1 > MPNIC_MAX_PLANES)
-		usage(2);
+		show_usage(2);
 	if (inet_pton(AF_INET6, argv[optind], &opt.host.sin6_addr) != 1 ||
 	    !IN6_IS_ADDR_LINKLOCAL(&opt.host.sin6_addr))
 		errx(2, "%s is not a link-local IPv6 address", argv[optind]);
