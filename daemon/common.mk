@@ -14,7 +14,7 @@ LIB := $(OBJ)/lib.a
 # load at each start what only the daemon uses.
 LIB_PKGS := libmnl json-c
 MPCTL_PKGS := $(LIB_PKGS) ncursesw
-MPNICD_PKGS := $(LIB_PKGS) inih libnl-route-3.0 libsystemd
+MPNICD_PKGS := $(LIB_PKGS) inih libibverbs libnl-route-3.0 libsystemd
 ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))
 
 PKG_CONFIG ?= pkg-config

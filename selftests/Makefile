@@ -30,6 +30,7 @@ endif
 
 $(OUTPUT)/tools/forge: LDLIBS += -lsodium
 $(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
+$(OUTPUT)/tools/udsend: LDLIBS += -libverbs
 
 $(OUTPUT)/tools/%: tools/%.c
 	@mkdir -p $(@D)

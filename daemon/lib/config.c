@@ -26,6 +26,7 @@ const struct config_policy config_default_policy = {
 	.max_hold_s = 3600,
 	.ramp_s = 10,
 	.lease_s = 15,
+	.rdma_probes = true,
 };
 
 struct setting;
@@ -306,6 +307,9 @@ static const struct setting settings[] = {
 	{ "Policy", "MaxHoldSec", &type_seconds, AT(policy.max_hold_s), 1, DAY, 0 },
 	{ "Policy", "RampSec", &type_seconds, AT(policy.ramp_s), 0, 3600, 0 },
 	{ "Policy", "LeaseSec", &type_seconds, AT(policy.lease_s), 3, 600, 0 },
+	{ "RDMA", "SoftRoCE", &type_bool, AT(soft_roce), 0, 0, 0 },
+	{ "RDMA", "Probes", &type_bool, AT(policy.rdma_probes), 0, 0, 0 },
+	{ "RDMA", "TrafficClass", &type_number, AT(policy.traffic_class), 0, 255, 0 },
 };
 
 static const struct setting *find_setting(const struct ini_entry *e, struct config_error *error)

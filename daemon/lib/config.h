@@ -47,6 +47,8 @@ struct config_policy {
 	uint32_t max_hold_s;
 	uint32_t ramp_s;
 	uint32_t lease_s;
+	bool rdma_probes;
+	uint32_t traffic_class;
 };
 
 struct config {
@@ -66,6 +68,7 @@ struct config {
 	struct prefix derived[CONFIG_MAX_ADDRESSES];
 	unsigned int n_peers;
 	struct mpnic_addr peers[CONFIG_MAX_PEERS];
+	bool soft_roce;
 	struct config_policy policy;
 	/* FILE:LINE of settings that can prove wrong later, or empty. */
 	char name_where[CONFIG_WHERE_MAX];

@@ -12,6 +12,7 @@
 
 enum mpnic_info_type {
 	MPNIC_INFO_WITNESS = 1,
+	MPNIC_INFO_ROCE,
 };
 
 struct mpnic_info {

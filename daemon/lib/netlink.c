@@ -58,6 +58,8 @@ void mpnic_close(struct mpnic_client *c)
 		return;
 	if (c->rtnl)
 		mnl_socket_close(c->rtnl);
+	if (c->rdma)
+		mnl_socket_close(c->rdma);
 	mnl_socket_close(c->genl);
 	free(c);
 }
@@ -206,6 +208,15 @@ struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint1
 	req->nlmsg_type = type;
 	req->nlmsg_flags = flags;
 	return req;
+}
+
+int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
+{
+	if (!c->rdma)
+		c->rdma = netlink_socket(NETLINK_RDMA);
+	if (!c->rdma)
+		return netlink_fail(c, -errno, NULL);
+	return talk(c, c->rdma, &c->request.hdr, fn, arg);
 }
 
 int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)

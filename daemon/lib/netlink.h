@@ -14,6 +14,7 @@
 struct mpnic_client {
 	struct mnl_socket *genl;
 	struct mnl_socket *rtnl;	/* opened on first use */
+	struct mnl_socket *rdma;	/* likewise */
 	uint32_t seq;
 	uint16_t family;		/* 0 until it is looked up */
 	uint32_t group;
@@ -45,6 +46,7 @@ struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_
 
 /* Each sends it and hands every reply to fn, which may be NULL. */
 int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
+int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg);
 

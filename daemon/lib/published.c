@@ -86,6 +86,8 @@ static int read_planes(struct json_object *device, struct mpnic_published *out)
 		out->since_ms[index] = json_number(plane, "since_ms");
 		verdict_from_json(json_member(plane, "verdict", json_type_object),
 				  &out->verdicts[index]);
+		rdma_report_from_json(json_member(plane, "rdma_probes", json_type_object),
+				      &out->rdma[index]);
 	}
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include <json.h>
 
+#include "lib/rdma_report.h"
 #include "lib/verdict.h"
 
 #define MPNIC_PUBLISHED_VERSION	1
@@ -22,6 +23,7 @@ struct mpnic_published {
 	uint32_t plane_mask;		/* includes configured planes that lack their port */
 	uint64_t since_ms[MPNIC_MAX_PLANES];	/* wall clock */
 	struct mpnic_verdict verdicts[MPNIC_MAX_PLANES];
+	struct rdma_report rdma[MPNIC_MAX_PLANES];
 };
 
 /*

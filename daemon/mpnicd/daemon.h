@@ -12,6 +12,7 @@
 #include "mpnicd/drains.h"
 #include "mpnicd/log.h"
 #include "mpnicd/policy.h"
+#include "mpnicd/roce.h"
 #include "mpnicd/ruling.h"
 #include "mpnicd/survey.h"
 
@@ -77,6 +78,7 @@ struct device {
 	struct policy policy;
 	struct survey survey;
 	struct prober prober;
+	struct roce roce;
 };
 
 TAILQ_HEAD(setup_list, setup);
@@ -95,9 +97,9 @@ struct daemon {
 	char boot_id[40];
 	uint64_t now;
 	/* Work for the next round. */
-	bool links_stale, devices_stale, reload_due, reconcile_due, publish_due;
+	bool links_stale, devices_stale, reload_due, reconcile_due, publish_due, roce_stale;
 	uint64_t connected_ms, links_ms, devices_ms, reconciled_ms, saved_ms;
-	uint64_t published_ms, metrics_ms;
+	uint64_t published_ms, metrics_ms, roce_ms;
 	uint64_t overflows;
 	unsigned int event_credit, events_unlogged;
 	char status[256];

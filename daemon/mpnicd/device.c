@@ -44,6 +44,7 @@ static void device_free(struct daemon *dm, struct device *d)
 {
 	TAILQ_REMOVE(&dm->devices, d, entry);
 	prober_free(&d->prober);
+	roce_free(&d->roce);
 	free(d);
 }
 

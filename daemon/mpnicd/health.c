@@ -22,6 +22,7 @@ static void judge(struct device *d, unsigned int index, const struct mpnic_evide
 	bool changed;
 
 	mpnic_judge(ev, index, &verdict);
+	roce_amend(d, index, &verdict);
 	changed = ruling_update(ruling, &verdict, now);
 	if (ruling->since_ms != since)
 		plane->since_wall_ms = realtime_ms() - (now - ruling->since_ms);
@@ -51,6 +52,7 @@ void health_round(struct device *d)
 		port_testify(d, i, &ev.planes[i].port);
 	}
 	survey_testify(&d->survey, &ev, d->daemon->now);
+	roce_round(d);
 	for_each_plane(i, d->plane_mask)
 		judge(d, i, &ev);
 	rebalance_round(d, &ev);

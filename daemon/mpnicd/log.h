@@ -37,6 +37,7 @@ enum problem_owner {
 	PROBLEM_POLICY,
 	PROBLEM_STATE,
 	PROBLEM_PUBLISH,
+	PROBLEM_RDMA,
 };
 
 __printf(2, 3) void problem(enum problem_owner owner, const char *fmt, ...);

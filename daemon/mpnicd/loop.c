@@ -133,6 +133,7 @@ static void run_round(struct daemon *dm)
 	if (dm->reload_due) {
 		refresh_links(dm, true);
 		setups_load(dm);
+	dm->roce_stale = true;
 	}
 	if (problems_of(PROBLEM_DEVICES) && is_due(dm, dm->reconciled_ms, RETRY_MS))
 		dm->reconcile_due = true;
@@ -145,6 +146,7 @@ static void run_round(struct daemon *dm)
 		dm->publish_due = true;
 	}
 
+	roce_scan(dm);
 	TAILQ_FOREACH(d, &dm->devices, entry) {
 		health_round(d);
 	}

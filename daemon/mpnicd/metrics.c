@@ -241,6 +241,85 @@ static void put_plane(struct family *f, enum plane_metric metric, const struct d
 	}
 }
 
+enum roce_metric {
+	ROCE_INFO, ROCE_ACTIVE, ROCE_MTU, ROCE_EVENTS, ROCE_FAULT, ROCE_TESTED, ROCE_FAILING,
+	ROCE_SENT, ROCE_ANSWERED, ROCE_STRAYS, ROCE_PACKETS, ROCE_RETRANSMITS, ROCE_EXCEEDED,
+	ROCE_SEQUENCE, ROCE_CNPS, ROCE_MARKS,
+};
+
+static const char *const roce_families[][2] = {
+	[ROCE_INFO] = { "rdma_info", "The port's RDMA device, and its RoCE v2 GID index." },
+	[ROCE_ACTIVE] = { "rdma_active", "Whether the RDMA port is active." },
+	[ROCE_MTU] = { "rdma_mtu_bytes", "The RDMA port's MTU." },
+	[ROCE_EVENTS] = { "rdma_events_total", "Changes of the RDMA port's state or GIDs." },
+	[ROCE_FAULT] = { "rdma_fault", "Whether RoCE has a fault that is not one peer's." },
+	[ROCE_TESTED] = { "rdma_tested_peers", "Peers that verbs probes have a result for." },
+	[ROCE_FAILING] = { "rdma_failing_peers", "Those that UDP reaches and RoCE does not." },
+	[ROCE_SENT] = { "rdma_probes_total", "Verbs probes sent." },
+	[ROCE_ANSWERED] = { "rdma_probe_answers_total", "Verbs probes answered by peers." },
+	[ROCE_STRAYS] = { "rdma_probe_strays_total", "Stray or malformed datagrams, ignored." },
+	[ROCE_PACKETS] = { "rdma_packets_total", "RDMA packets on the port." },
+	[ROCE_RETRANSMITS] = { "rdma_retransmits_total", "Times that RoCE sent again." },
+	[ROCE_EXCEEDED] = { "rdma_retries_exceeded_total", "Times that RoCE gave up." },
+	[ROCE_SEQUENCE] = { "rdma_sequence_errors_total", "Packets out of sequence, either way." },
+	[ROCE_CNPS] = { "rdma_cnps_total", "Congestion notification packets." },
+	[ROCE_MARKS] = { "rdma_ecn_marks_total", "RoCE packets that arrived marked." },
+};
+
+static double roce_counter(const struct roce_port *port, enum rdma_counter which)
+{
+	return port->counters.present & BIT(which) ? (double)port->counters.values[which] : NAN;
+}
+
+static void put_roce(struct family *f, enum roce_metric metric, const struct device *d, int i)
+{
+	const struct roce_port *port = &d->roce.ports[i];
+	const double values[] = {
+		[ROCE_ACTIVE] = port->link.state == RDMA_STATE_ACTIVE,
+		[ROCE_MTU] = port->report.mtu ?: rdma_mtu_within(port->port_mtu),
+		[ROCE_EVENTS] = port->events,
+		[ROCE_FAULT] = port->verdict.symptom && port->verdict.blame != MPNIC_BLAME_PEER,
+		[ROCE_TESTED] = port->report.tested,
+		[ROCE_FAILING] = port->report.failing,
+		[ROCE_SENT] = port->report.sent,
+		[ROCE_ANSWERED] = port->report.answered,
+		[ROCE_STRAYS] = port->report.strays,
+		[ROCE_PACKETS] = roce_counter(port, RDMA_TX_PACKETS),
+		[ROCE_RETRANSMITS] = roce_counter(port, RDMA_RETRANSMITS),
+		[ROCE_EXCEEDED] = roce_counter(port, RDMA_RETRIES_EXCEEDED),
+		[ROCE_SEQUENCE] = roce_counter(port, RDMA_SEQUENCE_ERRORS),
+		[ROCE_CNPS] = roce_counter(port, RDMA_TX_CNPS),
+		[ROCE_MARKS] = roce_counter(port, RDMA_ECN_MARKS),
+	};
+	char gid[16] = "";
+
+	if (metric == ROCE_INFO) {
+		if (port->gid.index >= 0)
+			snprintf(gid, sizeof(gid), "%d", port->gid.index);
+		put_sample(f, d, i, 1, LABELS("rdma_device", port->link.name, "gid_index", gid));
+	} else if (metric == ROCE_PACKETS || metric == ROCE_CNPS) {
+		put_sample(f, d, i, values[metric], LABELS("direction", "tx"));
+		put_sample(f, d, i,
+			   roce_counter(port, metric == ROCE_CNPS ? RDMA_RX_CNPS : RDMA_RX_PACKETS),
+			   LABELS("direction", "rx"));
+	} else {
+		put_sample(f, d, i, values[metric], NULL);
+	}
+}
+
+static void print_roce(const struct daemon *dm, FILE *out)
+{
+	for (size_t m = 0; m < ARRAY_SIZE(roce_families); m++) {
+		struct family f = { out, roce_families[m][0], roce_families[m][1], false };
+		const struct device *d;
+
+		TAILQ_FOREACH(d, &dm->devices, entry) {
+			for_each_plane(i, d->roce.present)
+				put_roce(&f, m, d, i);
+		}
+	}
+}
+
 void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 {
 	const struct device *d;
@@ -268,4 +347,5 @@ void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 				put_plane(&f, m, d, i);
 		}
 	}
+	print_roce(dm, out);
 }

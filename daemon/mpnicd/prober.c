@@ -56,6 +56,7 @@ static void visit(struct device *d, struct watch *w, uint64_t now)
 	if (err)
 		return;
 	survey_observe(&d->survey, w, &peer, now);
+	roce_observe(d, w, &peer);
 	mpnic_probe_peer(client, d->dev.id, &w->node, probe_size(d, w, survey_next_probe(w, now)));
 	/* From after the call, in case the daemon was held up before it. */
 	w->probed_ms = monotonic_ms();
@@ -214,6 +215,7 @@ static void give_word(struct device *d, const struct mpnic_evidence *ev, uint64_
 	d->prober.word_ms = now;
 	survey_give_word(&d->survey, ev, &witness);
 	mpnic_witness_put(&info, &witness);
+	roce_introduce(d, &info);
 	mpnic_dev_set(d->daemon->client, d->dev.id,
 		      &(struct mpnic_dev_change){ .info = info.bytes, .info_len = info.len });
 }

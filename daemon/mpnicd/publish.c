@@ -31,6 +31,7 @@ static void add_plane(struct json_object *o, const struct device *d, unsigned in
 	json_add_number(o, "since_ms", d->planes[index].since_wall_ms);
 	json_object_object_add(o, "verdict",
 			       mpnic_verdict_to_json(&d->planes[index].ruling.verdict));
+	json_object_object_add(o, "rdma_probes", rdma_report_to_json(&d->roce.ports[index].report));
 }
 
 static int write_verdicts(const struct daemon *dm, bool running)
