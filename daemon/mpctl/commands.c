@@ -17,6 +17,7 @@ const struct command *const commands[] = {
 	&cmd_doctor,
 	&cmd_report,
 	&cmd_fleet,
+	&cmd_env,
 	&cmd_drain,
 	&cmd_undrain,
 	&cmd_create,
@@ -27,6 +28,9 @@ const struct command *const commands[] = {
 	&cmd_peer_add,
 	&cmd_peer_del,
 	&cmd_peer_list,
+	&cmd_rdma_add,
+	&cmd_rdma_del,
+	&cmd_rdma_show,
 	NULL
 };
 

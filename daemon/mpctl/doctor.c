@@ -11,6 +11,7 @@
 #include "mpctl/doctor.h"
 #include "mpctl/emit.h"
 #include "mpctl/output.h"
+#include "mpctl/roce.h"
 #include "mpctl/rtnl.h"
 
 static bool is_link_local(const struct mpnic_addr *addr)
@@ -264,10 +265,14 @@ static void examine_devices(struct devices all, struct findings *findings)
 		exams[i].before = all.dev[i];
 	surveys = survey_run(all, NULL);
 	for (size_t i = 0; i < all.count; i++) {
+		struct roce_view roce;
+
 		exams[i].dev = &all.dev[i];
 		exams[i].survey = &surveys[i];
 		exams[i].findings = findings;
 		examine(&exams[i]);
+		roce_view(&all.dev[i], &roce);
+		roce_examine(&all.dev[i], roce.soft, findings);
 	}
 	free(surveys);
 	free(exams);

@@ -10,6 +10,7 @@
 #include "mpctl/findings.h"
 #include "mpctl/lookup.h"
 #include "mpctl/output.h"
+#include "mpctl/roce.h"
 #include "mpctl/status.h"
 
 #define QUIET_MS		500
@@ -205,6 +206,7 @@ static int run_drain(const struct call *call)
 	}
 	plane_or_die(mpnic_plane_set(client(), dev->id, plane->index, &change), "drain", dev,
 		     plane);
+	roce_warn_undrained(plane);
 	if (opt_text(call, "wait") || opt_text(call, "timeout"))
 		wait_quiet(dev, plane->index, timeout_ms);
 	return status_changed(dev);

@@ -10,6 +10,7 @@
 #include "mpctl/host.h"
 #include "mpctl/lookup.h"
 #include "mpctl/output.h"
+#include "mpctl/roce.h"
 #include "mpctl/status.h"
 #include "mpctl/survey.h"
 
@@ -22,6 +23,7 @@ struct view {
 	bool live;			/* shares are of the present, not of all time */
 	double share[MPNIC_MAX_PLANES];	/* negative if there was no traffic */
 	struct diagnosis diagnosis;
+	struct roce_view roce;
 };
 
 struct capacity status_capacity(const struct mpnic_dev *dev)
@@ -174,6 +176,7 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 		json_object_object_add(obj, "verdict", mpnic_verdict_to_json(verdict));
 	else
 		emit_null(obj, "verdict");
+	roce_json(obj, &v->roce, p);
 	stats_json(obj, p->stats, ARRAY_SIZE(p->stats), mpnic_plane_stat_name);
 }
 
@@ -205,6 +208,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	emit_uint_if(obj, "capacity_total", c.total, c.total);
 	emit_flag(obj, "share_live", v->live);
 	emit_flag(obj, "daemon", !v->diagnosis.daemon);
+	emit_text(obj, "soft_roce", v->roce.soft[0] ? v->roce.soft : NULL);
 	emit_planes(obj, "missing_planes", v->diagnosis.plane_mask & ~dev->plane_mask);
 	planes = emit_list(obj, "planes");
 	for_each_plane(i, dev->plane_mask)
@@ -248,11 +252,13 @@ static void device_text(const struct view *v)
 	table_end(&t);
 	for_each_plane(i, v->diagnosis.plane_mask & ~dev->plane_mask)
 		say("Plane %u is configured, but its port is missing.", i);
+	roce_text(dev, &v->roce, false);
 	if (!dev->running)
 		say("%s is down; start it with: ip link set %s up", dev->ifname, dev->ifname);
 }
 
-static int show(struct devices all, bool watch)
+/* Returns the JSON document, or prints text. */
+static struct json_object *describe(struct devices all, bool watch, bool json)
 {
 	struct mpnic_dev *before = must(calloc(all.count + 1, sizeof(*before)));
 	struct json_object *doc = NULL, *list = NULL;
@@ -264,7 +270,7 @@ static int show(struct devices all, bool watch)
 	}
 	if (active)
 		sleep_ms(SHARE_WINDOW_MS);
-	if (json_output) {
+	if (json) {
 		doc = emit_document();
 		emit_text(doc, "host", host_name());
 		emit_uint(doc, "time", time(NULL));
@@ -280,6 +286,7 @@ static int show(struct devices all, bool watch)
 			mpnic_dev_get(client(), all.dev[i].id, &all.dev[i]);
 		measure_shares(&v, &before[i]);
 		diagnose(v.dev, NULL, &v.diagnosis);
+		roce_view(v.dev, &v.roce);
 		if (list) {
 			device_json(emit_child(list, NULL), &v);
 			continue;
@@ -288,9 +295,21 @@ static int show(struct devices all, bool watch)
 			putchar('\n');
 		device_text(&v);
 	}
+	free(before);
+	return doc;
+}
+
+struct json_object *status_document(struct devices all)
+{
+	return describe(all, false, true);
+}
+
+static int show(struct devices all, bool watch)
+{
+	struct json_object *doc = describe(all, watch, json_output);
+
 	if (doc)
 		emit_print(doc);
-	free(before);
 	return EXIT_OK;
 }
 

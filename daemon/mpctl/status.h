@@ -8,6 +8,8 @@
 #include "mpctl/lookup.h"
 
 int status_show(struct devices all);
+/* What "status -j" prints. The caller frees it. */
+struct json_object *status_document(struct devices all);
 
 /* How a command that changed the device ends: silent, or with its status as JSON. */
 int status_changed(struct mpnic_dev *dev);

@@ -1,0 +1,119 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# mpctl env, given the status of a job's hosts.
+
+PATH=$B:$PATH
+TMP=$(mktemp -d)
+trap 'rm -rf "$TMP"' EXIT
+cd "$TMP" || exit
+count=0 failed=0
+
+check()
+{
+	if "${@:2}"; then
+		echo "ok $((++count)) $1"
+	else
+		sed 's/^/# /' out err
+		echo "not ok $((++count)) $1"
+		failed=1
+	fi
+}
+
+# host FILE FILTER: four healthy planes, as a jq FILTER changes their list.
+host()
+{
+	local file=$1
+
+	jq -nc --arg host "$1" '{ schema: 1, host: $host, devices: [{
+		ifname: "mp0", running: true, planes: [
+			["mlx5_0", "mlx5_1", "mlx5_10", "mlx5_11"] | to_entries[] | {
+				index: .key, port_name: "p\(.key)", state: "up", verdict: null,
+				rdma: { device: .value, port: 1, state: "active", gid_index: 3,
+					probes: { result: "passing", traffic_class: 104 } }
+			}] }] } | .devices[0].planes |= ('"$2"')' >"$file"
+}
+
+# gives 'NAME=VALUE ...' ARGUMENT...: what a shell has after eval. An empty value is unset.
+gives()
+(
+	mpctl env "${@:2}" >out 2>err || exit
+	eval "$(<out)"
+	set -f
+	for pair in $1; do
+		[[ $(printenv "${pair%%=*}") == "${pair#*=}" ]] || exit
+	done
+)
+
+warns()
+{
+	[[ $(<err) =~ $1 ]]
+}
+
+# fails CODE REGEX ARGUMENT...: and prints no variables.
+fails()
+{
+	mpctl env "${@:3}" >out 2>err
+	[[ $? == "$1" && ! -s out ]] && warns "$2"
+}
+
+verdict()
+{
+	echo ".[1].verdict = { blame: \"$1\", symptom: \"$2\", affected: $3, tested: 8 }"
+}
+
+host good .
+host drained '.[0].state = "drained"'
+host noroce '.[2].rdma.probes.result = "failing"'
+host plain '.[].rdma = null'
+host dead '.[].state = "down"'
+host renamed '.[].rdma.device |= "roce_" + . | .[3].rdma.gid_index = 5'
+host lossy "$(verdict local-port loss 8)"
+host bystander "$(verdict peer-port carrier 1)"
+host inactive '.[0].rdma.state = "down" | .[1].rdma.gid_index = null | .[2].rdma = null'
+# shellcheck disable=SC2016
+host quoted '.[:1] | .[0].rdma.device = "a\u0027$(>hit)`b\"\\"'
+host comma '.[0].rdma.device = "a,b"'
+all=mlx5_0:1,mlx5_1:1,mlx5_10:1,mlx5_11:1
+
+check "nccl names devices exactly, with their GID and class" \
+	gives "NCCL_IB_HCA==$all NCCL_IB_GID_INDEX=3 NCCL_IB_TC=104 NCCL_IB_DISABLE=0" nccl good
+check "nccl uses sockets where there is no RDMA" \
+	gives 'NCCL_SOCKET_IFNAME==mp0 NCCL_NET=Socket NCCL_IB_DISABLE=1 NCCL_IB_HCA=' nccl plain
+check "or on request" gives 'NCCL_NET=Socket NCCL_IB_HCA=' nccl --sockets good
+check "ucx" gives "UCX_NET_DEVICES=$all UCX_IB_GID_INDEX=3 UCX_IB_TRAFFIC_CLASS=104" ucx good
+check "ucx on sockets" gives UCX_NET_DEVICES=mp0 ucx plain
+check "openmpi" gives "OMPI_MCA_pml=ucx UCX_NET_DEVICES=$all" openmpi good
+check "openmpi on sockets" gives 'OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=mp0' openmpi plain
+check "gloo" gives GLOO_SOCKET_IFNAME=mp0 gloo good
+check "libfabric on sockets" gives 'FI_PROVIDER=tcp FI_TCP_IFACE=mp0' libfabric plain
+check "libfabric's ranks rotate over the healthy planes" \
+	gives 'FI_PROVIDER=verbs FI_VERBS_DEVICE_NAME=mlx5_1 FI_VERBS_IFACE=p1' \
+	libfabric --rank 3 drained
+check "and it warns of a name that is another's prefix" warns 'mlx5_1 may bring in mlx5_10'
+
+for name in good drained noroce; do
+	check "$name gets the planes that are healthy on all hosts" \
+		gives NCCL_IB_HCA==mlx5_1:1,mlx5_11:1 nccl --host $name good drained noroce
+done
+check "and hears why the others are left out" warns 'on drained it is drained.*on noroce verbs'
+check "a lossy port is left out" gives NCCL_IB_HCA==mlx5_0:1,mlx5_10:1,mlx5_11:1 nccl lossy
+check "one peer's fault costs no plane" gives "NCCL_IB_HCA==$all" nccl bystander
+check "a plane needs an active device with a GID" gives NCCL_IB_HCA==mlx5_11:1 nccl inactive
+check "each host gets its own names, and no GID index that suits only some" \
+	gives 'UCX_NET_DEVICES=roce_mlx5_11:1 UCX_IB_GID_INDEX=' ucx --host renamed renamed inactive
+# shellcheck disable=SC2016
+check "names are quoted for eval" gives 'UCX_NET_DEVICES=a'\''$(>hit)`b"\:1' ucx quoted
+
+check "with no healthy plane it fails" fails 1 'no plane is healthy for RDMA' nccl dead
+check "on sockets too" fails 1 'no plane is healthy on dead' gloo good dead
+check "a host without RDMA is not passed over" fails 1 'on plain .* no RDMA device' nccl good plain
+check "nor is one without status" fails 1 'h9 gave no status' nccl good <(echo 'h9: timed out')
+check "nor a status that is cut short" fails 1 'cut short' nccl good <(head -c 99 good)
+check "differing names need a host" fails 1 'name their devices differently' nccl good renamed
+check "a host that is not in the job is refused" fails 3 'no status of the host x' nccl --host x good
+check "a name that would split the list is refused" fails 1 "'a,b' cannot stand" nccl comma
+check "a misspelt library is named" fails 2 "did you mean 'nccl'" ncl good
+check "gloo has no RDMA" fails 2 'no variable makes gloo' gloo --rdma good
+
+echo "1..$count"
+exit "$failed"
