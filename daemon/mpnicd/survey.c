@@ -12,6 +12,8 @@
 #define SAMPLE_SPACING_MS	100
 #define WORD_LIFE_MS		15000
 #define READING_LIFE_MS		10000
+/* Scattered loss has mostly gone on for longer than this before a ping meets it. */
+#define LOSS_LEAD_MS		750
 /* An episode ends after this many mean gaps between losses without one. */
 #define QUIET_GAPS		8
 #define QUIET_MIN		600
@@ -141,7 +143,7 @@ static void ping_returned(struct survey *s, struct watch *w, const struct mpnic_
 		t->lost_rx += t->missed_rx;
 		s->losses += t->missed;
 		s->quiet_visits = 0;
-		s->loss_since_ms[path->plane] = s->loss_since_ms[path->plane] ?: now;
+		s->loss_since_ms[path->plane] = s->loss_since_ms[path->plane] ?: now - LOSS_LEAD_MS;
 	}
 	t->missed = 0;
 	t->missed_rx = 0;
