@@ -8,6 +8,8 @@
 #include "lib/published.h"
 #include "mpctl/survey.h"
 
+#define GLANCE_PATHS	4096
+
 struct gathering {
 	const struct survey *survey;
 	struct diagnosis *d;
@@ -31,8 +33,11 @@ static int gather(const struct mpnic_peer *peer, void *arg)
 	return 0;
 }
 
-static bool shows_trouble(const struct mpnic_dev *dev)
+/* Without probes, the peers are read only if a plane shows trouble and it is quick. */
+static bool worth_a_glance(const struct mpnic_dev *dev)
 {
+	if (dev->peers * __builtin_popcount(dev->plane_mask) > GLANCE_PATHS)
+		return false;
 	for_each_plane(i, dev->plane_mask) {
 		if (dev->planes[i].failed_peers || dev->planes[i].loss_ppm)
 			return true;
@@ -70,8 +75,7 @@ void diagnose(const struct mpnic_dev *dev, const struct survey *s, struct diagno
 		published.plane_mask = 0;
 	d->plane_mask = dev->plane_mask | published.plane_mask;
 
-	/* Reading thousands of peers is the slow part of "status". */
-	walk = s || (d->daemon && shows_trouble(dev));
+	walk = s || (d->daemon && worth_a_glance(dev));
 	g = (struct gathering){ .survey = s, .d = d };
 	mpnic_evidence_init(&g.evidence, dev);
 	if (walk)

@@ -140,22 +140,55 @@ bool survey_heard(const struct survey *s, const struct mpnic_peer *peer)
 	return peer->state == MPNIC_PEER_STATE_UP && peer->heard_ms <= monotonic_ms() - s->start_ms;
 }
 
+/*
+ * The pings of one round leave in a burst, so on a busy host each plane seems a
+ * little later than the one before. A fault stands clear of such a slope.
+ */
+uint32_t survey_outliers(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t margin_ns)
+{
+	uint32_t measured = 0, best = 0;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		measured |= delay_ns[i] ? BIT(i) : 0;
+	for_each_plane(i, measured) {
+		uint64_t highest_below = 0;
+		uint32_t above = 0;
+
+		for_each_plane(j, measured) {
+			if (delay_ns[j] >= delay_ns[i])
+				above |= BIT(j);
+			else
+				highest_below = MAX(highest_below, delay_ns[j]);
+		}
+		if (2 * __builtin_popcount(above) <= __builtin_popcount(measured) &&
+		    delay_ns[i] > highest_below * 3 / 2 + margin_ns)
+			best |= above;
+	}
+	return best & mpnic_late_planes(delay_ns, margin_ns);
+}
+
 static void add_delays(const struct sample *sample, struct mpnic_sighting *sighting)
 {
 	uint64_t rtt[MPNIC_MAX_PLANES] = {}, wire[MPNIC_MAX_PLANES] = {};
-	uint32_t late, slow;
+	uint64_t least = UINT64_MAX, spread = 0;
+	uint32_t measured = 0, late, slow;
 
 	for_each_plane(i, sample->pinger.peer.path_mask) {
 		const struct ping_count *small = &sample->small[i], *full = &sample->full[i];
 
 		if (small->returned < DELAY_SAMPLES)
 			continue;
+		measured |= BIT(i);
 		rtt[i] = small->rtt_least;
+		least = MIN(least, rtt[i]);
 		if (full->returned >= DELAY_SAMPLES)
 			wire[i] = full->rtt_least > rtt[i] ? full->rtt_least - rtt[i] : 1;
 	}
-	late = mpnic_late_planes(rtt, LATE_MARGIN_NS);
-	slow = mpnic_late_planes(wire, SLOW_MARGIN_NS);
+	late = survey_outliers(rtt, LATE_MARGIN_NS);
+	/* A difference of two round trips is no surer than they are alike. */
+	for_each_plane(i, measured & ~late)
+		spread = MAX(spread, rtt[i] - least);
+	slow = survey_outliers(wire, MAX(SLOW_MARGIN_NS, spread));
 	for_each_plane(i, late | slow) {
 		struct mpnic_path_sighting *path = &sighting->paths[i];
 

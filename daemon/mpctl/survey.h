@@ -33,6 +33,9 @@ bool survey_heard(const struct survey *s, const struct mpnic_peer *peer);
 bool survey_sighting(const struct survey *s, const struct mpnic_peer *peer,
 		     struct mpnic_sighting *sighting);
 
+/* The planes whose delay stands well clear of the rest; 0 is not measured. */
+uint32_t survey_outliers(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t margin_ns);
+
 struct diagnosis {
 	int daemon;		/* the result of mpnic_published_read() */
 	uint32_t plane_mask;	/* includes configured planes that lack their port */
