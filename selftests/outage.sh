@@ -6,7 +6,8 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-PEER_LIMIT=$((32 << 20))
+# The packet that crosses the limit of 32 MiB is the last to be taken.
+PEER_LIMIT=$(((32 << 20) + (16 << 10)))
 
 # The socket's buffer is larger than the limit, so only the device can stop it.
 flood()
