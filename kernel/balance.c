@@ -63,7 +63,6 @@ void mpnic_balance_survey(struct mpnic_peer *peer, ktime_t now)
 
 		rtt = min(rtt, w->rtt_ns);
 		tx->total_window += w->size;
-		tx->top_weight = max(tx->top_weight, path->weight);
 		tx->pace.ns_per_kib = min_not_zero(tx->pace.ns_per_kib,
 						   w->ns_per_kib);
 		if (mpnic_window_is_fresh(w, now) &&
@@ -71,9 +70,13 @@ void mpnic_balance_survey(struct mpnic_peer *peer, ktime_t now)
 			tx->earliest = w;
 	}
 
-	mpnic_for_each_path(path, peer, peer->choices)
-		if (lateness(tx, &path->window) <= TIE_NS)
-			tied |= BIT(path->plane);
+	/* Lighter paths keep step with the heaviest that is sure to be used. */
+	mpnic_for_each_path(path, peer, peer->choices) {
+		if (lateness(tx, &path->window) > TIE_NS)
+			continue;
+		tied |= BIT(path->plane);
+		tx->top_weight = max(tx->top_weight, path->weight);
+	}
 	WRITE_ONCE(peer->tied, tied);
 	if (peer->choices)
 		pace_acks(peer, rtt, now);

@@ -29,7 +29,7 @@
 /* Numbers that a lane may have outstanding; the wire's 16 bits allow it. */
 #define MPNIC_LANE_SPAN		32768
 /* How far a number may lie from the expected one. Giving up makes gaps. */
-#define MPNIC_NUMBER_WINDOW	(1 << 24)
+#define MPNIC_NUMBER_WINDOW	SZ_16M
 
 /* A sender gives up before its receiver does, so no repair comes too late. */
 #define MPNIC_GIVE_UP_NS	(2000LL * NSEC_PER_MSEC)

@@ -5,9 +5,11 @@
 #include "census.h"
 #include "peer.h"
 
-static void count_path(struct mpnic_tally *tally, const struct mpnic_path *path)
+static void count_path(struct mpnic_tally *tally, const struct mpnic_peer *peer,
+		       const struct mpnic_path *path)
 {
 	tally->active++;
+	tally->dependent += peer->usable == BIT(path->plane);
 	tally->loss_ppm += path->loss_ppm;
 	if (path->state == MPNIC_STATE_ISOLATED ||
 	    path->state == MPNIC_STATE_DOWN) {
@@ -40,19 +42,20 @@ struct mpnic_tally *mpnic_census(struct mpnic *mp)
 		mpnic_paths_follow_view(peer, ktime_get());
 		if (peer->state == MPNIC_PEER_STATE_UP)
 			mpnic_for_each_path(path, peer, peer->planes)
-				count_path(&tallies[path->plane], path);
+				count_path(&tallies[path->plane], peer, path);
 		spin_unlock_bh(&peer->lock);
 	}
 	rcu_read_unlock();
 	return tallies;
 }
 
-/* Returns -EBUSY if @plane could carry data and no other could. */
+/* Returns -EBUSY if @plane alone could carry data, to all or to one peer. */
 int mpnic_census_check_spare(const struct mpnic_plane *plane)
 {
 	struct mpnic_tally *tallies = mpnic_census(plane->mp);
 	const struct mpnic_plane *other;
 	u32 usable = 0, undrained = 0;
+	bool needed;
 
 	if (!tallies)
 		return -ENOMEM;
@@ -67,6 +70,8 @@ int mpnic_census_check_spare(const struct mpnic_plane *plane)
 		     (tally->working || !tally->active)))
 			usable |= BIT(other->index);
 	}
+	needed = tallies[plane->index].dependent ||
+		 (usable ?: undrained) == BIT(plane->index);
 	kfree(tallies);
-	return (usable ?: undrained) == BIT(plane->index) ? -EBUSY : 0;
+	return needed ? -EBUSY : 0;
 }

@@ -9,6 +9,7 @@ struct mpnic_tally {
 	u32 active;
 	u32 failed;
 	u32 working;
+	u32 dependent;			/* peers that have no other plane */
 	u64 rtt_ns;
 	u64 loss_ppm;
 	enum mpnic_reason reason;	/* of one of the failed */

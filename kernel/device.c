@@ -59,6 +59,11 @@ static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
 	struct mpnic_peer *peer = NULL;
 	struct sk_buff_head out;
 
+	/* Generic XDP can still redirect to a device that is being stopped. */
+	if (unlikely(!READ_ONCE(mp->running))) {
+		kfree_skb(skb);
+		return NETDEV_TX_OK;
+	}
 	if (unlikely(!pskb_may_pull(skb, ETH_HLEN))) {
 		mpnic_drop(mp, skb, MPNIC_STAT(TX_DROP_MALFORMED));
 		return NETDEV_TX_OK;
@@ -227,7 +232,7 @@ static void mpnic_uninit(struct net_device *dev)
 	struct mpnic_plane *plane;
 
 	list_del_rcu(&mp->list);
-	mpnic_for_each_plane(plane, mp)
+	while ((plane = mpnic_plane_from(mp, 0)))
 		mpnic_plane_detach(plane);
 	mpnic_listed_destroy(mp);
 	/* Its grace period also ends all who could queue the work. */
@@ -280,7 +285,8 @@ void mpnic_device_setup(struct net_device *dev)
 	dev->vlan_features |= FEATURES;
 	mpnic_set_lltx(dev);
 	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
-	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE | IFF_UNICAST_FLT;
+	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE | IFF_UNICAST_FLT |
+			   IFF_DISABLE_NETPOLL;
 	/* A cell and its outer headers must fit one IP packet. */
 	netif_set_tso_max_size(dev, U16_MAX - MPNIC_OVERHEAD - VLAN_ETH_HLEN);
 	netif_set_tso_max_segs(dev, MPNIC_CELL_MAX_SEGS);

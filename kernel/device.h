@@ -54,6 +54,7 @@ struct mpnic {
 	__be16 udp_port;
 	u8 node[MPNIC_NODE_LEN] __aligned(2);
 	bool node_fixed;
+	bool reading_speed;
 	u32 boot;			/* new each time the device goes up */
 	siphash_key_t key;
 	siphash_key_t cookie_secret;

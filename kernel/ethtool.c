@@ -5,8 +5,10 @@
 #include "plane.h"
 #include "port.h"
 
-#define DEV(name)	[MPNIC_STAT(name) - MPNIC_FIRST_STAT] = #name
-#define PLANE(name)	[MPNIC_PLANE_STAT(name) - MPNIC_FIRST_STAT] = #name
+#define DEV(name)						\
+	[MPNIC_STAT(name) - MPNIC_FIRST_STAT] = #name
+#define PLANE(name)						\
+	[MPNIC_PLANE_STAT(name) - MPNIC_FIRST_STAT] = #name
 
 static const char *const dev_names[] = {
 	DEV(TX_PACKETS),
@@ -76,13 +78,18 @@ static void get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 static int get_link_ksettings(struct net_device *dev,
 			      struct ethtool_link_ksettings *settings)
 {
-	const struct mpnic *mp = netdev_priv(dev);
+	struct mpnic *mp = netdev_priv(dev);
 	const struct mpnic_plane *plane;
 	u64 speed = 0;
 
+	/* Bridges and other mpnic devices could lead from a port back here. */
+	if (mp->reading_speed)
+		return -ELOOP;
+	mp->reading_speed = true;
 	mpnic_for_each_plane(plane, mp)
 		if (netif_carrier_ok(plane->port))
 			speed += mpnic_port_speed(plane->port);
+	mp->reading_speed = false;
 	settings->base.speed = speed ? min_t(u64, speed, INT_MAX) : SPEED_UNKNOWN;
 	settings->base.duplex = DUPLEX_FULL;
 	settings->base.port = PORT_OTHER;
@@ -106,8 +113,8 @@ static void get_strings(struct net_device *dev, u32 set, u8 *data)
 
 	if (set != ETH_SS_STATS)
 		return;
-	for (int i = 0; i < ARRAY_SIZE(dev_names); i++)
-		ethtool_sprintf(&data, "%s", dev_names[i]);
+	for (int i = 0; i < ARRAY_SIZE(dev_names); i++, data += ETH_GSTRING_LEN)
+		strscpy(data, dev_names[i], ETH_GSTRING_LEN);
 	mpnic_for_each_bit(plane, mp->view.present)
 		for (int i = 0; i < ARRAY_SIZE(plane_names); i++)
 			ethtool_sprintf(&data, "plane%u_%s", plane, plane_names[i]);

@@ -38,6 +38,7 @@ struct mpnic_peer *mpnic_fdb_lookup(struct mpnic *mp, const u8 *mac)
 
 static bool is_own(const struct mpnic_peer *peer, u64 mac)
 {
+	/* A MAC that a hello is just changing is learned again later. */
 	return data_race(ether_addr_to_u64(peer->mac)) == mac;
 }
 
@@ -103,7 +104,7 @@ void mpnic_fdb_learn(struct mpnic_peer *peer, const u8 *address)
 		return;
 	entry = find(mp, mac);
 	if (likely(entry && rcu_access_pointer(entry->peer) == peer)) {
-		if (READ_ONCE(entry->seen_at) != jiffies)
+		if (time_after(jiffies, READ_ONCE(entry->seen_at) + HZ))
 			WRITE_ONCE(entry->seen_at, jiffies);
 		return;
 	}

@@ -115,10 +115,17 @@ static void to_listed(struct flood *flood, const struct mpnic_listed *entry,
 {
 	struct mpnic_peer *peer = mpnic_listed_peer(flood->mp, entry);
 
-	if (peer && READ_ONCE(peer->choices)) {
+	if (peer && READ_ONCE(peer->state) == MPNIC_PEER_STATE_UP &&
+	    READ_ONCE(peer->choices)) {
 		if (!known_are_done)
 			to_peer(flood, peer);
 		return;
+	}
+	/* Its other planes may work while the listed one does not. */
+	if (peer) {
+		spin_lock(&peer->lock);
+		mpnic_peer_touch(peer, ktime_get());
+		spin_unlock(&peer->lock);
 	}
 	/* A session will give the peer's addresses on the other planes. */
 	mpnic_listed_knock(flood->mp, &entry->address, &flood->out);

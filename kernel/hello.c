@@ -7,7 +7,6 @@
 #include <linux/etherdevice.h>
 #include <linux/jhash.h>
 
-#include "fdb.h"
 #include "flood.h"
 #include "hello.h"
 #include "listed.h"
@@ -332,21 +331,26 @@ static bool install(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	struct mpnic_path *path;
 	const u8 *text;
 
-	mpnic_for_each_bit(plane, planes)
+	/* A plane that we add later brings a new hello. */
+	mpnic_for_each_bit(plane, planes & READ_ONCE(peer->mp->view.present))
 		if (!mpnic_path_get(peer, plane))
 			return false;
 
+	peer->remote_planes = planes;
 	peer->mtu = ntohs(hello->mtu);
 	peer->features = ntohl(hello->features);
 	memcpy(peer->mac, hello->mac, ETH_ALEN);
 	if (peer->remote_session != ntohl(hello->session))
 		mpnic_session_start(peer, ntohl(hello->session));
-	mpnic_for_each_path(path, peer, peer->planes)
-		set_addresses(peer, path,
-			      planes & BIT(path->plane) ? wire++ : NULL,
-			      mpnic_kind_of(&from->address));
+	mpnic_for_each_path(path, peer, peer->planes) {
+		u32 bit = BIT(path->plane);
 
-	text = (const u8 *)wire;
+		set_addresses(peer, path,
+			      planes & bit ? wire + hweight32(planes & (bit - 1)) : NULL,
+			      mpnic_kind_of(&from->address));
+	}
+
+	text = (const u8 *)(wire + hweight32(planes));
 	memcpy(peer->name, text, hello->name_len);
 	peer->name[hello->name_len] = '\0';
 	memcpy(peer->info, text + hello->name_len, hello->info_len);
@@ -383,7 +387,6 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	}
 
 	mpnic_peer_set_state(peer, MPNIC_PEER_STATE_UP, now);
-	mpnic_fdb_learn(peer, peer->mac);
 	mpnic_peer_touch(peer, now);
 	mpnic_paths_judge(peer, now);
 	if (was_up)
@@ -460,6 +463,8 @@ static int take_step(struct mpnic_peer *peer, const struct mpnic_origin *from,
 		if (now - peer->hello_at < HELLO_GAP_NS)
 			return 0;
 		peer->hello_at = now;
+		/* So that a lost welcome is asked for again. */
+		mpnic_peer_touch(peer, now);
 		peer->telling_generation = send_hello(peer, MPNIC_TYPE_HELLO, from,
 						      proof->cookie, out);
 		return 0;

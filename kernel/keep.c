@@ -25,7 +25,7 @@ void mpnic_keep_own(struct mpnic_keep *keep, struct sk_buff *skb)
 	skb->tstamp = 0;
 	keep->skb = skb;
 	keep->len = skb->len;
-	keep->truesize = skb->truesize;
+	keep->truesize = max_t(u32, skb->truesize, SKB_TRUESIZE(skb->len));
 }
 
 /* Shares the pages of @skb, and leaves it with the caller. */

@@ -89,17 +89,15 @@ bool mpnic_listed_has(const struct mpnic *mp,
 	return false;
 }
 
-/* The peer at a listed address, if its session works. */
+/* The peer that last answered at a listed address, if it is still known. */
 struct mpnic_peer *mpnic_listed_peer(struct mpnic *mp,
 				     const struct mpnic_listed *entry)
 {
 	u64 value = READ_ONCE(entry->node);
 	u8 node[MPNIC_NODE_LEN];
-	struct mpnic_peer *peer;
 
 	u64_to_ether_addr(value, node);
-	peer = value ? mpnic_peer_by_node(mp, node) : NULL;
-	return peer && READ_ONCE(peer->state) == MPNIC_PEER_STATE_UP ? peer : NULL;
+	return value ? mpnic_peer_by_node(mp, node) : NULL;
 }
 
 /* Only the plane with a route to the address will send it. */

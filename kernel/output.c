@@ -164,7 +164,9 @@ static void output_one(struct mpnic *mp, struct sk_buff *skb)
 		return;
 	}
 
-	if (hop.orphan)
+	/* Some kernels' IPv6 output takes any socket for an inet one. */
+	if (hop.orphan || (skb->sk && skb->sk->sk_family != AF_INET &&
+			   skb->sk->sk_family != AF_INET6))
 		skb_orphan(skb);
 	/* With no device, the tunnel code leaves the counting to us. */
 	skb->dev = NULL;

@@ -63,7 +63,7 @@ static enum mpnic_reason find_bar(const struct mpnic_peer *peer,
 	u8 kinds = mpnic_kinds(&path->addresses);
 	u32 bit = BIT(path->plane);
 
-	if (!(READ_ONCE(view->present) & bit))
+	if (!(READ_ONCE(view->present) & peer->remote_planes & bit))
 		return MPNIC_REASON_NO_PLANE;
 	if (READ_ONCE(view->drained) & bit)
 		return MPNIC_REASON_DRAIN;
@@ -73,18 +73,16 @@ static enum mpnic_reason find_bar(const struct mpnic_peer *peer,
 		return MPNIC_REASON_PEER_DRAIN;
 	if (!(peer->remote_carrier & bit))
 		return MPNIC_REASON_PEER_CARRIER;
-	if (!kinds)
-		return MPNIC_REASON_NO_PLANE;
 	if (!(READ_ONCE(view->kinds[path->plane]) & kinds))
 		return MPNIC_REASON_NO_ADDRESS;
-	if (READ_ONCE(view->narrow) & bit)
-		return MPNIC_REASON_MTU;
 	return MPNIC_REASON_NONE;
 }
 
 static enum mpnic_reason find_reason(const struct mpnic_peer *peer,
 				     const struct mpnic_path *path)
 {
+	if (READ_ONCE(peer->mp->view.narrow) & BIT(path->plane))
+		return MPNIC_REASON_MTU;
 	if (path->fault)
 		return path->fault;
 	if (READ_ONCE(peer->mp->view.held) & BIT(path->plane))
@@ -145,8 +143,7 @@ static enum rank judge(struct mpnic_peer *peer, struct mpnic_path *path,
 		/* A drained plane still delivers what it has. */
 		if (path->state != MPNIC_STATE_DRAINED)
 			mpnic_repair_evacuate(peer, path);
-		return bar == MPNIC_REASON_MTU && path->proven ?
-		       RANK_DOUBTFUL : RANK_NONE;
+		return RANK_NONE;
 	}
 
 	kinds = READ_ONCE(view->kinds[path->plane]) &
@@ -166,7 +163,7 @@ static enum rank judge(struct mpnic_peer *peer, struct mpnic_path *path,
 		       RANK_DOUBTFUL : RANK_NONE;
 	if (!path->trusted)
 		return RANK_NONE;
-	if (path->suspect)
+	if (path->suspect || path->reason == MPNIC_REASON_MTU)
 		return RANK_DOUBTFUL;
 	if (path->reason || READ_ONCE(view->spare) & BIT(path->plane))
 		return RANK_SPARE;
@@ -191,6 +188,7 @@ void mpnic_paths_judge(struct mpnic_peer *peer, ktime_t now)
 	}
 	WRITE_ONCE(peer->good, ranked[RANK_GOOD] ?: ranked[RANK_SPARE]);
 	WRITE_ONCE(peer->choices, peer->good ?: ranked[RANK_DOUBTFUL]);
+	peer->usable = peer->planes & ~ranked[RANK_NONE];
 	mpnic_balance_survey(peer, now);
 	if (failed != peer->failed) {
 		WRITE_ONCE(peer->failed, failed);
@@ -281,6 +279,9 @@ void mpnic_path_lost(struct mpnic_peer *peer, struct mpnic_path *path,
 {
 	path->lost += segs;
 	mpnic_plane_add(peer->mp, path->plane, MPNIC_PLANE_STAT(TX_LOST), segs);
+	/* Loss that recurs may be one spine's, which another port avoids. */
+	if (path->loss_ppm > PPM / LOSS_SPAN / 2 && !path->suspect)
+		path->source_port = mpnic_roll_port();
 	path->loss_ppm += (PPM - path->loss_ppm) * segs / LOSS_SPAN;
 
 	/* Small frames that pass would hide an MTU that has shrunk. */

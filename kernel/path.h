@@ -13,7 +13,7 @@ struct mpnic_check {
 	u32 nonce;
 	u32 stamp;		/* of the round under way */
 	u8 rounds;		/* sent since the last pass */
-	u8 misses;		/* of those, while the peer was heard */
+	u8 misses;		/* of those, while other paths answered */
 	u8 passes;		/* in a row */
 	u8 small_answers;	/* a bit a round, the latest lowest */
 	bool full;		/* only a full-size probe passes */

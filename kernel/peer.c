@@ -75,9 +75,10 @@ static enum hrtimer_restart peer_timer(struct hrtimer *timer)
 	__skb_queue_head_init(&out);
 	rcu_read_lock();
 	mpnic_session_timer(peer, now, &out);
+	/* A stale glance is harmless: whoever changes these arms the timer. */
 	if (unlikely(READ_ONCE(peer->knock_at) ||
 		     READ_ONCE(peer->state) != MPNIC_PEER_STATE_UP ||
-		     data_race(mpnic_peer_is_silent(peer, now)))) {
+		     mpnic_peer_is_silent(peer, now))) {
 		spin_lock(&peer->lock);
 		mpnic_hello_timer(peer, now, &out);
 		spin_unlock(&peer->lock);
@@ -97,6 +98,7 @@ void mpnic_peer_set_state(struct mpnic_peer *peer, enum mpnic_peer_state state,
 	peer->connect_at = now;
 	mpnic_event_peer(peer);
 	mpnic_hello_connect(peer, now);
+	mpnic_probe_resume(peer, now);
 }
 
 /* The peer is in use, so it is connected and watched for a while more. */
@@ -110,8 +112,12 @@ void mpnic_peer_touch(struct mpnic_peer *peer, ktime_t now)
 	peer->used_at = jiffies;
 	if (!was_active) {
 		peer->asked_at = 0;
+		peer->connect_at = now;
 		mpnic_probe_resume(peer, now);
 	}
+	/* Its MAC may have been another peer's when its hello came. */
+	if (peer->state == MPNIC_PEER_STATE_UP)
+		mpnic_fdb_learn(peer, peer->mac);
 	mpnic_paths_follow_view(peer, now);
 	mpnic_hello_connect(peer, now);
 	mpnic_for_each_path(path, peer, peer->good)

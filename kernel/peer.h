@@ -88,16 +88,20 @@ struct mpnic_peer {
 	enum mpnic_peer_state state;
 	u32 max_frame;
 	u32 view_generation;
+	u32 usable;			/* planes that could carry data */
 	u32 good;			/* planes: up, not suspect */
 	u32 choices;			/* @good, or the best that is left */
 	u32 tied;			/* of those, the ones not late */
 	u32 failed;			/* planes with a fault */
+	u32 remote_planes;
 	u32 remote_carrier;
 	u32 remote_drained;
 	u32 remote_held;
 	u32 remote_failed;
 	u32 view_stamp;
 	ktime_t heard_at;		/* an ack or a probe */
+	u32 answered_stamp;		/* of our latest packet known to arrive */
+	ktime_t answered_at;
 	ktime_t asked_at;		/* first unanswered since; or 0 */
 	ktime_t active_at;
 	struct mpnic_tx tx;
@@ -164,10 +168,21 @@ static inline void mpnic_peer_asked(struct mpnic_peer *peer, ktime_t now)
 		peer->asked_at = now;
 }
 
+static inline void mpnic_peer_answered(struct mpnic_peer *peer, u32 stamp,
+				       ktime_t now)
+{
+	if (now - peer->answered_at > MPNIC_GIVE_UP_NS ||
+	    mpnic_before(peer->answered_stamp, stamp))
+		peer->answered_stamp = stamp;
+	peer->answered_at = now;
+}
+
 static inline bool mpnic_peer_is_silent(const struct mpnic_peer *peer,
 					ktime_t now)
 {
-	return peer->asked_at && now - peer->asked_at > MPNIC_GIVE_UP_NS;
+	ktime_t asked_at = READ_ONCE(peer->asked_at);
+
+	return asked_at && now - asked_at > MPNIC_GIVE_UP_NS;
 }
 
 int mpnic_peers_init(struct mpnic *mp);

@@ -35,11 +35,20 @@ struct mpnic_plane {
 	struct rcu_head rcu;
 };
 
+/* The first plane whose number is @index or higher; needs RTNL or RCU. */
+static inline struct mpnic_plane *mpnic_plane_from(const struct mpnic *mp,
+						   unsigned int index)
+{
+	struct mpnic_plane *plane = NULL;
+
+	while (!plane && index < MPNIC_MAX_PLANES)
+		plane = rcu_dereference_rtnl(mp->planes[index++]);
+	return plane;
+}
+
 #define mpnic_for_each_plane(plane, mp)					\
-	for (int plane##_i = 0; plane##_i < MPNIC_MAX_PLANES; plane##_i++) \
-		if (!((plane) = rcu_dereference_rtnl((mp)->planes[plane##_i]))) \
-			;						\
-		else
+	for ((plane) = mpnic_plane_from(mp, 0); (plane);		\
+	     (plane) = mpnic_plane_from(mp, (plane)->index + 1))
 
 /* These need RTNL. */
 struct mpnic_plane *mpnic_plane_alloc(struct mpnic *mp, struct net_device *port,

@@ -165,6 +165,32 @@ static void port_changed(struct net_device *port, bool gone)
 	}
 }
 
+static bool is_at_or_under(struct net_device *lower, struct net_device *upper)
+{
+	return lower == upper || netdev_has_upper_dev(lower, upper);
+}
+
+/* Ports have no link to the device, so the core would not see this loop. */
+static int check_stacking(struct net_device *lower,
+			  struct netdev_notifier_changeupper_info *info)
+{
+	const struct mpnic_plane *plane;
+	struct mpnic *mp;
+
+	list_for_each_entry(mp, &mpnic_devices, list) {
+		if (!info->linking || !is_at_or_under(mp->dev, lower))
+			continue;
+		mpnic_for_each_plane(plane, mp) {
+			if (!is_at_or_under(info->upper_dev, plane->port))
+				continue;
+			NL_SET_ERR_MSG_MOD(info->info.extack,
+					   "A device cannot lie under its own port");
+			return -ELOOP;
+		}
+	}
+	return 0;
+}
+
 static int netdev_event(struct notifier_block *block, unsigned long event,
 			void *info)
 {
@@ -178,6 +204,8 @@ static int netdev_event(struct notifier_block *block, unsigned long event,
 	case NETDEV_UNREGISTER:
 		port_changed(dev, event == NETDEV_UNREGISTER);
 		break;
+	case NETDEV_PRECHANGEUPPER:
+		return notifier_from_errno(check_stacking(dev, info));
 	case NETDEV_UDP_TUNNEL_PUSH_INFO:
 	case NETDEV_UDP_TUNNEL_DROP_INFO:
 		mpnic_sockets_offload(dev, event == NETDEV_UDP_TUNNEL_PUSH_INFO);

@@ -4,6 +4,8 @@
  * A pong returns on the ping's plane and on one more, so a check tests the
  * forward direction alone.
  */
+#include <linux/jhash.h>
+
 #include "balance.h"
 #include "probe.h"
 
@@ -196,24 +198,42 @@ static enum mpnic_reason diagnose(const struct mpnic_path *path)
 	return path->fault;
 }
 
+/* A lossy path is better than a dead one. Returns true if there was any. */
+static bool pardon_lossy(struct mpnic_peer *peer)
+{
+	struct mpnic_path *path;
+	bool any = false;
+
+	mpnic_for_each_path(path, peer, peer->failed) {
+		if (path->fault != MPNIC_REASON_LOSS)
+			continue;
+		path->fault = MPNIC_REASON_NONE;
+		path->suspect = false;
+		path->check.next_at = 0;
+		any = true;
+	}
+	return any;
+}
+
 static void miss_round(struct mpnic_peer *peer, struct mpnic_path *path,
 		       ktime_t now)
 {
 	struct mpnic_check *check = &path->check;
-	bool heard = peer->heard_at && now - peer->heard_at < NSEC_PER_SEC &&
-		     !mpnic_before(mpnic_stamp(peer->heard_at), check->stamp);
+	bool overtaken = now - peer->answered_at < NSEC_PER_SEC &&
+			 !mpnic_before(peer->answered_stamp, check->stamp);
 
 	check->passes = 0;
 	check->full = true;
 	/* Silence on all planes is a stalled host, and no plane's fault. */
-	if (heard && check->misses < MISSES_TO_ISOLATE)
+	if (overtaken && check->misses < MISSES_TO_ISOLATE)
 		check->misses++;
 	if (path->trusted && !path->suspect && !path->fault) {
 		path->suspect = true;
 		path->undo_size = 0;
 	}
 	if (check->misses == MISSES_TO_ISOLATE &&
-	    (path->fault || peer->good & ~BIT(path->plane)))
+	    (path->fault || peer->good & ~BIT(path->plane) ||
+	     pardon_lossy(peer)))
 		path->fault = diagnose(path);
 	mpnic_paths_judge(peer, now);
 }
@@ -286,7 +306,7 @@ void mpnic_probe_timer(struct mpnic_peer *peer, ktime_t now,
 		return;
 	}
 	peer->check_at = 0;
-	if (peer->state != MPNIC_PEER_STATE_UP ||
+	if (!peer->remote_session || peer->state == MPNIC_PEER_STATE_CONNECTING ||
 	    !mpnic_peer_is_active(peer, now))
 		return;
 
@@ -343,7 +363,7 @@ static void answer(struct mpnic_peer *peer, struct mpnic_path *path,
 		   struct mpnic_wire_probe *probe, ktime_t now,
 		   struct sk_buff_head *out)
 {
-	u32 others = any_way(peer) & ~BIT(path->plane);
+	u32 others = any_way(peer) & ~BIT(path->plane), skip;
 	struct sk_buff *skb;
 
 	probe->arrival = htonl(mpnic_stamp(now));
@@ -354,9 +374,12 @@ static void answer(struct mpnic_peer *peer, struct mpnic_path *path,
 	}
 	if (!others)
 		return;
-	peer->witness_plane = mpnic_next_bit(others, peer->witness_plane);
-	emit(peer, peer->paths[peer->witness_plane], MPNIC_TYPE_PONG, probe, 0,
-	     now, out);
+	/* Taking turns could fall into step with the pinger's rounds. */
+	skip = reciprocal_scale(jhash_2words(ntohl(probe->stamp), probe->purpose,
+					     path->plane), hweight32(others));
+	while (skip--)
+		others &= others - 1;
+	emit(peer, peer->paths[__ffs(others)], MPNIC_TYPE_PONG, probe, 0, now, out);
 }
 
 static void pass_round(struct mpnic_peer *peer, struct mpnic_path *path,
@@ -461,6 +484,10 @@ int mpnic_probe_receive(struct mpnic_peer *peer, const struct mpnic_origin *from
 
 	mpnic_paths_hear(peer, &probe.view, ntohl(header->session.stamp), now);
 	if (header->type == MPNIC_TYPE_PING) {
+		/* Someone is looking, so what we say of ourselves must be fresh. */
+		if (probe.purpose == MPNIC_PROBE_REQUESTED &&
+		    mpnic_peer_needs_touch(peer, now))
+			mpnic_peer_touch(peer, now);
 		answer(peer, peer->paths[header->plane], from, &probe, now, out);
 		return 0;
 	}
@@ -469,6 +496,10 @@ int mpnic_probe_receive(struct mpnic_peer *peer, const struct mpnic_origin *from
 	if (rtt < 0)
 		return MPNIC_STAT(RX_DROP_MALFORMED);
 	peer->asked_at = 0;
+	mpnic_peer_answered(peer, ntohl(probe.stamp), now);
+	/* A handshake needs a plane that works both ways, and this does not. */
+	if (peer->state == MPNIC_PEER_STATE_LOST)
+		mpnic_peer_set_state(peer, MPNIC_PEER_STATE_UP, now);
 	if (!mpnic_before(ntohl(probe.stamp), peer->tell_stamp))
 		peer->tells = 0;
 

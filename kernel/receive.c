@@ -14,21 +14,14 @@
 
 #define OUTER_LEN	(sizeof(struct udphdr) + sizeof(struct mpnic_header))
 
-#define for_each_plane_on(plane, socket, dev)				\
-	hash_for_each_possible_rcu((socket)->planes, plane, by_port,	\
-				   (dev)->ifindex)			\
-		if ((plane)->port != (dev))				\
-			;						\
-		else
-
 static struct mpnic_plane *find_plane(const struct mpnic_socket *socket,
 				      const struct net_device *port,
 				      u32 fabric_id)
 {
 	struct mpnic_plane *plane;
 
-	for_each_plane_on(plane, socket, port)
-		if (plane->mp->fabric_id == fabric_id)
+	hash_for_each_possible_rcu(socket->planes, plane, by_port, port->ifindex)
+		if (plane->port == port && plane->mp->fabric_id == fabric_id)
 			return plane;
 	return NULL;
 }
@@ -41,7 +34,9 @@ static void count_stray(const struct mpnic_socket *socket,
 	bool on_port = false;
 	struct mpnic *mp;
 
-	for_each_plane_on(plane, socket, port) {
+	hash_for_each_possible_rcu(socket->planes, plane, by_port, port->ifindex) {
+		if (plane->port != port)
+			continue;
 		on_port = true;
 		mpnic_count(plane->mp, stat);
 		if (stat != MPNIC_STAT(RX_DROP_FABRIC))

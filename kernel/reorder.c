@@ -6,6 +6,9 @@
 #include "reorder.h"
 #include "segment.h"
 
+/* Frames of a lane that one ack may visit: any packet can ask for an ack. */
+#define MAX_WALK	2048
+
 struct mpnic_rx_lane {
 	struct rb_root_cached held;	/* disjoint spans, all after @next */
 	u32 next;
@@ -268,13 +271,15 @@ unsigned int mpnic_reorder_ranges(const struct mpnic_rx *rx, unsigned int id,
 {
 	const struct mpnic_rx_lane *lane = rx->lanes[id];
 	struct sk_buff *skb = first_held(lane);
-	unsigned int count = 0;
+	unsigned int count = 0, steps = MAX_WALK;
 
-	while (skb && count < room) {
+	while (skb && steps && count < room) {
 		u32 from = span_of(skb)->number, to = from;
 
-		for (; skb && span_of(skb)->number == to; skb = skb_rb_next(skb))
+		for (; skb && steps && span_of(skb)->number == to; steps--) {
 			to += span_of(skb)->count;
+			skb = skb_rb_next(skb);
+		}
 		ranges[count++] = (struct mpnic_wire_range) {
 			.lane = id,
 			.offset = htons(from - lane->next),

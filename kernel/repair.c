@@ -425,9 +425,11 @@ static void take_echo(struct mpnic_peer *peer, struct mpnic_path *path,
 		return;
 
 	path->echo_at = now;
+	mpnic_peer_answered(peer, stamp, now);
 	mpnic_window_sample(&path->window, arrival - stamp,
 			    age - clamp_t(s64, held, 0, peer->tx.pace.ack_delay_ns), now);
-	mpnic_window_steer(&path->window, now - age, &peer->tx.pace, now);
+	if (mpnic_window_steer(&path->window, now - age, &peer->tx.pace, now))
+		path->source_port = mpnic_roll_port();
 	mpnic_path_echoed(peer, path, now);
 }
 

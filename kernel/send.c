@@ -19,12 +19,14 @@
 
 struct waiting {
 	ktime_t since;
+	u32 charge;
 	struct mpnic_shape shape;
 };
 
 static struct waiting *waiting(struct sk_buff *skb)
 {
-	BUILD_BUG_ON(sizeof(struct waiting) > sizeof(skb->cb));
+	/* Segmentation uses the rest of the control block. */
+	BUILD_BUG_ON(sizeof(struct waiting) > SKB_GSO_CB_OFFSET);
 	return (struct waiting *)skb->cb;
 }
 
@@ -63,12 +65,21 @@ static void account(struct mpnic_peer *peer, s32 truesize)
 	mpnic_tx_hold(peer, truesize);
 }
 
+/* TCP gives its pure acks a truesize of 2. */
+static void charge(struct mpnic_peer *peer, struct sk_buff *skb, ktime_t since)
+{
+	waiting(skb)->since = since;
+	waiting(skb)->charge = max_t(u32, skb->truesize,
+				     SKB_TRUESIZE(skb_end_offset(skb)));
+	account(peer, waiting(skb)->charge);
+}
+
 static struct sk_buff *dequeue(struct mpnic_peer *peer, unsigned int id)
 {
 	struct sk_buff_head *queue = &peer->tx.lanes[id]->queue;
 	struct sk_buff *skb = __skb_dequeue(queue);
 
-	account(peer, -skb->truesize);
+	account(peer, -waiting(skb)->charge);
 	if (skb_queue_empty(queue))
 		peer->tx.backlogged &= ~BIT(id);
 	return skb;
@@ -85,21 +96,17 @@ static bool split_head(struct mpnic_peer *peer, struct mpnic_tx_lane *lane)
 {
 	struct sk_buff *skb = skb_peek(&lane->queue), *segs, *seg, *next;
 	const struct waiting was = *waiting(skb);
-	u32 truesize = skb->truesize;
 
 	segs = mpnic_segment(skb, 0);
-	if (!segs) {
-		account(peer, skb->truesize - truesize);
+	if (!segs)
 		return false;
-	}
 	skb_list_walk_safe(segs, seg, next) {
-		waiting(seg)->since = was.since;
 		waiting(seg)->shape = mpnic_single_shape(seg, was.shape.tos);
-		account(peer, seg->truesize);
+		charge(peer, seg, was.since);
 		__skb_queue_before(&lane->queue, skb, seg);
 	}
 	__skb_unlink(skb, &lane->queue);
-	account(peer, -truesize);
+	account(peer, -was.charge);
 	consume_skb(skb);
 	return true;
 }
@@ -213,9 +220,8 @@ static void submit(struct mpnic_peer *peer, unsigned int id, struct sk_buff *skb
 	if (launch_at_once(peer, id, skb, now, out))
 		return;
 
-	waiting(skb)->since = now;
 	__skb_queue_tail(&lane->queue, skb);
-	account(peer, skb->truesize);
+	charge(peer, skb, now);
 	tx->backlogged |= BIT(id);
 }
 

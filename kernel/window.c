@@ -115,14 +115,15 @@ static void learn_rate(struct mpnic_window *w, s64 elapsed)
 		w->ns_per_kib += min(sample - w->ns_per_kib, w->ns_per_kib) / 8;
 }
 
-static void answer_queue(struct mpnic_window *w, s64 target, ktime_t now)
+/* Returns true if the path has turned out longer than it was. */
+static bool answer_queue(struct mpnic_window *w, s64 target, ktime_t now)
 {
 	u32 queue = div_u64(w->round_queue_ns, w->round_samples);
 
 	if (queue <= target) {
 		w->cuts = 0;
 		w->calm = queue > target / 2 ? 0 : min(w->calm + 1, START_CALM);
-		return;
+		return false;
 	}
 
 	/* A delay that several cuts did not shorten is not our queue: the route
@@ -132,7 +133,7 @@ static void answer_queue(struct mpnic_window *w, s64 target, ktime_t now)
 		w->cuts = 0;
 		if (queue > w->first_queue_ns - w->first_queue_ns / 8) {
 			w->base += queue >> MPNIC_TICK_SHIFT;
-			return;
+			return true;
 		}
 	}
 	if (!w->cuts++)
@@ -141,28 +142,32 @@ static void answer_queue(struct mpnic_window *w, s64 target, ktime_t now)
 	w->size = min(w->size, w->round_peak);
 	cut(w, clamp_t(u64, div_u64((queue - target) * 100, w->rtt_ns), 15, 50),
 	    now);
+	return false;
 }
 
-/* Follows the sample of a cell that was sent at @sent_at. */
-void mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
+/* Follows the sample of a cell that was sent at @sent_at. Returns true if a
+ * delay has lasted that no cut shortens.
+ */
+bool mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
 			const struct mpnic_pace *pace, ktime_t now)
 {
 	u32 queue = clamp_t(s64, mpnic_between(w->base, w->latest), 0,
 			    NSEC_PER_SEC);
 	bool filled = w->round_peak >= w->size / 2;
 	s64 elapsed = now - w->round_at;
+	bool longer = false;
 
 	w->may_grow = (w->busy || filled) && !w->cuts && sent_at >= w->cut_at &&
 		      queue < target_queue(w, pace);
 	if (w->untried)
 		w->untried--;
 	if (sent_at < w->round_at)
-		return;
+		return false;
 	w->round_queue_ns += queue;
 	w->round_samples++;
 	if (sent_at - w->round_at < w->rtt_ns / 2 ||
 	    elapsed < MPNIC_ACK_DELAY_NS / 2)
-		return;
+		return false;
 
 	/* Room for four times the need lets acks be lazy and cells whole. */
 	w->busy = w->round_bytes && elapsed < NSEC_PER_SEC &&
@@ -171,7 +176,7 @@ void mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
 	if (w->busy)
 		learn_rate(w, elapsed);
 	if (w->busy || filled)
-		answer_queue(w, target_queue(w, pace), now);
+		longer = answer_queue(w, target_queue(w, pace), now);
 	else
 		w->cuts = 0;
 
@@ -180,6 +185,7 @@ void mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
 	w->round_queue_ns = 0;
 	w->round_samples = 0;
 	w->round_peak = 0;
+	return longer;
 }
 
 void mpnic_window_sent(struct mpnic_window *w, u32 bytes)

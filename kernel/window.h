@@ -47,7 +47,7 @@ struct mpnic_pace {
 void mpnic_window_reset(struct mpnic_window *w, u32 segment);
 void mpnic_window_sample(struct mpnic_window *w, u32 one_way, s64 rtt_ns,
 			 ktime_t now);
-void mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
+bool mpnic_window_steer(struct mpnic_window *w, ktime_t sent_at,
 			const struct mpnic_pace *pace, ktime_t now);
 void mpnic_window_sent(struct mpnic_window *w, u32 bytes);
 void mpnic_window_acked(struct mpnic_window *w, u32 bytes);

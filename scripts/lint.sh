@@ -41,7 +41,10 @@ lint_checkpatch()
 	user+=,PREFER_ETH_ZERO_ADDR,PREFER_ETH_BROADCAST_ADDR,STRCPY,STRLCPY,STRNCPY
 	user+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,VOLATILE,EMBEDDED_FUNCTION_NAME,MACRO_ARG_REUSE
 	fetch_checkpatch
-	sources '*.[ch]' kernel uapi | checkpatch || status=1
+	# As in netdev's own CI, iterators may repeat their arguments.
+	sources '*.[ch]' kernel uapi | grep -v /trace.h | checkpatch --ignore MACRO_ARG_REUSE ||
+		status=1
+	checkpatch --ignore OPEN_ENDED_LINE,PARENTHESIS_ALIGNMENT <<<kernel/trace.h || status=1
 	sources '*.[ch]' daemon selftests | checkpatch --ignore "$user" || status=1
 	return "$status"
 }

@@ -354,7 +354,8 @@ attribute-sets:
           max: 1000
         doc: |
           Caps the plane's share, relative to the heaviest plane. At 0 it
-          carries data, either way, only when no other can. Needs a lease.
+          carries data, either way, only when no other can, and peers see it
+          as held. Needs a lease.
       -
         name: hold-ms
         type: u32
@@ -641,7 +642,8 @@ attribute-sets:
           max: 15
         doc: |
           Ask one in 2^N hosts on every plane, and the listed peers, to
-          introduce themselves. Clears "hears" and "hears-own".
+          introduce themselves. Clears "hears" and "hears-own". With "node",
+          only trade hellos with that peer, which renews its name and info.
   -
     name: event
     attributes:

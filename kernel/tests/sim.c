@@ -73,6 +73,12 @@ void mpnic_peer_touch(struct mpnic_peer *peer, ktime_t now)
 	mpnic_probe_resume(peer, now);
 }
 
+void mpnic_peer_set_state(struct mpnic_peer *peer, enum mpnic_peer_state state,
+			  ktime_t now)
+{
+	peer->state = state;
+}
+
 bool mpnic_deliver_is_full(const struct mpnic_peer *peer, unsigned int lane)
 {
 	struct sim *sim = host_of(peer)->sim;
@@ -345,6 +351,7 @@ static bool set_up_host(struct sim *sim, struct sim_host *host, u32 session,
 	};
 	peer->mp = &host->mp;
 	peer->session = session;
+	peer->remote_planes = view->present;
 	peer->state = MPNIC_PEER_STATE_UP;
 	peer->active_at = clock_of(host);
 	mpnic_session_init(peer);
