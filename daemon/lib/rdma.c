@@ -183,7 +183,7 @@ static bool counts_as_use(const struct census *census, const struct fields *f)
 	bool in_kernel = f->attr[RDMA_NLDEV_ATTR_RES_KERN_NAME];
 	uint32_t state = number(f, RDMA_NLDEV_ATTR_RES_STATE);
 
-	if (census->use == RDMA_USE_OPEN)
+	if (census->use != RDMA_USE_CONNECTED)
 		return !in_kernel;
 	return number(f, RDMA_NLDEV_ATTR_PORT_INDEX) == census->link->port &&
 	       (state == QP_READY_TO_RECEIVE || state == QP_READY_TO_SEND) &&
@@ -229,6 +229,7 @@ static int read_resources(const struct nlmsghdr *msg, void *arg)
 
 	mnl_attr_parse(msg, 0, keep_field, &top);
 	table = top.attr[RDMA_NLDEV_ATTR_RES_QP] ?: top.attr[RDMA_NLDEV_ATTR_RES_PD];
+	table = table ?: top.attr[RDMA_NLDEV_ATTR_RES_CTX];
 	if (!table)
 		return 0;
 	mnl_attr_for_each_nested(entry, table) {
@@ -244,9 +245,12 @@ static int read_resources(const struct nlmsghdr *msg, void *arg)
 int rdma_users(struct mpnic_client *c, const struct rdma_link *link, enum rdma_use use,
 	       struct rdma_users *users)
 {
-	struct nlmsghdr *req = request(c, use == RDMA_USE_OPEN ? RDMA_NLDEV_CMD_RES_PD_GET :
-							       RDMA_NLDEV_CMD_RES_QP_GET,
-				       NLM_F_DUMP);
+	static const enum rdma_nldev_command commands[] = {
+		[RDMA_USE_CONNECTED] = RDMA_NLDEV_CMD_RES_QP_GET,
+		[RDMA_USE_PREPARED] = RDMA_NLDEV_CMD_RES_PD_GET,
+		[RDMA_USE_OPEN] = RDMA_NLDEV_CMD_RES_CTX_GET,
+	};
+	struct nlmsghdr *req = request(c, commands[use], NLM_F_DUMP);
 
 	users->count = 0;
 	mnl_attr_put_u32(req, RDMA_NLDEV_ATTR_DEV_INDEX, link->index);

@@ -54,7 +54,8 @@ int rdma_soft_del(struct mpnic_client *c, const struct rdma_link *link);
 
 enum rdma_use {
 	RDMA_USE_CONNECTED,	/* has a queue pair that can receive on the port */
-	RDMA_USE_OPEN,		/* has a protection domain on the device */
+	RDMA_USE_PREPARED,	/* has a protection domain on the device */
+	RDMA_USE_OPEN,
 };
 
 #define RDMA_USERS_MAX	64

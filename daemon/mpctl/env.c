@@ -94,7 +94,7 @@ static void ucx(struct env *e)
 static void libfabric(struct env *e)
 {
 	const struct job_port *ports = e->host->ports, *port;
-	unsigned int plane = mpnic_next_plane(e->planes, 0);
+	uint32_t rest = e->planes;
 
 	set(e, "FI_PROVIDER", e->planes ? "verbs" : "tcp");
 	if (!e->planes) {
@@ -102,9 +102,9 @@ static void libfabric(struct env *e)
 		return;
 	}
 	for (unsigned int skip = e->rank % __builtin_popcount(e->planes); skip; skip--)
-		plane = mpnic_next_plane(e->planes, plane + 1);
-	e->planes = BIT(plane);
-	port = &ports[plane];
+		rest &= rest - 1;
+	e->planes = rest & -rest;
+	port = &ports[__builtin_ctz(rest)];
 	set(e, "FI_VERBS_DEVICE_NAME", "%s", port->device);
 	set(e, "FI_VERBS_IFACE", "%s", port->name);
 	set_path(e, "FI_VERBS_GID_IDX", NULL);

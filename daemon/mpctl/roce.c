@@ -212,7 +212,7 @@ void roce_warn_undrained(const struct mpnic_plane *plane)
 	after = (after - before) * 1000 / (monotonic_ms() - start);
 	/* Queue pairs that a program makes through the vendor's own interface are not listed. */
 	if (!users.count)
-		rdma_users(client(), link, RDMA_USE_OPEN, &users);
+		rdma_users(client(), link, RDMA_USE_PREPARED, &users);
 	warning("RDMA still flows on %s (%s, %" PRIu64 " packets/s), and mpnic cannot move it: %s",
 		plane->port_name, link->name, after,
 		users.count ? rdma_users_format(&users, names, sizeof(names)) :
