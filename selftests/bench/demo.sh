@@ -4,9 +4,11 @@
 set -u
 # shellcheck source=selftests/bench/common.sh
 . "$(dirname "$0")/common.sh"
+# shellcheck source=selftests/lib/rdma.sh
+. "$SELFTESTS/lib/rdma.sh"
 
 declare -A LABEL=([port]='one port' [bond]='bonding (balance-rr)' [mpnic]=mpnic)
-flows='' streams=''
+flows='' streams='' pairs=''
 
 modprobe bonding max_bonds=0
 echo "Two hosts are joined by four planes of 200 Mbit/s."
@@ -28,10 +30,25 @@ for OVER in port bond mpnic; do
 done
 struck=$(on 1 mpctl peers)
 
+modprobe rdma_rxe
+defer rdma_down
+for OVER in port bond mpnic; do
+	echo "Running ib_send_bw over ${LABEL[$OVER]}"
+	fabric_up over="$OVER" rate=100
+	rdma_up
+	pair_run ib_send_bw -e -s 65536 -n 150 || ! is_mpnic || die "ib_send_bw failed"
+	rdma_retries "${PAIR_DEV[@]}"
+	printf -v pairs '%s  %-22s %8d %12d\n' "$pairs" "${LABEL[$OVER]}" $((KBITS / 1000)) "$RETRIES"
+	rdma_down
+done
+
 cat <<END
 
 One TCP flow               Mbit/s  retransmits
 $flows
+One Soft-RoCE queue pair, with ports of 100 Mbit/s
+                           Mbit/s      retries
+$pairs
 \$ mpctl status
 $healthy
 
