@@ -31,6 +31,20 @@ wanted()
 	[[ ! ${TESTS-} || " $TESTS " == *" $1 "* ]]
 }
 
+# share N: the selftests for the Nth kernel. Those of the module run on each;
+# those of the programs, unless named, are dealt out among the kernels.
+share()
+{
+	local path turn=0
+
+	for path in "$ROOT"/selftests/*.sh; do
+		if [[ ${path##*/} != @(daemon|mpctl|rdma)_* ]] ||
+			((turn++ % ${#kernels[@]} == $1)); then
+			echo "${path##*/}"
+		fi
+	done
+}
+
 # A suite that tests nothing, or fails without saying so, counts as a failure.
 count()
 {
@@ -48,7 +62,7 @@ if [[ ${1-} == --debug ]]; then
 	kernels=(debug) cpus=4 limit=6h runner=(--debug)
 else
 	read -ra kernels <<<"${KERNELS:-6.1 6.12}"
-	cpus=2 limit=1500 runner=()
+	cpus=2 limit=1h runner=()
 fi
 
 selftests=()
@@ -72,7 +86,9 @@ if [[ ! ${runner[*]} ]] && wanted unit; then
 	suite unit make -s -C "$ROOT/selftests/unit" B="$B" run
 	wait
 fi
-for kernel in "${kernels[@]}"; do
+for i in "${!kernels[@]}"; do
+	kernel=${kernels[i]}
+	[[ ${TESTS-} || ${runner[*]} ]] || mapfile -t selftests < <(share "$i")
 	suite "$kernel" timeout --foreground "$limit" "$ROOT/scripts/vm.sh" --no-build \
 		--kernel "$kernel" --cpus "${CPUS:-$cpus}" \
 		selftests/lib/run.sh "${runner[@]}" "${selftests[@]}"

@@ -86,11 +86,12 @@ flow_shallow()
 	record_sent_twice '<' 10
 }
 
-# flow_on KEY=VALUE...: fabrics far from the reference.
+# flow_on TIMES KEY=VALUE...: fabrics far from the reference. The flow lasts TIMES
+# as long, so that it moves as many segments and its start weighs no more.
 flow_on()
 {
-	bench_fabric "$@"
-	tcp_flow -t $((2 * DURATION))
+	bench_fabric "${@:2}"
+	tcp_flow -t $(($1 * DURATION))
 	record_rate Mbit/s "$KBITS"
 	record retransmits "$RETRANSMITS"
 	record_calm
@@ -125,8 +126,8 @@ row tcp-blackhole "$SHAPED" "$rivals" flow_impaired blackhole 600
 row tcp-mtu "$SHAPED" "$rivals" flow_impaired mtu 600
 row tcp-shallow "$SHAPED" "$rivals" flow_shallow
 row tcp-unshaped 'bare wire' 'port bond vxlan mptcp' flow_unshaped
-row tcp-10mbit switched "$rivals" flow_on rate=10
-row tcp-5ms switched "$rivals" flow_on delay=5000
+row tcp-10mbit switched "$rivals" flow_on 20 rate=10
+row tcp-5ms switched "$rivals" flow_on 2 delay=5000
 for kind in slow late blackhole; do
 	row "struck-$kind" "$SHAPED" '' flow_struck "$kind"
 done
