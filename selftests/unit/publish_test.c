@@ -10,7 +10,7 @@
 #include "mpnicd/files.h"
 #include "tap.h"
 
-static char dir[] = "/tmp/mpnic-run.XXXXXX";
+static char dir[32];
 static struct daemon dm;
 static struct device d = {
 	.daemon = &dm,
@@ -115,6 +115,7 @@ static void test_unwritable(void)
 
 int main(void)
 {
+	str_copy(dir, "/tmp/mpnic-run.XXXXXX", sizeof(dir));
 	if (!mkdtemp(dir) || !freopen("/dev/null", "w", stderr))
 		return EXIT_FAILURE;
 	setenv("MPNIC_RUN_DIR", dir, 1);
