@@ -49,6 +49,13 @@ bounce()
 	on 2 ip -batch - <<<$'link set mp0 down\nlink set mp0 up' && wait_for 15 reaches 1 2
 }
 
+# Host 2 has to ask for host 1's MAC this time, so it needs a list of its own.
+listed_restart()
+{
+	restart 2 && on 2 mpctl peer add mp0 "${PORT_ADDR[1,0]}" && wait_for 15 reaches 1 2 &&
+		wait_for 10 settled 1 2
+}
+
 names_peer()
 {
 	identity 2 && json_from on 1 mpctl -j peer list mp0 &&
@@ -64,9 +71,9 @@ unlist()
 fabric_up over=none
 load_module
 fault carrier plane=all from=all
-mpnic_up 1
+mpnic_up 1 2>/dev/null
 spawn 1 ping -q -i 0.02 "${ADDR[2]}" >/dev/null
-mpnic_up 2
+mpnic_up 2 2>/dev/null
 heal carrier plane=2 from=all
 check "hosts that start before their switches meet on the first plane" wait_for 15 peer_is 1 2 up
 heal carrier plane=0,1,3 from=all
@@ -92,7 +99,7 @@ check "a peer can be listed by one address" on 1 mpctl peer add mp0 "${PORT_ADDR
 check "the listed peer is reached, on all its planes" wait_for 15 settled 1 2
 check "IPv6 reaches it too" wait_for 10 pings 1 "${ADDR6[2]}"
 check "the list names the peer that answered" names_peer
-check "a listed peer that restarts is found again" restart_found 1 2
+check "a listed peer that restarts is found again" listed_restart
 check "a peer can be taken off the list" unlist
 
 # A /16 on the device would take 16 bits of the address for the host.

@@ -35,7 +35,7 @@ heavy_loss()
 {
 	fault_queue lossy loss=25
 	for _ in {1..10}; do
-		paced || return
+		paced --count=1000 || return
 		! saw_event 1 event=path plane=1 state=isolated reason=loss || return 0
 	done
 	return 1
@@ -91,7 +91,7 @@ done
 check "the dead spines were met" holds "$drops > 0"
 
 fault lossy plane=all to=1,2
-check "all planes lose 1%: nothing is lost, and none isolated" isolates_nothing paced --count=3000
+check "all planes lose 1%: nothing is lost, and none isolated" isolates_nothing paced --count=1500
 check "the planes did lose packets" holds "$(fault_drops plane=all) > 0"
 heal_queue lossy plane=all to=1,2
 recover

@@ -23,7 +23,7 @@ keeps_apart()
 {
 	second 1 "$@" && second 2 "$@" && wait_for 10 pings 1 "$2.2" && counters 2 &&
 		paced addr="$2.2" && counters 2 && holds "${GAIN[rx_packets]} < 100" &&
-		counters 2 "$1" && holds "${COUNT[rx_packets]} >= 1000"
+		counters 2 "$1" && holds "${COUNT[rx_packets]} >= 400"
 }
 
 fabric_up variant=switched

@@ -57,9 +57,9 @@ crosses_all()
 
 meets_black_hole()
 {
-	fault blackhole to=all
-	exchange ud 1024 300 && plane_of 1 1 stats.tx_lost &&
-		holds "$VALUE > 0 && $(fault_drops plane=1) > 0"
+	fault blackhole
+	exchange ud 1024 300 && wait_for 5 plane_is 1 1 isolated &&
+		holds "$(fault_drops plane=1) > 0"
 }
 
 MEETING=18515

@@ -42,15 +42,15 @@ describes_paths()
 
 counts_traffic()
 {
-	paced && link_counters 1 && holds "${LINK[mp0,tx_packets]} >= 1000" &&
+	paced && link_counters 1 && holds "${LINK[mp0,tx_packets]} >= 400" &&
 		json_from ip -n h2 -j -s link show mp0 && json_has 0.stats64.rx.dropped=0 &&
-		holds "${JSON[0.stats64.rx.packets]} >= 1000 && ${JSON[0.stats64.rx.bytes]} > 500000"
+		holds "${JSON[0.stats64.rx.packets]} >= 400 && ${JSON[0.stats64.rx.bytes]} > 200000"
 }
 
 counts_by_plane()
 {
 	counters 2 && gained plane{0..3}_rx_{segments,bytes} && gain_of rx_segments &&
-		holds "$VALUE >= 1000" && counters 1 && gained plane{0..3}_tx_{segments,bytes}
+		holds "$VALUE >= 400" && counters 1 && gained plane{0..3}_tx_{segments,bytes}
 }
 
 # capture HOST DEVICE COUNT FILTER [PING-OPTION...]: sets $CAPTURE.

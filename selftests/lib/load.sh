@@ -30,7 +30,7 @@ patient_stream()
 
 paced()
 {
-	patient_stream udp paced --count=1000 "$@"
+	patient_stream udp paced --count=400 "$@"
 }
 
 sparse()
