@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Conditions on what mpctl says. Its output stays in $SAID.
+#
+#   says HOST CODE REGEX ARGUMENT...   mpctl exits with CODE, and its output matches
+#   said REGEX...                      the same output matches these too
+#   never_said REGEX
+#   soon COMMAND...                    wait_for; only the last failure is shown
+
+export MPNIC_RUN_DIR=$TMP/run MPNIC_CONFIG_DIR=$TMP/etc MPNIC_STATE_DIR=$TMP/state
+mkdir "$MPNIC_RUN_DIR" "$MPNIC_CONFIG_DIR" "$MPNIC_STATE_DIR"
+
+says()
+{
+	local status
+
+	SAID=$(on "$1" mpctl "${@:4}" 2>&1)
+	status=$?
+	[[ $status == "$2" ]] || untrue "exit code $status, wanted $2: $SAID" || return
+	matches "$SAID" "$3"
+}
+
+said()
+{
+	local regex
+
+	for regex; do
+		matches "$SAID" "$regex" || return
+	done
+}
+
+never_said()
+{
+	[[ ! $SAID =~ $1 ]] || untrue "'$1' is in: $SAID"
+}
+
+quietly()
+{
+	"$@" 2>"$TMP/complaint"
+}
+
+soon()
+{
+	wait_for 15 quietly "$@" || untrue "$(<"$TMP/complaint")"
+}
