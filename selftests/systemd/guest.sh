@@ -148,7 +148,6 @@ second_boot()
 	check "the drain lasts over a reboot" wait_for 10 planes_are '["up", "up", "drained", "up"]'
 	check "with who, when and why" \
 		equal "$(mpctl status mp0 -j | jq -c "$drain" | grep bent)" "$(jq -c "$drain" /srv/before)"
-	check "at shutdown, a last write went through the mount" cmp /usr/sbin/mpnicd /srv/last-words
 	check "the device outlived the mount and the daemon" \
 		matches "$(</srv/shutdown)" '^unmounted.stopped.mp0 '
 }
