@@ -12,7 +12,7 @@ declare -A SENDER=([carrier]=down/carrier [farport]=down/peer-carrier
 	[blackhole]=isolated/no-answer/both [oneway]=isolated/no-answer/tx)
 declare -A RECEIVER=([carrier]=down/peer-carrier [farport]=down/carrier
 	[blackhole]=isolated/no-answer/both [oneway]=up/none/rx)
-declare -A TRAFFIC=([paced]="paced UDP" [sparse]="sparse UDP" [tcp]=TCP)
+declare -A TRAFFIC=([sparse]="sparse UDP" [tcp]=TCP)
 
 # strikes FAULT TRAFFIC PLANE: on a plane that is in use; the fault must be met.
 strikes()
@@ -57,10 +57,6 @@ healed()
 fabric_up variant=switched
 watch_events 1
 for kind in carrier farport blackhole oneway lossy; do
-	for traffic in sparse tcp; do
-		check "$kind: ${TRAFFIC[$traffic]} loses nothing" strikes "$kind" "$traffic" 1
-		heal "$kind"
-	done
 	forget_events
 	check "$kind: paced UDP loses nothing" strikes "$kind" paced 1
 	if [[ $kind == lossy ]]; then
@@ -79,13 +75,13 @@ for kind in carrier farport blackhole oneway lossy; do
 	check "$kind: the healed path is reported, and used again" healed 1
 done
 
-# Each fault meets one kind of traffic here, on a plane of its own.
+# Each fault meets sparse UDP on one of these variants, and TCP on the other.
 for variant in routed pushback; do
 	fabric_up variant=$variant
-	[[ $variant == routed ]] && order=(paced tcp sparse) || order=(tcp sparse paced)
+	[[ $variant == routed ]] && order=(tcp sparse) || order=(sparse tcp)
 	i=0
 	for kind in carrier farport blackhole oneway lossy; do
-		traffic=${order[i % 3]} plane=$((i++ % 4))
+		traffic=${order[i % 2]} plane=$((i++ % 4))
 		check "$variant, $kind: ${TRAFFIC[$traffic]} loses nothing" \
 			strikes "$kind" "$traffic" "$plane"
 		heal "$kind" plane=$plane

@@ -6,7 +6,7 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-# drop_size on|off PLANE...: the switch drops the pings of $SIZE bytes, and nothing else.
+# drop_size on|off PLANE...: the switch drops pings and datagrams of $SIZE bytes.
 drop_size()
 {
 	local outer=$((SIZE + 8 + 20 + 14 + 36 + 8)) p
@@ -83,12 +83,14 @@ skipped()
 	counters 2 && holds "${COUNT[rx_skipped]} > 0" && status_is 2 rx_held 0
 }
 
-# All pings between two hosts share a lane, so the small ones wait behind the lost one.
+# One socket is one lane, so its second datagram waits behind the lost one.
 gives_up()
 {
-	on 1 ping -q -c 1 -W 0.1 -s "$SIZE" "${ADDR[2]}"
-	wait_for 15 pings 1 "${ADDR[2]}" -c 3 && wait_for 10 skipped && counters 1 &&
-		holds "${COUNT[tx_drop_given_up]} > 0"
+	spawn 2 socat -d -d -u UDP-RECV:9 - >"$TMP/received" 2>"$TMP/receiver"
+	wait_for 20 has_text "$TMP/receiver" "starting data transfer" &&
+		on 1 bash -c "exec >/dev/udp/${ADDR[2]}/9; printf %${SIZE}s lost; printf after" &&
+		wait_for 15 has_text "$TMP/received" after && equal "$(<"$TMP/received")" after &&
+		wait_for 10 skipped && counters 1 && holds "${COUNT[tx_drop_given_up]} > 0"
 }
 
 SIZE=777
