@@ -174,17 +174,15 @@ soft_beside_hardware()
 		matches "$(mpctl rdma add mpa 2>&1)" 'warning: .*may pick'
 }
 
-send_strays()
+ignores_strays()
 {
-	[[ $(rdma resource show qp link mlx5_0/1) =~ lqpn\ ([0-9]+)\ type\ UD ]] || return
-	QPN=${BASH_REMATCH[1]}
-	udsend rxe_b0 ::ffff:198.18.0.2 "$QPN" 1 12 100 4096
-}
+	local qpn
 
-ignored_strays()
-{
-	soon metric rdma_probe_strays_total mpa 0 4 && published mpa 0 '"result":"passing"' &&
-		matches "$(rdma resource show qp link mlx5_0/1)" "lqpn $QPN type UD state RTS"
+	[[ $(rdma resource show qp link mlx5_0/1) =~ lqpn\ ([0-9]+)\ type\ UD ]] || return
+	qpn=${BASH_REMATCH[1]}
+	udsend rxe_b0 ::ffff:198.18.0.2 "$qpn" 1 12 100 4096 &&
+		soon metric rdma_probe_strays_total mpa 0 4 && all_pass &&
+		matches "$(rdma resource show qp link mlx5_0/1)" "lqpn $qpn type UD state RTS"
 }
 
 blames_for_roce()
@@ -209,7 +207,7 @@ one_set_for_all()
 
 recovers()
 {
-	soon published mpb 1 '"blame":"healthy".*"result":"passing"'
+	mpctl undrain mpc 2 && soon all_pass && soon published mpb 1 '"blame":"healthy"'
 }
 
 follows_port()
@@ -272,18 +270,18 @@ check "SoftRoCE=yes adds a device, with a warning of the hardware beside it" sof
 check "NCCL's list matches exactly, and lacks Soft-RoCE" \
 	lists '=mlx5_0:1,mlx5_1:1,mlx5_10:1' --dev mpa
 check "probes alone do not make a drain warn" drains_quietly
+check "stray and malformed probes are counted and ignored" ignores_strays
 
-send_strays || die "cannot send datagrams"
 fault roce plane=1 to=2
 check "a switch port that drops RoCE of the job's class is found and blamed" blames_for_roce
-check "stray and malformed probes are counted and ignored" ignored_strays
 check "that plane leaves the host's list" lists '=rxe_b0:1,rxe_b2:1' --dev mpb
 check "hosts with different bad planes all get the same set" one_set_for_all
 heal roce plane=1 to=2
+check "the plane returns when RoCE does" recovers
+
 fault carrier plane=0 from=3
-check "an RDMA device that disappears is dropped and found again" finds_again
-check "a plane returns when RoCE does" recovers
 check "port events are followed" follows_port
+check "an RDMA device that disappears is dropped and found again" finds_again
 check "probes and Soft-RoCE can be turned off, and peers blame nobody" turns_off
 reap
 check "without a provider the rest runs, and that is said once" lacks_provider
