@@ -17,7 +17,7 @@
 /* How far a path that was out of use may catch up. */
 #define SHARE_LAG	SZ_64K
 /* With segments this close together the CPU is what counts, so acks wait
- * longer. A receiver still reports a hole in the shortest time.
+ * longer. A receiver still reports a hole early.
  */
 #define HASTY_NS	25000
 #define HASTY_SHIFT	2
@@ -37,7 +37,7 @@ static void pace_acks(struct mpnic_peer *peer, u32 rtt, ktime_t now)
 	struct mpnic_tx *tx = &peer->tx;
 	s64 elapsed = now - tx->counted_at;
 
-	if (elapsed >= tx->pace.ack_delay_ns / 2) {
+	if (elapsed >= MPNIC_ACK_DELAY_NS << HASTY_SHIFT) {
 		tx->hasty = elapsed < (s64)(segments - tx->counted) * HASTY_NS;
 		tx->counted = segments;
 		tx->counted_at = now;

@@ -15,6 +15,8 @@
 /* Loss is averaged over about this many segments. */
 #define LOSS_SPAN	128
 #define HEAVY_LOSS_PPM	100000
+/* One lost burst is no reason to isolate, however long it was. */
+#define LOSSY_ROUNDS	12
 
 static u32 max_frame(const struct mpnic_peer *peer)
 {
@@ -265,7 +267,7 @@ static bool loses_heavily(const struct mpnic_peer *peer,
 {
 	const struct mpnic_path *other;
 
-	if (path->loss_ppm < HEAVY_LOSS_PPM ||
+	if (path->loss_ppm < HEAVY_LOSS_PPM || path->lossy_rounds < LOSSY_ROUNDS ||
 	    path->window.size > 2 * path->window.segment)
 		return false;
 	mpnic_for_each_path(other, peer, peer->good & ~BIT(path->plane))
@@ -275,8 +277,16 @@ static bool loses_heavily(const struct mpnic_peer *peer,
 }
 
 void mpnic_path_lost(struct mpnic_peer *peer, struct mpnic_path *path,
-		     u32 segs, u32 frame_len, ktime_t now)
+		     u32 segs, u32 frame_len, ktime_t sent_at, ktime_t now)
 {
+	if (path->loss_ppm < HEAVY_LOSS_PPM / 4)
+		path->lossy_rounds = 0;
+	/* Timeouts in a row are more likely a stalled peer. */
+	if (sent_at >= path->window.cut_at && peer->tx.backoff <= 1 &&
+	    path->lossy_rounds < LOSSY_ROUNDS)
+		path->lossy_rounds++;
+	mpnic_window_lost(&path->window, sent_at, now);
+
 	path->lost += segs;
 	mpnic_plane_add(peer->mp, path->plane, MPNIC_PLANE_STAT(TX_LOST), segs);
 	/* Loss that recurs may be one spine's, which another port avoids. */

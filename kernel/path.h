@@ -68,6 +68,7 @@ struct mpnic_path {
 	ktime_t echo_at;
 
 	u32 loss_ppm;
+	u8 lossy_rounds;		/* since the loss was last low */
 	u32 largest_acked;		/* frame, since the last loss */
 	/* To take back the losses if the cells turn out to be only late. */
 	u32 overdue_stamp;
@@ -99,7 +100,7 @@ void mpnic_paths_describe(const struct mpnic_peer *peer,
 			  struct mpnic_wire_view *view);
 void mpnic_path_delivered(struct mpnic_path *path, u32 segs, u32 frame_len);
 void mpnic_path_lost(struct mpnic_peer *peer, struct mpnic_path *path,
-		     u32 segs, u32 frame_len, ktime_t now);
+		     u32 segs, u32 frame_len, ktime_t sent_at, ktime_t now);
 void mpnic_path_overdue(struct mpnic_peer *peer, struct mpnic_path *path,
 			ktime_t sent_at, ktime_t now);
 void mpnic_path_echoed(struct mpnic_peer *peer, struct mpnic_path *path,

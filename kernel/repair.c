@@ -283,9 +283,8 @@ static void declare_lost(struct mpnic_peer *peer, struct mpnic_cell *cell,
 	struct mpnic_path *path = peer->paths[cell->plane];
 
 	ground(peer, cell);
-	mpnic_window_lost(&path->window, cell->sent_at, now);
 	mpnic_path_lost(peer, path, hweight64(cell->missing),
-			cell->shape.frame_len, now);
+			cell->shape.frame_len, cell->sent_at, now);
 }
 
 /* Nothing later has arrived on its path either, so that may be dead. */

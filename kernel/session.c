@@ -15,6 +15,7 @@
 #include "session.h"
 
 #define DOUBT_INTERVAL_NS	(50 * NSEC_PER_MSEC)
+#define LIGHT_HOLD		SZ_16K
 
 /* Returns 0, or the counter of the reason to drop the packet. */
 static int check_source(const struct mpnic_peer *peer,
@@ -72,23 +73,33 @@ static void count_arrival(struct mpnic *mp, const struct mpnic_origin *from,
 				segs);
 }
 
+/* Spraying always leaves young holes; an old one may be a loss. In a busy lane
+ * the next ack is near enough, unless the sender has asked for lazy ones.
+ */
+static bool has_old_hole(const struct mpnic_rx *rx, unsigned int lane,
+			 s64 ack_delay, ktime_t now)
+{
+	s64 old = max_t(s64, ack_delay / 4, MPNIC_ACK_DELAY_NS);
+
+	if (!(rx->holed & BIT(lane)))
+		return false;
+	if (ack_delay == MPNIC_ACK_DELAY_NS && rx->held < LIGHT_HOLD)
+		old /= 2;
+	return now - max(mpnic_reorder_stuck_at(rx, lane), rx->acked_at) >= old;
+}
+
 static s64 time_to_ack(const struct mpnic_rx *rx,
 		       const struct mpnic_header *header,
 		       const struct mpnic_span *span, ktime_t now)
 {
 	const struct mpnic_wire_session *cell = &header->session;
-	unsigned int shift = min(cell->lane_delay & 0xf, MPNIC_ACK_MAX_SHIFT);
-	unsigned int lane = cell->lane_delay >> 4;
+	s64 delay = MPNIC_ACK_DELAY_NS << min(cell->lane_delay & 0xf,
+					      MPNIC_ACK_MAX_SHIFT);
 
 	if (header->version_flags & MPNIC_FLAG_ACK_NOW &&
 	    span->number + span->count == ntohl(cell->number) + cell->segs)
 		return 0;
-	/* Spraying always leaves young holes; an old one may be a loss. */
-	if (shift && rx->holed & BIT(lane) &&
-	    now - max(mpnic_reorder_stuck_at(rx, lane), rx->acked_at) >
-	    MPNIC_ACK_DELAY_NS << (max(shift, 2U) - 2))
-		return 0;
-	return MPNIC_ACK_DELAY_NS << shift;
+	return has_old_hole(rx, cell->lane_delay >> 4, delay, now) ? 0 : delay;
 }
 
 static void receive_cell(struct mpnic_peer *peer,

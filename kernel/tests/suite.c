@@ -16,7 +16,8 @@ static unsigned int first_seed = 1;
 module_param(first_seed, uint, 0444);
 MODULE_PARM_DESC(first_seed, "The seed to begin with");
 
-static unsigned int seeds = 8;
+/* A sanitizing kernel is some fifty times slower. */
+static unsigned int seeds = IS_ENABLED(CONFIG_KASAN) ? 1 : 8;
 module_param(seeds, uint, 0444);
 MODULE_PARM_DESC(seeds, "How many seeds to try each property with");
 
@@ -166,6 +167,27 @@ static const char *a_late_plane_does_not_flap(struct sim *sim)
 	return lost_nothing(sim) ?: UNLESS(!path->changes);
 }
 
+static const char *only_lasting_loss_isolates(struct sim *sim)
+{
+	const struct mpnic_path *path = sim->hosts[0].peer.paths[1];
+	struct sim_link *link = &sim->hosts[0].links[1];
+
+	/* Single losses close the window, and then a whole one is lost. */
+	for (int i = 0; i < 5; i++) {
+		link->dead = true;
+		sim_traffic(sim, i < 4 ? 10 : 200, 1000);
+		link->dead = false;
+		sim_traffic(sim, 40, 500000);
+	}
+	if (path->changes)
+		return "a few bursts isolated the path";
+
+	link->loss = 300;
+	sim_traffic(sim, 1500, 500000);
+	return UNLESS(path->reason == MPNIC_REASON_LOSS) ?:
+	       UNLESS(path->changes == 1) ?: lost_nothing(sim);
+}
+
 /* A lying receiver can lose its own data, and do nothing worse. */
 static const char *mangled_acks_do_no_harm(struct sim *sim)
 {
@@ -220,6 +242,7 @@ static const struct property {
 	PROPERTY(a_short_outage_loses_nothing),
 	PROPERTY(a_long_outage_is_bounded),
 	PROPERTY(a_late_plane_does_not_flap),
+	PROPERTY(only_lasting_loss_isolates),
 	PROPERTY(mangled_acks_do_no_harm),
 	PROPERTY(any_samples_keep_a_window_sane),
 };
