@@ -20,7 +20,7 @@
  * longer. A receiver still reports a hole early.
  */
 #define HASTY_NS	25000
-#define HASTY_SHIFT	2
+#define HASTY_SHIFT	3
 
 static s64 lateness(const struct mpnic_tx *tx, const struct mpnic_window *w)
 {
@@ -37,7 +37,7 @@ static void pace_acks(struct mpnic_peer *peer, u32 rtt, ktime_t now)
 	struct mpnic_tx *tx = &peer->tx;
 	s64 elapsed = now - tx->counted_at;
 
-	if (elapsed >= MPNIC_ACK_DELAY_NS << HASTY_SHIFT) {
+	if (elapsed >= 4 * MPNIC_ACK_DELAY_NS) {
 		tx->hasty = elapsed < (s64)(segments - tx->counted) * HASTY_NS;
 		tx->counted = segments;
 		tx->counted_at = now;

@@ -99,7 +99,7 @@ static void pad(struct sk_buff *skb, u32 len)
 		u32 part = min_t(u32, len, PAGE_SIZE);
 
 		get_page(ZERO_PAGE(0));
-		skb_add_rx_frag(skb, i, ZERO_PAGE(0), 0, part, 0);
+		skb_add_rx_frag(skb, i, ZERO_PAGE(0), 0, part, part);
 		len -= part;
 	}
 }

@@ -79,7 +79,7 @@ static void count_arrival(struct mpnic *mp, const struct mpnic_origin *from,
 static bool has_old_hole(const struct mpnic_rx *rx, unsigned int lane,
 			 s64 ack_delay, ktime_t now)
 {
-	s64 old = max_t(s64, ack_delay / 4, MPNIC_ACK_DELAY_NS);
+	s64 old = max_t(s64, ack_delay / 8, MPNIC_ACK_DELAY_NS);
 
 	if (!(rx->holed & BIT(lane)))
 		return false;

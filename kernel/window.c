@@ -33,7 +33,8 @@ static s64 time_to_send(u32 ns_per_kib, u32 bytes)
 }
 
 /* A few segments keep a link busy between acks. A slow path gets by on fewer,
- * as the whole lane waits for its queue.
+ * as the whole lane waits for its queue. A long one must absorb the bursts that
+ * slow start and lazy acks make.
  */
 static s64 target_queue(const struct mpnic_window *w,
 			const struct mpnic_pace *pace)
@@ -41,7 +42,7 @@ static s64 target_queue(const struct mpnic_window *w,
 	s64 segments = max(time_to_send(w->ns_per_kib, 2 * w->segment),
 			   time_to_send(pace->ns_per_kib, 4 * w->segment));
 
-	return max3(segments, (s64)(w->rtt_ns / 8), (s64)MPNIC_ACK_DELAY_NS);
+	return max3(segments, (s64)(w->rtt_ns / 3), (s64)MPNIC_ACK_DELAY_NS);
 }
 
 /* The cell ahead may be lost, so allow for two. */
