@@ -25,6 +25,10 @@ patient_stream()
 		options+=("$1")
 		shift
 	done
+	# Datagrams that wait for a neighbour are dropped or overtaken by the stack itself.
+	if [[ $kind == udp && $* =~ addr=([^ ]+) ]]; then
+		on 1 ping -q -c 1 -W $((4 * ${MPNIC_PATIENCE:-1})) "${BASH_REMATCH[1]}" >/dev/null
+	fi
 	stream_ok "$kind" "$pace" "$@" "${options[@]}" --wait $((4000 * ${MPNIC_PATIENCE:-1}))
 }
 
