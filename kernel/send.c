@@ -15,6 +15,7 @@
 #define MARK_AFTER_NS	(20 * NSEC_PER_MSEC)
 /* Longer than a stall that must lose nothing, with time to catch up. */
 #define DROP_AFTER_NS	(500 * NSEC_PER_MSEC)
+#define SLOW_CELL_NS	(3ULL * MPNIC_ACK_DELAY_NS)
 #define SWEEP_NS	(100 * NSEC_PER_MSEC)
 
 struct waiting {
@@ -85,10 +86,17 @@ static struct sk_buff *dequeue(struct mpnic_peer *peer, unsigned int id)
 	return skb;
 }
 
-static bool needs_split(const struct mpnic_path *path, struct sk_buff *skb)
+/* A socket allows only a few cells at a time. Whole, on slow links, they would
+ * leave some planes idle; and there the CPU has time to spare.
+ */
+static bool needs_split(const struct mpnic_tx *tx, const struct mpnic_path *path,
+			struct sk_buff *skb)
 {
-	return waiting(skb)->shape.segs > 1 &&
-	       !mpnic_window_takes_whole(&path->window, skb->len);
+	if (waiting(skb)->shape.segs == 1)
+		return false;
+	return !mpnic_window_takes_whole(&path->window, skb->len) ||
+	       (!tx->hasty &&
+		(u64)path->window.ns_per_kib * skb->len > SLOW_CELL_NS * SZ_1K);
 }
 
 /* Replaces the GSO cell at the head of a lane by its segments. */
@@ -167,7 +175,7 @@ void mpnic_send_pump(struct mpnic_peer *peer, ktime_t now,
 		path = mpnic_balance_pick(peer, &need, now);
 		if (!path)
 			break;
-		if (needs_split(path, skb) && split_head(peer, lane))
+		if (needs_split(tx, path, skb) && split_head(peer, lane))
 			continue;
 
 		tx->last_lane = id;
@@ -194,7 +202,7 @@ static bool launch_at_once(struct mpnic_peer *peer, unsigned int id,
 	    !mpnic_repair_has_numbers(peer->tx.lanes[id], shape.segs))
 		return false;
 	path = mpnic_balance_pick(peer, &need, now);
-	if (!path || needs_split(path, skb))
+	if (!path || needs_split(&peer->tx, path, skb))
 		return false;
 	mpnic_repair_launch(peer, path, id, skb, &shape, now, out);
 	return true;
