@@ -78,6 +78,11 @@ check "black hole: status names the peer" soon says 1 0 " 1 +p1 +up $LINE no ans
 check "black hole: check at that port is degraded" soon says 2 1 'plane 1 \(p1\) isolated: no answer' check
 heal blackhole
 
+# Neighbour discovery needs both directions, so without an entry both would fail.
+read -r _ _ mac _ < <(ip -n h1 -br link show p1)
+read -r _ _ address _ < <(ip -n h1 -6 -br address show p1)
+ip -n h2 neigh replace "${address%/*}" lladdr "$mac" dev p1 nud permanent ||
+	die "cannot pin the neighbour"
 fault oneway
 check "one-way: why names the direction" explains "no answer$LINE on the way out"
 check "one-way: the sender's ping loses all on the way out" \
