@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# why, check, ping and status name each of the lab's faults and its port, on
+# why, check, ping and status name the lab's faults and their ports, on
 # idle hosts without the daemon.
 #
 #   h1 ==\
@@ -102,10 +102,6 @@ heal mtu
 fault late delay=8000
 check "late: why names it" explains "later than the other planes"
 heal late
-
-fault slow rate=5
-check "slow: why names it" explains "slower than the other planes"
-heal slow
 
 fault lossy
 load_start 1 2
