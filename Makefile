@@ -49,11 +49,12 @@ test: setup
 test-debug: setup
 	@scripts/test.sh --debug
 
-bench: setup
+bench:
+	@scripts/setup.sh bench
 	@scripts/bench.sh $(BENCH)
 
 lint: setup
-	@scripts/lint.sh $(LINT)
+	@scripts/lint.sh $(STEPS)
 
 clean:
 	rm -rf $(B) mpnic.ko
