@@ -1,5 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# usage: setup.sh [GROUP...]
+#
 # Install whatever is missing of packages.txt.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -23,7 +25,8 @@ command -v apt-get >/dev/null ||
 	die "this needs Debian's apt-get; $list names the packages"
 
 mapfile -t missing < <(comm -23 \
-	<(awk '/^[^#]/ { print $1 }' "$list" | sort -u) \
+	<(awk -v groups=" $* " '/^[^#]/ && (NF == 1 || index(groups, " " $2 " ")) { print $1 }' \
+		"$list" | sort -u) \
 	<(dpkg-query -W -f '${db:Status-Status} ${Package}\n' |
 		awk '$1 == "installed" { print $2 }' | sort -u))
 if ((${#missing[@]})); then
