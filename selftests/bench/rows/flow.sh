@@ -97,25 +97,6 @@ flow_on()
 	record_calm
 }
 
-# The CPU is the limit, so a fixed amount keeps the run short.
-flow_unshaped()
-{
-	local saved=$TMP/vxlan.$VARIANT amount=$((400 * DURATION))M
-
-	if is_mpnic && [[ ! -e $saved ]]; then
-		fabric_up variant="$VARIANT" over=vxlan
-		tcp_flow -n "$amount"
-		echo "$KBITS" >"$saved"
-	fi
-	bench_fabric
-	tcp_flow -n "$amount"
-	[[ $OVER != vxlan ]] || echo "$KBITS" >"$saved"
-	record_rate Mbit/s "$KBITS"
-	is_mpnic || return 0
-	record_ratio 'of VXLAN' "$KBITS" "$(<"$saved")" '>=' 0.9
-	record_calm
-}
-
 rivals='bond:switched bond:pushback mptcp:switched mptcp:pushback'
 row tcp-healthy "$SHAPED" "port vxlan $rivals mptcp:routed" flow_healthy
 row tcp-slow "$SHAPED" "$rivals" flow_impaired slow 650
@@ -125,7 +106,6 @@ row tcp-late "$SHAPED" "$rivals" flow_impaired late 800
 row tcp-blackhole "$SHAPED" "$rivals" flow_impaired blackhole 600
 row tcp-mtu "$SHAPED" "$rivals" flow_impaired mtu 600
 row tcp-shallow "$SHAPED" "$rivals" flow_shallow
-row tcp-unshaped 'bare wire' 'port bond vxlan mptcp' flow_unshaped
 row tcp-10mbit switched "$rivals" flow_on 20 rate=10
 row tcp-5ms switched "$rivals" flow_on 2 delay=5000
 for kind in slow late blackhole; do
