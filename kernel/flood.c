@@ -204,7 +204,7 @@ void mpnic_flood(struct mpnic *mp, struct sk_buff *skb)
 	if (skb_queue_len_lockless(&mp->flood_queue) >= QUEUE_LIMIT)
 		return mpnic_drop(mp, skb, MPNIC_STAT(TX_DROP_QUEUE_FULL));
 	skb_queue_tail(&mp->flood_queue, skb);
-	queue_work(system_unbound_wq, &mp->flood_work);
+	queue_work(system_dfl_wq, &mp->flood_work);
 }
 
 void mpnic_flood_init(struct mpnic *mp)

@@ -135,8 +135,8 @@ static int open_and_register(struct mpnic *mp, struct netlink_ext_ack *extack)
 	return err;
 }
 
-static int link_new(struct net *net, struct net_device *dev, struct nlattr *tb[],
-		    struct nlattr *data[], struct netlink_ext_ack *extack)
+static int link_new(struct net_device *dev, struct rtnl_newlink_params *params,
+		    struct netlink_ext_ack *extack)
 {
 	struct mpnic_plane *planes[MPNIC_MAX_PLANES] = {};
 	struct mpnic *mp = netdev_priv(dev);
@@ -148,9 +148,9 @@ static int link_new(struct net *net, struct net_device *dev, struct nlattr *tb[]
 			       "Making a device needs CAP_NET_ADMIN in the first user namespace");
 		return -EPERM;
 	}
-	mp->net = net;
-	read_settings(mp, data);
-	err = prepare_planes(mp, planes, tb, extack);
+	mp->net = rtnl_newlink_link_net(params);
+	read_settings(mp, params->data);
+	err = prepare_planes(mp, planes, params->tb, extack);
 	if (!err)
 		err = open_and_register(mp, extack);
 
@@ -189,6 +189,8 @@ static struct net *link_net(const struct net_device *dev)
 	return mp->net;
 }
 
+MPNIC_DEFINE_NEWLINK(link_new)
+
 struct rtnl_link_ops mpnic_link_ops __read_mostly = {
 	.kind = KBUILD_MODNAME,
 	.priv_size = sizeof(struct mpnic),
@@ -196,7 +198,7 @@ struct rtnl_link_ops mpnic_link_ops __read_mostly = {
 	.maxtype = IFLA_MPNIC_MAX,
 	.policy = link_policy,
 	.validate = link_validate,
-	.newlink = link_new,
+	.newlink = MPNIC_NEWLINK(link_new),
 	.get_size = link_size,
 	.fill_info = link_fill,
 	.get_link_net = link_net,

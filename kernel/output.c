@@ -172,17 +172,17 @@ static void output_one(struct mpnic *mp, struct sk_buff *skb)
 	skb->dev = NULL;
 	if (ipv6_addr_v4mapped(&hop.address)) {
 		udp_tunnel_xmit_skb(container_of(route->dst, struct rtable, dst),
-				    mp->socket->ipv4->sk, skb,
+				    mp->socket->ipv4, skb,
 				    route->source.s6_addr32[3],
 				    hop.address.s6_addr32[3], hop.tos, IPDEFTTL,
 				    htons(IP_DF), hop.source_port, mp->udp_port,
-				    !net_eq(mp->net, dev_net(mp->dev)), false);
+				    !net_eq(mp->net, dev_net(mp->dev)), false, 0);
 		return;
 	}
 	skb_scrub_packet(skb, !net_eq(mp->net, dev_net(mp->dev)));
-	udp_tunnel6_xmit_skb(route->dst, mp->socket->ipv6->sk, skb, NULL,
+	udp_tunnel6_xmit_skb(route->dst, mp->socket->ipv6, skb, NULL,
 			     &route->source, &hop.address, hop.tos, IPDEFTTL, 0,
-			     hop.source_port, mp->udp_port, false);
+			     hop.source_port, mp->udp_port, false, 0);
 }
 
 /* Sends all of @out. Needs RCU and bottom halves off, and no peer's lock. */

@@ -143,8 +143,8 @@ static struct mpnic_peer *peer_alloc(struct mpnic *mp, const u8 *node)
 	INIT_LIST_HEAD(&peer->macs);
 	spin_lock_init(&peer->timer_lock);
 	peer->timer_at = KTIME_MAX;
-	hrtimer_init(&peer->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
-	peer->timer.function = peer_timer;
+	hrtimer_setup(&peer->timer, peer_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_ABS_SOFT);
 	return peer;
 }
 
@@ -167,7 +167,7 @@ static struct mpnic_peer *peer_create(struct mpnic *mp, const u8 *node)
 
 	if (mp->peer_count >= MPNIC_MAX_PEERS) {
 		if (!mp->crowded)
-			mod_delayed_work(system_wq, &mp->reap_work, HZ);
+			mod_delayed_work(system_percpu_wq, &mp->reap_work, HZ);
 		mp->crowded = true;
 		return NULL;
 	}
@@ -190,7 +190,7 @@ static struct mpnic_peer *peer_create(struct mpnic *mp, const u8 *node)
 		list_add(&peer->reaped, &mp->reaped);
 		peer = NULL;
 	}
-	queue_delayed_work(system_wq, &mp->reap_work, REAP_INTERVAL);
+	queue_delayed_work(system_percpu_wq, &mp->reap_work, REAP_INTERVAL);
 	return peer;
 }
 
@@ -279,7 +279,7 @@ static void reap_work(struct work_struct *work)
 
 	reap(mp, false);
 	if (READ_ONCE(mp->peer_count))
-		queue_delayed_work(system_wq, &mp->reap_work, REAP_INTERVAL);
+		queue_delayed_work(system_percpu_wq, &mp->reap_work, REAP_INTERVAL);
 }
 
 /* Call once nothing can make a peer. */

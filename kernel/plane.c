@@ -115,7 +115,7 @@ void mpnic_planes_poll_carrier(struct mpnic *mp)
 	WRITE_ONCE(view->carrier, carriers(mp, view->present));
 	mpnic_view_commit(mp);
 	spin_unlock(&mp->view_lock);
-	mod_delayed_work(system_wq, &mp->plane_work, 0);
+	mod_delayed_work(system_percpu_wq, &mp->plane_work, 0);
 }
 
 /* Returns when the plane needs looking at again, or KTIME_MAX. */
@@ -232,7 +232,7 @@ void mpnic_planes_refresh(struct mpnic *mp)
 		netif_carrier_off(mp->dev);
 	/* Work that is already due must not be put off. */
 	if (next != KTIME_MAX)
-		queue_delayed_work(system_wq, &mp->plane_work,
+		queue_delayed_work(system_percpu_wq, &mp->plane_work,
 				   min_t(u64, nsecs_to_jiffies(next - now) + 1,
 					 HZ / 10));
 }
@@ -244,7 +244,7 @@ void mpnic_planes_work(struct work_struct *work)
 
 	/* This work is cancelled under RTNL. */
 	if (!rtnl_trylock()) {
-		queue_delayed_work(system_wq, &mp->plane_work, 1);
+		queue_delayed_work(system_percpu_wq, &mp->plane_work, 1);
 		return;
 	}
 	mpnic_planes_refresh(mp);

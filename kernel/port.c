@@ -229,7 +229,7 @@ static void address_changed(struct net_device *dev, enum mpnic_kind kind,
 	rcu_read_lock();
 	list_for_each_entry_rcu(mp, &mpnic_devices, list)
 		if (plane_of(mp, dev))
-			mod_delayed_work(system_wq, &mp->plane_work, 0);
+			mod_delayed_work(system_percpu_wq, &mp->plane_work, 0);
 	rcu_read_unlock();
 }
 

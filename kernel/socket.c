@@ -10,7 +10,7 @@ static LIST_HEAD(sockets);
 /* ICMP errors are not taken: anyone can forge them, and a cached path MTU
  * would keep a mended plane out for minutes. Probes find the same faults.
  */
-static struct socket *open_socket(struct mpnic_socket *socket, int family)
+static struct sock *open_socket(struct mpnic_socket *socket, int family)
 {
 	struct udp_port_cfg address = {
 		.family = family,
@@ -33,23 +33,23 @@ static struct socket *open_socket(struct mpnic_socket *socket, int family)
 	err = udp_sock_create(socket->net, &address, &sock);
 	if (err)
 		return ERR_PTR(err);
-	setup_udp_tunnel_sock(socket->net, sock, &tunnel);
-	udp_tunnel_notify_add_rx_port(sock, UDP_TUNNEL_TYPE_GENEVE);
-	return sock;
+	setup_udp_tunnel_sock(socket->net, sock->sk, &tunnel);
+	udp_tunnel_notify_add_rx_port(sock->sk, UDP_TUNNEL_TYPE_GENEVE);
+	return sock->sk;
 }
 
-static void close_socket(struct socket *sock)
+static void close_socket(struct sock *sk)
 {
-	if (!sock)
+	if (!sk)
 		return;
-	udp_tunnel_notify_del_rx_port(sock, UDP_TUNNEL_TYPE_GENEVE);
-	udp_tunnel_sock_release(sock);
+	udp_tunnel_notify_del_rx_port(sk, UDP_TUNNEL_TYPE_GENEVE);
+	udp_tunnel_sock_release(sk);
 }
 
 struct mpnic_socket *mpnic_socket_get(struct net *net, __be16 port)
 {
 	struct mpnic_socket *socket;
-	struct socket *sock;
+	struct sock *sk;
 
 	ASSERT_RTNL();
 	list_for_each_entry(socket, &sockets, list) {
@@ -67,20 +67,20 @@ struct mpnic_socket *mpnic_socket_get(struct net *net, __be16 port)
 	socket->users = 1;
 	list_add(&socket->list, &sockets);
 
-	sock = open_socket(socket, AF_INET);
-	if (IS_ERR(sock))
+	sk = open_socket(socket, AF_INET);
+	if (IS_ERR(sk))
 		goto undo;
-	socket->ipv4 = sock;
-	sock = open_socket(socket, AF_INET6);
-	if (!IS_ERR(sock))
-		socket->ipv6 = sock;
-	else if (PTR_ERR(sock) != -EAFNOSUPPORT)
+	socket->ipv4 = sk;
+	sk = open_socket(socket, AF_INET6);
+	if (!IS_ERR(sk))
+		socket->ipv6 = sk;
+	else if (PTR_ERR(sk) != -EAFNOSUPPORT)
 		goto undo;
 	return socket;
 
 undo:
 	mpnic_socket_put(socket);
-	return ERR_CAST(sock);
+	return ERR_CAST(sk);
 }
 
 void mpnic_socket_put(struct mpnic_socket *socket)
@@ -94,12 +94,12 @@ void mpnic_socket_put(struct mpnic_socket *socket)
 	kfree_rcu(socket, rcu);
 }
 
-static void offload(struct net_device *dev, struct socket *sock, bool add)
+static void offload(struct net_device *dev, struct sock *sk, bool add)
 {
-	if (sock && add)
-		udp_tunnel_push_rx_port(dev, sock, UDP_TUNNEL_TYPE_GENEVE);
-	else if (sock)
-		udp_tunnel_drop_rx_port(dev, sock, UDP_TUNNEL_TYPE_GENEVE);
+	if (sk && add)
+		udp_tunnel_push_rx_port(dev, sk, UDP_TUNNEL_TYPE_GENEVE);
+	else if (sk)
+		udp_tunnel_drop_rx_port(dev, sk, UDP_TUNNEL_TYPE_GENEVE);
 }
 
 /* A NIC asks which UDP ports carry tunnels. */

@@ -6,8 +6,8 @@
 
 /* One UDP port of one namespace, shared by its devices. Changed under RTNL. */
 struct mpnic_socket {
-	struct socket *ipv4;
-	struct socket *ipv6;		/* NULL if IPv6 was off at boot */
+	struct sock *ipv4;
+	struct sock *ipv6;		/* NULL if IPv6 was off at boot */
 	DECLARE_HASHTABLE(planes, 6);	/* by port, under RCU */
 	struct net *net;
 	__be16 port;

@@ -41,3 +41,24 @@ unpack_debs()
 	done
 	rm -r "$dir/debs"
 }
+
+# Prints the mirror of Debian that apt is set up with.
+mirror()
+{
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p |
+		grep . || die "apt has no mirror of Debian; run 'apt-get update' as root"
+}
+
+# unpack_root DIR SUITE PACKAGES [MMDEBSTRAP-ARGUMENT...]: unpack packages of any
+# release or architecture, with all that they depend on. Nothing of them is run.
+unpack_root()
+{
+	local from
+
+	from=$(mirror) || exit
+	rm -rf "$1"
+	mkdir -p "$1"
+	mmdebstrap --quiet --mode=chrootless --variant=extract --include="$3" \
+		"$2" "$1" "$from" "${@:4}" >&2 || die "cannot unpack $3 of Debian $2"
+}

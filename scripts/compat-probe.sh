@@ -27,5 +27,15 @@ compiles '' "$@"
 
 probe LLTX_FIELD 'static bool f(struct net_device *d) { return d->lltx; }' "$@"
 probe GSO_HEADER '#include <net/gso.h>' "$@"
+probe NETDEV_LOCK_HEADER '#include <net/netdev_lock.h>' "$@"
+probe PERCPU_WQ 'static void *p = &system_percpu_wq;' "$@"
+probe DFL_WQ 'static void *p = &system_dfl_wq;' "$@"
+probe HRTIMER_SETUP 'static void *p = hrtimer_setup;' "$@"
+probe NEWLINK_PARAMS '#include <net/rtnetlink.h>
+static struct rtnl_newlink_params params = { .tb = NULL };' "$@"
+probe TUNNEL_SK '#include <net/udp_tunnel.h>
+void udp_tunnel_sock_release(struct sock *sk);' "$@"
+probe TUNNEL_CB_FLAGS '#include <net/udp_tunnel.h>
+static void f(void) { udp_tunnel_xmit_skb(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0); }' "$@"
 probe SPLIT_OPS '#include <net/genetlink.h>
 static struct genl_split_ops op = { .cmd = 1 };' "$@"

@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: kernel.sh 6.1|6.12|debug
+# usage: kernel.sh 6.1|6.12|newest|debug
 #
 # Fetch a kernel into the cache, unless it is there, and print its directory:
 #   release       what uname -r will say
 #   image         what QEMU boots
 #   build/        what modules are built against
 #   lib/modules/  its own modules
+# "newest" is the latest in the backports of Debian 13.
 # Packages are only unpacked: installing them would change the boot menu.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -30,37 +31,56 @@ trim_modules()
 	find "$1" -name '*.ko.xz' -print0 | xargs -0 -r -n 64 -P "$(nproc)" unxz
 }
 
-fetch()
+# fetch_stock METAPACKAGE
+fetch_stock()
 {
-	local headers release
+	local headers
 
-	if ! headers=$(depends "$meta" '^linux-headers-'); then
-		die "apt does not know $meta; run 'apt-get update' as root, on Debian 12"
+	if ! headers=$(depends "$1" '^linux-headers-'); then
+		die "apt does not know $1; run 'apt-get update' as root, on Debian 12"
 	fi
 	release=${headers#linux-headers-}
 	say "Fetching Linux $release into $dir"
 	rm -rf "$dir"
 	unpack_debs "$dir" "linux-image-$release" "$headers" \
 		"$(depends "$headers" '-common$')" "$(depends "$headers" '^linux-kbuild-')"
-
 	ln -s "boot/vmlinuz-$release" "$dir/image"
-	ln -s "usr/src/$headers" "$dir/build"
-	sed -i "s| /usr/src/| $dir/usr/src/|" "$dir/build/Makefile"
+	sed -i "s| /usr/src/| $dir/usr/src/|" "$dir/usr/src/$headers/Makefile"
+}
+
+# These headers need a newer compiler and C library than this machine has, so
+# they come with a /usr of their own, which kmod.sh builds under.
+fetch_newest()
+{
+	local packages=base-files,bash,binutils,coreutils,dash,diffutils,findutils,grep,make,mawk,sed
+	local suite=trixie
+
+	packages+=,linux-headers-amd64/$suite-backports,linux-image-amd64/$suite-backports
+	say "Fetching the newest Linux of $suite-backports, and its compiler, into $dir"
+	unpack_root "$dir" $suite "$packages" "deb $(mirror) $suite-backports main"
+	release=$(ls "$dir/lib/modules")
+	ln -s "lib/modules/$release/vmlinuz" "$dir/image"
+	ln -s mawk "$dir/usr/bin/awk"
+	ln -s ../.. "$dir/usr/src/linux-headers-$release/own-usr"
+}
+
+case ${1-} in
+6.1) fetch=(fetch_stock linux-headers-amd64) ;;
+6.12) fetch=(fetch_stock linux-headers-6.12-amd64) ;;
+newest) fetch=(fetch_newest) ;;
+debug) exec "$ROOT/scripts/debug-kernel.sh" ;;
+*) die "unknown kernel '${1-}': choose 6.1, 6.12, newest or debug" ;;
+esac
+
+dir=$CACHE/$1
+lock "$1"
+if [[ ! -s $dir/release ]]; then
+	"${fetch[@]}"
+	ln -s "usr/src/linux-headers-$release" "$dir/build"
 	# With this file present, Kbuild would need pahole.
 	rm -f "$dir/build/vmlinux"
 	trim_modules "$dir/lib/modules/$release/kernel"
 	depmod -b "$dir" "$release" 2>/dev/null
 	echo "$release" >"$dir/release"
-}
-
-case ${1-} in
-6.1) meta=linux-headers-amd64 ;;
-6.12) meta=linux-headers-6.12-amd64 ;;
-debug) exec "$ROOT/scripts/debug-kernel.sh" ;;
-*) die "unknown kernel '${1-}': choose 6.1, 6.12 or debug" ;;
-esac
-
-dir=$CACHE/$1
-lock "$1"
-[[ -s $dir/release ]] || fetch
+fi
 echo "$dir"

@@ -32,5 +32,14 @@ while read -r file; do
 	ln -s "$src/$file" "$dir/$file"
 done < <(cd "$src" && find kernel -name '*.[ch]' -o -name Kbuild -o -name Makefile)
 
+# Headers from a later Debian bring their own tools; see kernel.sh.
+enter=()
+if [[ -d $headers/own-usr ]]; then
+	# shellcheck disable=SC2016
+	enter=(unshare --map-root-user --mount
+		sh -ec 'mount --bind "$0" /usr; PATH=/usr/bin exec "$@"' "$headers/own-usr")
+fi
+
 unset MAKEFLAGS MAKELEVEL
-make -s -C "$headers" M="$dir" -j"$(nproc)" CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules >&2
+"${enter[@]}" make -s -C "$headers" M="$dir" -j"$(nproc)" \
+	CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules >&2
