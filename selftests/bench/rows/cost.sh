@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034,SC2153,SC2154
+# Where the CPU is the limit, against VXLAN on one port.
+
+# profiled COMMAND...: scripts/profile.sh asks for samples of the whole guest.
+profiled()
+{
+	local status=0 perf
+
+	[[ ${MPNIC_PROFILE-} ]] || { "$@"; return; }
+	cat /proc/kallsyms >"$MPNIC_RESULTS/kallsyms"
+	mkfifo "$TMP"/{control,done}
+	perf record --quiet --all-cpus -e cpu-clock -c 20011 --synth=no --no-buildid \
+		--no-bpf-event --delay=-1 --control "fifo:$TMP/control,$TMP/done" -o "$TMP/perf" &
+	perf=$!
+	echo enable >"$TMP/control"
+	read -r <"$TMP/done"
+	"$@" || status=$?
+	kill -INT "$perf"
+	wait "$perf"
+	mv "$TMP/perf" "$MPNIC_RESULTS/$ROW-$VARIANT-$OVER.perf"
+	rm "$TMP"/{control,done}
+	return "$status"
+}
+
+# against_vxlan VALUE OP TARGET
+against_vxlan()
+{
+	local saved=$TMP/vxlan.$ROW.$VARIANT
+
+	[[ $OVER != vxlan ]] || echo "$1" >"$saved"
+	! is_mpnic || [[ ! -e $saved ]] || record_ratio 'of VXLAN' "$1" "$(<"$saved")" "${@:2}"
+}
+
+# cost_flow TARGET KEY=VALUE...: a fixed amount keeps the run short.
+cost_flow()
+{
+	bench_fabric "${@:2}"
+	profiled tcp_flow -n "$((400 * DURATION))M"
+	record_rate Mbit/s "$KBITS"
+	against_vxlan "$KBITS" '>=' "$1"
+	record_calm
+}
+
+time_datagrams()
+{
+	RESULT=$(datagrams "$1" h1 h2 "${ADDR[2]}") || die "the datagrams did not pass"
+}
+
+cost_packets()
+{
+	bench_fabric "$@"
+	profiled time_datagrams rate
+	record packets/s "$RESULT"
+	against_vxlan "$RESULT" '>=' 0.7
+}
+
+cost_round_trip()
+{
+	bench_fabric "$@"
+	profiled time_datagrams round-trip
+	record_ratio us "$RESULT" 1000
+	against_vxlan "$RESULT" '<=' 1.15
+}
+
+row tcp-unshaped 'bare wire' 'port bond vxlan mptcp' cost_flow 0.95
+row tcp-unshaped-ipv4 'bare wire' vxlan cost_flow 0.95 underlay=4only
+row tcp-unshaped-1500 bare 'port vxlan' cost_flow 0.8 mtu=1500
+row udp-64-bytes bare 'port vxlan' cost_packets
+row idle-round-trip bare 'port vxlan' cost_round_trip
+row idle-round-trip-ipv4 bare vxlan cost_round_trip underlay=4only
