@@ -9,8 +9,16 @@
 #include "port.h"
 #include "tag.h"
 
-/* Enough for a device with all its planes, or a peer with all its paths. */
-#define MESSAGE_SIZE	(MPNIC_MAX_PLANES * SZ_1K + SZ_2K)
+/* Enough for a peer with all its paths. */
+#define PEER_SIZE	(MPNIC_MAX_PLANES * SZ_256 + SZ_1K)
+
+/* Room for all 32 planes would be too large to count on in a fragmented host.
+ * The spare part covers planes that are added before a dump gets to them.
+ */
+static size_t dev_size(const struct mpnic *mp)
+{
+	return hweight32(READ_ONCE(mp->view.present)) * SZ_1K + SZ_4K;
+}
 
 /* Each set that has 64-bit values begins with its pad. */
 static int put_u64(struct sk_buff *skb, int type, u64 value)
@@ -295,14 +303,14 @@ static int put_message(struct sk_buff *skb, const struct message *message,
 	return err;
 }
 
-static int reply(struct genl_info *info,
+static int reply(struct genl_info *info, size_t size,
 		 int (*put)(struct sk_buff *skb, void *object), void *object)
 {
 	const struct message message = {
 		.portid = info->snd_portid, .seq = info->snd_seq,
 		.command = info->genlhdr->cmd, .put = put,
 	};
-	struct sk_buff *skb = genlmsg_new(MESSAGE_SIZE, GFP_KERNEL);
+	struct sk_buff *skb = genlmsg_new(size, GFP_KERNEL);
 	int err = skb ? put_message(skb, &message, object) : -ENOMEM;
 
 	if (!err)
@@ -313,7 +321,7 @@ static int reply(struct genl_info *info,
 
 int mpnic_nl_dev_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return reply(info, put_dev, info->user_ptr[0]);
+	return reply(info, dev_size(info->user_ptr[0]), put_dev, info->user_ptr[0]);
 }
 
 static int put_named_peer(struct sk_buff *skb, void *object)
@@ -337,12 +345,23 @@ int mpnic_nl_peer_get(struct sk_buff *skb, struct genl_info *info)
 {
 	if (GENL_REQ_ATTR_CHECK(info, MPNIC_A_PEER_NODE))
 		return -EINVAL;
-	return reply(info, put_named_peer, info);
+	return reply(info, PEER_SIZE, put_named_peer, info);
 }
 
-int mpnic_nl_dump_start(struct netlink_callback *cb)
+int mpnic_nl_dev_dump_start(struct netlink_callback *cb)
 {
-	cb->min_dump_alloc = MESSAGE_SIZE;
+	const struct mpnic *mp;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(mp, &mpnic_devices, list)
+		cb->min_dump_alloc = max_t(u32, cb->min_dump_alloc, dev_size(mp));
+	rcu_read_unlock();
+	return 0;
+}
+
+int mpnic_nl_peer_dump_start(struct netlink_callback *cb)
+{
+	cb->min_dump_alloc = PEER_SIZE;
 	return 0;
 }
 

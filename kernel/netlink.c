@@ -108,7 +108,7 @@ static const struct genl_ops ops[] = {
 	{
 		OP(DEV_GET, dev_get, DEV_ID),
 		.doit = mpnic_nl_dev_get,
-		.start = mpnic_nl_dump_start,
+		.start = mpnic_nl_dev_dump_start,
 		.dumpit = mpnic_nl_dev_dump,
 	}, {
 		OP(DEV_SET, dev_set, DEV_ID),
@@ -129,7 +129,7 @@ static const struct genl_ops ops[] = {
 	}, {
 		OP(PEER_GET, peer, PEER_DEV_ID),
 		.doit = mpnic_nl_peer_get,
-		.start = mpnic_nl_dump_start,
+		.start = mpnic_nl_peer_dump_start,
 		.dumpit = mpnic_nl_peer_dump,
 	}, {
 		OP(LISTED_ADD, listed, LISTED_DEV_ID),

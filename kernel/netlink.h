@@ -20,7 +20,8 @@ struct mpnic *mpnic_nl_find(const struct net *net, const struct nlattr *id,
 /* The handlers; those of requests run under RTNL, with the device found. */
 int mpnic_nl_dev_get(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_peer_get(struct sk_buff *skb, struct genl_info *info);
-int mpnic_nl_dump_start(struct netlink_callback *cb);
+int mpnic_nl_dev_dump_start(struct netlink_callback *cb);
+int mpnic_nl_peer_dump_start(struct netlink_callback *cb);
 int mpnic_nl_dev_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int mpnic_nl_peer_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int mpnic_nl_listed_dump(struct sk_buff *skb, struct netlink_callback *cb);
