@@ -102,6 +102,8 @@ static void pad(struct sk_buff *skb, u32 len)
 		skb_add_rx_frag(skb, i, ZERO_PAGE(0), 0, part, part);
 		len -= part;
 	}
+	/* Nothing on the way may work on them in place. */
+	skb_shinfo(skb)->flags |= SKBFL_SHARED_FRAG;
 }
 
 /* Sends @probe on @path in a payload of at least @len bytes. */

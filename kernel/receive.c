@@ -78,15 +78,17 @@ static int check_header(const struct mpnic_header *header)
 	return 0;
 }
 
-static void read_origin(const struct sk_buff *skb, struct mpnic_origin *from)
+/* Returns false for an IPv6 source that would pass for an IPv4 one. */
+static bool read_origin(const struct sk_buff *skb, struct mpnic_origin *from)
 {
 	if (ip_hdr(skb)->version == 4) {
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &from->address);
 		from->congested = INET_ECN_is_ce(ip_hdr(skb)->tos);
-	} else {
-		from->address = ipv6_hdr(skb)->saddr;
-		from->congested = INET_ECN_is_ce(ipv6_get_dsfield(ipv6_hdr(skb)));
+		return true;
 	}
+	from->address = ipv6_hdr(skb)->saddr;
+	from->congested = INET_ECN_is_ce(ipv6_get_dsfield(ipv6_hdr(skb)));
+	return !ipv6_addr_v4mapped(&from->address);
 }
 
 static void receive_tagged(struct mpnic_plane *plane,
@@ -133,7 +135,8 @@ static void receive(struct mpnic_plane *plane, const struct mpnic_header *header
 	ktime_t now = ktime_get();
 	struct mpnic_peer *peer;
 
-	read_origin(skb, &from);
+	if (unlikely(!read_origin(skb, &from)))
+		return mpnic_drop(mp, skb, MPNIC_STAT(RX_DROP_SOURCE));
 	if (mpnic_type_has_frame(header->type) && skb->len < OUTER_LEN + ETH_HLEN)
 		return mpnic_drop(mp, skb, MPNIC_STAT(RX_DROP_SHORT));
 	if (iptunnel_pull_header(skb, OUTER_LEN, header->protocol,
