@@ -44,6 +44,7 @@ struct mpnic_tally *mpnic_census(struct mpnic *mp)
 			mpnic_for_each_path(path, peer, peer->planes)
 				count_path(&tallies[path->plane], peer, path);
 		spin_unlock_bh(&peer->lock);
+		cond_resched_rcu();
 	}
 	rcu_read_unlock();
 	return tallies;

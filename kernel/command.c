@@ -310,6 +310,7 @@ static void forget_hearsay(struct mpnic *mp)
 		mpnic_for_each_path(path, peer, peer->planes)
 			path->hears = 0;
 		spin_unlock_bh(&peer->lock);
+		cond_resched_rcu();
 	}
 	rcu_read_unlock();
 }
