@@ -322,6 +322,22 @@ static void set_addresses(struct mpnic_peer *peer, struct mpnic_path *path,
 	path->kind = preferred;
 }
 
+static void retire_session(struct mpnic_peer *peer)
+{
+	u32 *former = peer->former_sessions;
+
+	memmove(former + 1, former, sizeof(peer->former_sessions) - sizeof(*former));
+	*former = peer->remote_session;
+}
+
+static bool is_retired(const struct mpnic_peer *peer, u32 session)
+{
+	for (int i = 0; i < ARRAY_SIZE(peer->former_sessions); i++)
+		if (peer->former_sessions[i] == session)
+			return true;
+	return false;
+}
+
 /* Returns false if a path could not be made; the peer will knock again. */
 static bool install(struct mpnic_peer *peer, const struct mpnic_origin *from,
 		    const struct mpnic_wire_hello *hello)
@@ -340,8 +356,10 @@ static bool install(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	peer->mtu = ntohs(hello->mtu);
 	peer->features = ntohl(hello->features);
 	memcpy(peer->mac, hello->mac, ETH_ALEN);
-	if (peer->remote_session != ntohl(hello->session))
+	if (peer->remote_session != ntohl(hello->session)) {
+		retire_session(peer);
 		mpnic_session_start(peer, ntohl(hello->session));
+	}
 	mpnic_for_each_path(path, peer, peer->planes) {
 		u32 bit = BIT(path->plane);
 
@@ -370,6 +388,15 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	/* Only the peer knows its id, wherever it has moved. */
 	if (!known && !may_speak(peer, from, header, now))
 		return MPNIC_STAT(RX_DROP_SOURCE);
+	/* We would number from the start, and the peer would go on where it
+	 * was. If this is more than a late hello, we need a new id too.
+	 */
+	if (!known && is_retired(peer, ntohl(hello->session))) {
+		if (peer->state != MPNIC_PEER_STATE_UP)
+			mpnic_peer_abandon(peer);
+		return MPNIC_STAT(RX_DROP_SESSION);
+	}
+
 	spin_lock(&peer->rx.lock);
 	installed = install(peer, from, hello);
 	spin_unlock(&peer->rx.lock);

@@ -207,6 +207,18 @@ struct mpnic_peer *mpnic_peer_get(struct mpnic *mp, const u8 *node)
 	return peer;
 }
 
+/* Has the peer forgotten, so that the next handshake gives it a new id. */
+void mpnic_peer_abandon(struct mpnic_peer *peer)
+{
+	struct mpnic *mp = peer->mp;
+
+	spin_lock(&mp->table_lock);
+	if (!peer->abandoned)
+		mod_delayed_work(system_percpu_wq, &mp->reap_work, 0);
+	peer->abandoned = true;
+	spin_unlock(&mp->table_lock);
+}
+
 /* No table leads to the peer, and all readers have left: only its timer can
  * still reach it.
  */
@@ -248,7 +260,7 @@ static void reap(struct mpnic *mp, bool all)
 		spin_lock_bh(&mp->table_lock);
 		if (peer->dead) {
 			/* Its creation failed. */
-		} else if (all || is_unwanted(peer, mp->crowded)) {
+		} else if (all || peer->abandoned || is_unwanted(peer, mp->crowded)) {
 			unpublish(peer);
 			list_add(&peer->reaped, &mp->reaped);
 		} else {

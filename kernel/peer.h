@@ -113,6 +113,7 @@ struct mpnic_peer {
 	u8 tells;			/* tries left to tell of our view */
 	u32 tell_stamp;
 
+	u32 former_sessions[4];		/* the peer's, latest first */
 	u32 boot;
 	u32 features;
 	u32 mtu;
@@ -136,6 +137,7 @@ struct mpnic_peer {
 
 	/* Under mp->table_lock. */
 	bool dead;
+	bool abandoned;
 	unsigned int mac_count;
 	struct list_head macs;
 	struct list_head reaped;
@@ -191,6 +193,7 @@ void mpnic_peers_destroy(struct mpnic *mp);
 struct mpnic_peer *mpnic_peer_by_session(struct mpnic *mp, u32 session);
 struct mpnic_peer *mpnic_peer_by_node(struct mpnic *mp, const u8 *node);
 struct mpnic_peer *mpnic_peer_get(struct mpnic *mp, const u8 *node);
+void mpnic_peer_abandon(struct mpnic_peer *peer);
 void mpnic_peer_arm(struct mpnic_peer *peer, ktime_t when);
 void mpnic_peer_touch(struct mpnic_peer *peer, ktime_t now);
 void mpnic_peer_set_state(struct mpnic_peer *peer, enum mpnic_peer_state state,
