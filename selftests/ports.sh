@@ -17,6 +17,16 @@ snapshot()
 	END
 }
 
+# Link-watch brings states, link-local addresses and their routes up to a second late.
+ports_settled()
+{
+	local now
+
+	now=$(snapshot)
+	[[ $now != *@(tentative|linkdown)* ]] &&
+		(($(grep -Ec ' state UP |inet6 fe80:|^local fe80:' <<<"$now") == 8))
+}
+
 unchanged()
 {
 	equal "$(snapshot)" "$BEFORE"
@@ -69,6 +79,7 @@ queue ip 2 "addr add 10.7.0.2/24 dev p0"
 queue ip 2 "addr add 10.8.0.1/32 dev lo"
 queue_run
 wait_for 10 others_work || die "the ports do not work without mpnic"
+wait_for 20 ports_settled || die "the ports do not settle: $(snapshot)"
 BEFORE=$(snapshot)
 
 mpnic_up 1
