@@ -49,10 +49,12 @@ share()
 count()
 {
 	awk '
-	function fail(why) { failed++; bad++; print "FAILED [" suite "] " why }
+	function fail(why) { failed++; bad++; print "FAILED [" suite "] " why said; said = "" }
 	FNR == 1 { suite = FILENAME; gsub(/.*\/|\.tap$/, "", suite); seen = bad = 0 }
+	/^# failed: / { said = ""; lines = 12 }
+	/^# / && lines-- > 0 { said = said "\n    " substr($0, 1, 300) }
 	/^not ok/ || /^Bail out/ || (/^ok/ && toupper($0) ~ /# *SKIP/) { fail($0); next }
-	/^ok/ { passed++; seen++ }
+	/^ok/ { passed++; seen++; said = "" }
 	/^# exit [0-9]+$/ && !bad && ($3 || !seen) { fail($3 ? "exit code " $3 : "no tests") }
 	END { printf "%d passed, %d failed\n", passed, failed; exit failed || !passed }
 	' "${logs[@]}" </dev/null

@@ -3,8 +3,10 @@
 # usage: run.sh [--debug] [NAME...]
 #
 # Run selftests/NAME.sh, or all of them, and merge their TAP into one stream.
-# --debug adds the KUnit suites (NAME "kunit") and a search for leaks.
+# --debug adds the KUnit suites (NAME "kunit"), the scripts in debug/ and a search
+# for leaks. A script's time limit is in the settings file nearest to it.
 set -u
+shopt -s extglob
 cd "$(dirname "$0")/.." || exit
 
 KMEMLEAK=/sys/kernel/debug/kmemleak
@@ -20,7 +22,10 @@ result()
 run_script()
 {
 	local name=$1 first=$count before=$failed start=$SECONDS plan='' line pid status
+	local settings=${1%/*}/settings limit
 
+	[[ -f $settings ]] || settings=settings
+	limit=$(($(sed -n 's/^timeout=//p' "$settings") * ${MPNIC_PATIENCE:-1}))
 	echo "# selftests: mpnic: $name.sh"
 	echo "selftests: mpnic: $name.sh" >/dev/kmsg
 	# timeout leads a process group, so whatever the test leaves behind can be ended.
@@ -102,21 +107,19 @@ find_leaks()
 	fi
 }
 
-limit=$(sed -n 's/^timeout=//p' settings)
 if [[ ${1-} == --debug ]]; then
 	shift
 	debug=1
 	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
-	(($#)) || set -- kunit ./*.sh
+	(($#)) || set -- kunit ./*.sh debug/*.sh
 fi
-limit=$((limit * ${MPNIC_PATIENCE:-1}))
 (($#)) || set -- ./*.sh
 
 [[ ${MPNIC_CLOCK-} != emulated ]] || hold_static_keys
 
 echo "TAP version 13"
 for name; do
-	name=${name##*/}
+	name=${name#@(.|selftests)/}
 	if [[ $name == kunit ]]; then
 		run_kunit
 	else
