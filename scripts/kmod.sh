@@ -38,6 +38,8 @@ if [[ -d $headers/own-usr ]]; then
 	# shellcheck disable=SC2016
 	enter=(unshare --map-root-user --mount
 		sh -ec 'mount --bind "$0" /usr; PATH=/usr/bin exec "$@"' "$headers/own-usr")
+	# By any other name, Kbuild would take the headers for its output directory.
+	headers=/usr/src/${headers##*/}
 fi
 
 unset MAKEFLAGS MAKELEVEL
