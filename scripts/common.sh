@@ -42,12 +42,12 @@ unpack_debs()
 	rm -r "$dir/debs"
 }
 
-# Prints the mirror of Debian that apt is set up with.
+# mirror Debian|Debian-Security: print the mirror that apt is set up with.
 mirror()
 {
 	# shellcheck disable=SC2016
-	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p |
-		grep . || die "apt has no mirror of Debian; run 'apt-get update' as root"
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $1" |
+		sed -n 1p | grep . || die "apt has no mirror of $1; run 'apt-get update' as root"
 }
 
 # unpack_root DIR SUITE PACKAGES [MMDEBSTRAP-ARGUMENT...]: unpack packages of any
@@ -56,7 +56,7 @@ unpack_root()
 {
 	local from
 
-	from=$(mirror) || exit
+	from=$(mirror Debian) || exit
 	rm -rf "$1"
 	mkdir -p "$1"
 	mmdebstrap --quiet --mode=chrootless --variant=extract --include="$3" \

@@ -57,7 +57,7 @@ fetch_newest()
 
 	packages+=,linux-headers-amd64/$suite-backports,linux-image-amd64/$suite-backports
 	say "Fetching the newest Linux of $suite-backports, and its compiler, into $dir"
-	unpack_root "$dir" $suite "$packages" "deb $(mirror) $suite-backports main"
+	unpack_root "$dir" $suite "$packages" "deb $(mirror Debian) $suite-backports main"
 	release=$(ls "$dir/lib/modules")
 	ln -s "lib/modules/$release/vmlinuz" "$dir/image"
 	ln -s mawk "$dir/usr/bin/awk"

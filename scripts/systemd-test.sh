@@ -6,10 +6,11 @@
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/guest.sh
+. "$ROOT/scripts/guest.sh"
 
 KERNEL=${KERNEL:-6.12}
 GUEST=$ROOT/selftests/systemd
-BOOT_MODULES=(virtio_pci virtio_blk crc32c_generic ext4)
 MODULES=(udp_tunnel ip6_udp_tunnel veth sch_ingress cls_matchall act_gact 9p 9pnet_fd virtio_net
 	autofs4)
 count=0 failed=0 qemu='' pids=()
@@ -39,67 +40,34 @@ cleanup()
 	rm -rf "$job"
 }
 
-# The files of these modules and of those they need, in the order of loading.
-module_files()
-{
-	modprobe -C /dev/null -d "$kdir" -S "$release" -a -D "$@" |
-		awk '$1 == "insmod" && !seen[$2]++ { print $2 }'
-}
-
 # What the first boot adds to the root.
 stage_files()
 {
 	local to=$1 modules=$1/usr/lib/modules/$release
 
-	mkdir -p "$to"/{usr/sbin,etc/systemd/{network,system}} "$modules"
+	mkdir -p "$to"/{usr/lib,etc/systemd/{network,system}}
 	ln -s usr/lib "$to/lib"
-	"$ROOT/scripts/systemd/install.sh" "$to"
-	cp "$B"/{mpnicd,mpctl,tools/stream} "$to/usr/sbin"
+	B=$B DESTDIR=$to PREFIX=/usr "$ROOT/scripts/install.sh" tools
+	cp "$B/tools/stream" "$to/usr/sbin"
 	cp "$ROOT"/scripts/systemd/examples/mp0.conf "$to/etc/mpnic"
 	cp "$ROOT"/scripts/systemd/examples/*.network "$to/etc/systemd/network"
 	cp "$GUEST"/*.service "$GUEST"/*.mount "$to/etc/systemd/system"
 	install -D -t "$to/selftests/systemd" "$GUEST"/*.sh
 	install -D -t "$to/selftests/lib" "$ROOT"/selftests/lib/{base,tap}.sh
 
-	module_files "${MODULES[@]}" | xargs cp -t "$modules"
-	cp "$kdir/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} "$modules"
+	copy_modules "$to" "${MODULES[@]}"
 	strip --strip-debug -o "$modules/mpnic.ko" "${MPNIC_MODULE:-$B/kmod/$KERNEL}/mpnic.ko"
 	depmod -b "$to" "$release" 2>/dev/null
 	rm "$to/lib"
 }
 
-make_initramfs()
-{
-	local dir=$job/initramfs n=10 ko
-
-	mkdir -p "$dir"/{bin,modules}
-	cp /bin/busybox "$dir/bin"
-	cp "$GUEST/init.sh" "$dir/init"
-	while read -r ko; do
-		cp "$ko" "$dir/modules/$((n++))-${ko##*/}"
-	done < <(module_files "${BOOT_MODULES[@]}")
-	stage_files "$dir/files"
-	(cd "$dir" && find . | cpio --quiet -o -H newc -R 0:0) >"$job/cpio"
-}
-
 # The two NICs lead to a hub inside QEMU, and no further.
 start_guest()
 {
-	local accel=(-accel 'tcg,thread=multi' -cpu qemu64)
-	local append='console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable'
-
-	append+=' mitigations=off cryptomgr.notests net.ifnames=0 systemd.show_status=1'
-	! { [[ -w /dev/kvm ]] && grep -Eqw 'vmx|svm' /proc/cpuinfo; } || accel=(-accel kvm -cpu host)
-	: >"$job/tap"
-	timeout "$((300 * ${MPNIC_PATIENCE:-1}))" qemu-system-x86_64 -nodefaults -no-user-config \
-		-display none -no-reboot -m 1024 -smp 2 "${accel[@]}" -append "$append" \
-		-kernel "$kdir/image" -initrd "$job/cpio" \
-		-drive "file=$job/disk,format=raw,if=virtio,cache=unsafe" \
+	boot_disk "$job" 300 "$console" \
 		-netdev hubport,id=a,hubid=0 -device virtio-net-pci,netdev=a,addr=8,romfile=,speed=400000 \
 		-netdev hubport,id=b,hubid=0 \
-		-device virtio-net-pci,netdev=b,addr=9,romfile=,speed=100000,mac=02:00:00:00:00:09 \
-		-serial "file:$console" -serial "file:$job/tap" </dev/null 2>"$job/qemu" &
-	qemu=$!
+		-device virtio-net-pci,netdev=b,addr=9,romfile=,speed=100000,mac=02:00:00:00:00:09
 }
 
 read_guest()
@@ -123,7 +91,7 @@ read_guest()
 	qemu=''
 	[[ $finished ]] || cat "$job/qemu" "$console" | tail -n 40 | sed 's/^/# /'
 	check "boot $boot ran to its end" test "$finished"
-	check "boot $boot: the kernel reported no fault" sh -c "! grep -E 'WARNING:|BUG:|Call Trace:' '$console'"
+	check "boot $boot: the kernel reported no fault" sh -c "! grep -E '$REPORTS' '$console'"
 }
 
 # shellcheck source=selftests/systemd/monitoring.sh
@@ -136,13 +104,12 @@ trap 'exit 143' TERM INT HUP
 results=${MPNIC_RESULTS:-$B/results}
 mkdir -p "$results"
 image=$("$ROOT/scripts/systemd-root.sh")
-kdir=$("$ROOT/scripts/kernel.sh" "$KERNEL")
-release=$(<"$kdir/release")
+use_kernel "$KERNEL"
 (fetch_monitoring)
 MAKEFLAGS='' make -s -C "$ROOT" B="$B" programs tools >&2
 [[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/kmod.sh" "$kdir/build" "$B/kmod/$KERNEL"
 
-make_initramfs
+stage_files "$job/files"
 cp --sparse=always "$image" "$job/disk"
 for boot in 1 2; do
 	console=$results/console-systemd-$boot.log

@@ -4,6 +4,8 @@
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/guest.sh
+. "$ROOT/scripts/guest.sh"
 
 usage()
 {
@@ -35,10 +37,6 @@ EARLY_MODULES=(virtio_pci 9pnet_virtio 9p overlay veth bridge sch_netem sch_tbf 
 	cls_matchall act_gact udp_tunnel ip6_udp_tunnel vxlan)
 
 RESIDENT=(bash cat ip iperf3 mkfifo mptcpize ping sh ss tc timeout)
-
-REPORTS='WARNING:|BUG:|BUG at|Oops|Kernel panic|general protection|KASAN:|UBSAN:|Call Trace:'
-REPORTS+='|INFO: (task|rcu|trying|possible)|detected (expedited )?stall|ODEBUG:|ref_tracker:'
-REPORTS+='|unregister_netdevice: waiting|suspected memory leak|Dead loop on|hw csum failure'
 
 kernel=6.12 cpus=2 memory=2048 icount='' tty='' build=1
 while [[ ${1-} == -* ]]; do
@@ -126,6 +124,8 @@ write_job()
 	} >"$job/command"
 	{
 		echo 'exec <>/dev/ttyS1 >&0 2>&0'
+		# QEMU translates a program again wherever it is loaded.
+		[[ $kvm ]] || echo 'echo 0 >/proc/sys/kernel/randomize_va_space'
 		if [[ $icount ]]; then
 			resident_files | sort -u | tr '\n' '\0' >"$job/resident"
 			echo '/usr/bin/xargs -0 -a /run/job/resident /usr/bin/touch -ch'
@@ -143,20 +143,6 @@ write_job()
 		echo '/run/busybox stty -echo'
 		echo '/run/busybox reboot -f'
 	} >"$job/main"
-}
-
-make_initramfs()
-{
-	local dir=$job/initramfs n=10 ko
-
-	mkdir -p "$dir"/{bin,modules}
-	cp /bin/busybox "$dir/bin"
-	cp "$ROOT/scripts/vm-init.sh" "$dir/init"
-	while read -r ko; do
-		cp "$ko" "$dir/modules/$((n++))-${ko##*/}"
-	done < <(modprobe -C /dev/null -d "$kdir" -S "$release" -a -D "${EARLY_MODULES[@]}" |
-		awk '$1 == "insmod" && !seen[$2]++ { print $2 }')
-	(cd "$dir" && find . | cpio --quiet -o -H newc -R 0:0) >"$1"
 }
 
 # Runs in the background, so that a signal to this script can end the guest.
@@ -237,8 +223,7 @@ cleanup()
 	rm -rf "$job"
 }
 
-kdir=$("$ROOT/scripts/kernel.sh" "$kernel")
-release=$(<"$kdir/release")
+use_kernel "$kernel"
 MPNIC_RESULTS=$(realpath -m "${MPNIC_RESULTS:-$B/results}")
 mkdir -p "$MPNIC_RESULTS"
 job=$(mktemp -d -t mpnic-vm.XXXXXX)
@@ -251,7 +236,7 @@ stage_modules
 MPNIC_LLDPD=$CACHE/lldpd
 unpack_lldpd
 
-append='console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable cryptomgr.notests'
+append=$APPEND
 machine=(-M q35 -nodefaults -no-user-config -display none -nic none -no-reboot -m "$memory")
 kvm=''
 if [[ $icount ]]; then
@@ -259,7 +244,7 @@ if [[ $icount ]]; then
 	machine+=(-accel tcg -cpu qemu64 -smp 1 -icount 'shift=0,sleep=off')
 	# Idle time is skipped, so a wait for the build machine looks endless.
 	append+=' nowatchdog sysctl.kernel.hung_task_timeout_secs=0'
-elif [[ -w /dev/kvm ]] && grep -Eqw 'vmx|svm' /proc/cpuinfo; then
+elif has_kvm; then
 	MPNIC_CLOCK=kvm kvm=1
 	machine+=(-accel kvm -cpu host -smp "$cpus")
 else
@@ -283,7 +268,7 @@ saved=$CACHE/guests/$kernel-${key:0:12}
 mkdir -p "$CACHE/guests"
 lock "guests/${saved##*/}"
 if [[ ! -e $saved.cpio ]]; then
-	make_initramfs "$saved.new"
+	initramfs "$job/initramfs" "$ROOT/scripts/vm-init.sh" "${EARLY_MODULES[@]}" >"$saved.new"
 	mv "$saved.new" "$saved.cpio"
 fi
 resume=()

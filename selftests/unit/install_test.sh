@@ -1,0 +1,60 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# make install-tools and make uninstall, into a directory.
+
+ROOT=$(cd "$(dirname "$0")/../.." && pwd)
+TMP=$(mktemp -d)
+trap 'rm -rf "$TMP"' EXIT
+dest="$TMP/the root"
+top=$dest/opt/mp
+count=0 failed=0
+
+check()
+{
+	if "${@:2}" >"$TMP/out" 2>&1; then
+		echo "ok $((++count)) $1"
+	else
+		sed 's/^/# /' "$TMP/out"
+		echo "not ok $((++count)) $1"
+		failed=1
+	fi
+}
+
+run()
+{
+	MAKEFLAGS='' make -s -C "$ROOT" --assume-old=programs B="$B" DESTDIR="$dest" PREFIX=/opt/mp "$@"
+}
+
+# found EXPECTED FIND-ARGUMENT...
+found()
+{
+	diff <(printf %s "$1") <(find "$dest" "${@:2}" -printf %P)
+}
+
+# refused TEXT MAKE-ARGUMENT...
+refused()
+{
+	! run install-tools "${@:2}" 2>"$TMP/error" && grep "$1" "$TMP/error" && [[ ! -e $dest ]]
+}
+
+check "a relative PREFIX is refused, and nothing is installed" refused 'absolute path' PREFIX=opt
+check "so is a missing program" refused 'run make first' B="$TMP/empty"
+
+umask 077
+check "it installs" run install-tools
+check "the programs run" sh -c "'$top/bin/mpctl' --version && '$top/sbin/mpnicd' --version"
+check "the unit names the daemon under PREFIX" \
+	grep -x ExecStart=/opt/mp/sbin/mpnicd "$top/lib/systemd/system/mpnicd.service"
+check "the plugin's file names its script there" \
+	grep '"/opt/mp/share/mpnic/npd-check.sh"' "$top/share/mpnic/npd-mpnic.json"
+check "man pages and completion are in place" \
+	ls "$top"/share/{man/man{8/mp{ctl,nicd}.8,5/mpnic.conf.5},bash-completion/completions/mpctl}
+check "no file is outside PREFIX" found '' -type f ! -path "$top/*"
+check "everyone may read it all" found '' ! -perm -o=r
+
+touch "$dest/etc/mpnic/mp0.conf"
+install -D /dev/null "$dest/lib/modules/1.2.3/updates/mpnic.ko"
+check "it uninstalls" run uninstall
+check "only the configuration is left" found etc/mpnic/mp0.conf ! -type d
+echo "1..$count"
+exit "$failed"
