@@ -1,10 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # make [KDIR=headers]   mpnic.ko, build/mpctl and build/mpnicd
+# make install          those, the units and the manual; takes DESTDIR= and PREFIX=
+# make install-tools    the same without the module
+# make uninstall
+# make deb              Debian packages, in build/
+# make arm64 [KDIR=]    the module and the programs, cross-compiled into build/arm64
+#
 # make demo             one flow over one port, bonding and mpnic, in QEMU
 # make shell            a prompt in the demo's fabric
 # make test             unit tests and selftests; TESTS= and KERNELS= narrow it
 # make test-debug       selftests and KUnit under KASAN, lockdep and kmemleak
+# make test-install     install, upgrade and remove under traffic, in fresh guests
+# make test-linux       Linux's own network selftests beside veth; SUITES= narrows it
+# make fuzz             libFuzzer on the parsers; FUZZ= and FUZZ_SECONDS= narrow it
+# make soak             30 minutes of faults and traffic on the debug kernel
 # make bench            mpnic beside its peers; BENCH= passes options and rows
 # make lint             checkpatch, sparse, W=1, clang-tidy and shellcheck
 #
@@ -15,10 +25,11 @@ override B := $(abspath $(B))
 KERNEL ?= 6.12
 MPNIC_SRC ?= $(CURDIR)
 
-export B KERNELS TESTS
+export B DESTDIR KERNELS PREFIX TESTS UNITDIR
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module programs tools setup demo shell test test-debug bench lint clean
+.PHONY: all module programs tools install install-tools uninstall deb arm64 clean
+.PHONY: setup demo shell test test-debug test-install test-linux fuzz soak bench lint
 
 all: module programs
 
@@ -32,6 +43,24 @@ programs:
 
 tools:
 	$(MAKE) -C selftests OUTPUT=$(B)
+
+install: all
+	scripts/install.sh module mpnic.ko
+	scripts/install.sh tools
+
+install-tools: programs
+	scripts/install.sh tools
+
+uninstall:
+	scripts/install.sh uninstall
+
+deb:
+	@scripts/setup.sh --no-lab deb
+	@scripts/deb.sh
+
+arm64:
+	@scripts/setup.sh arm64
+	@scripts/arm64.sh "$(KDIR)"
 
 setup:
 	@scripts/setup.sh
@@ -48,6 +77,21 @@ test: setup
 
 test-debug: setup
 	@scripts/test.sh --debug
+
+test-install:
+	@scripts/setup.sh deb
+	@scripts/install-test.sh
+
+test-linux:
+	@scripts/setup.sh linux
+	@scripts/linux-test.sh $(SUITES)
+
+fuzz:
+	@scripts/setup.sh fuzz
+	@$(MAKE) -s -C selftests/fuzz B=$(B) run
+
+soak: setup
+	@scripts/vm.sh --kernel debug --cpus 4 selftests/lib/run.sh --debug soak/soak
 
 bench:
 	@scripts/setup.sh bench
