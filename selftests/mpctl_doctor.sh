@@ -35,21 +35,46 @@ without_module()
 
 	mkdir -p /run/modprobe.d
 	echo 'install mpnic /bin/false' >/run/modprobe.d/mpctl-doctor.conf
-	rmmod mpnic && refuses 'module is not loaded.*fix: install' mpctl doctor
+	rmmod mpnic && refuses "module is not loaded.*fix: run 'modprobe mpnic'" mpctl doctor
 	status=$?
 	rm /run/modprobe.d/mpctl-doctor.conf
-	load_module
 	return "$status"
+}
+
+loads_module()
+{
+	not test -d /sys/module/mpnic && mpctl status && test -d /sys/module/mpnic
+}
+
+# as_release_9 FILE COPY: the two differ in their version alone.
+as_release_9()
+{
+	local version
+
+	version=$(mpctl --version)
+	version=${version#* }
+	sed "s/${version//./\\.}/${version//[0-9]/9}/g" "$1" >"$2"
+}
+
+after_upgrade()
+{
+	local installed command
+
+	installed=$(modinfo -n mpnic) && as_release_9 "$installed" "$TMP/mpnic.ko" || return
+	for command in status doctor; do
+		# shellcheck disable=SC2016
+		SAID=$(on 1 sh -c 'mount --bind "$1" "$2" && mpctl "$3"' - "$TMP/mpnic.ko" "$installed" \
+			"$command" 2>&1)
+		said 'warning: the loaded module, version [0-9.]+, is older than the installed one, 9' || return
+	done
 }
 
 # With a small neighbour table, runs a copy of mpctl that differs in its version alone.
 other_doctor()
 {
-	local knob=/proc/sys/net/ipv4/neigh/default/gc_thresh3 old version
+	local knob=/proc/sys/net/ipv4/neigh/default/gc_thresh3 old
 
-	version=$(mpctl --version)
-	version=${version#* }
-	sed "s/${version//./\\.}/${version//?/9}/g" "$(command -v mpctl)" >"$TMP/mpctl"
+	as_release_9 "$(command -v mpctl)" "$TMP/mpctl"
 	chmod +x "$TMP/mpctl"
 	old=$(<"$knob")
 	echo 4 >"$knob"
@@ -79,6 +104,7 @@ wait_for 10 reaches 2 1
 check "a healthy host is silent" silent
 check "the neighbour table's limit" other_doctor
 check "a module of another version" said "module is version [0-9.]+, and mpctl is 9"
+check "a loaded module that is older than the installed one" after_upgrade
 
 # Several faults at once, each on a port of its own.
 on 1 ethtool -K p0 tso on tx-udp_tnl-csum-segmentation off >/dev/null
@@ -109,6 +135,7 @@ check "a daemon that is configured and not running" said 'mpnicd has a configura
 rm "$MPNIC_CONFIG_DIR/mp0.conf"
 
 fabric_down
-check "a module that is missing" without_module
+check "a module that cannot be loaded" without_module
+check "one that can be is loaded by any command" loads_module
 
 tap_done

@@ -10,6 +10,7 @@
 #include "mpctl/discover.h"
 #include "mpctl/doctor.h"
 #include "mpctl/emit.h"
+#include "mpctl/module.h"
 #include "mpctl/output.h"
 #include "mpctl/roce.h"
 #include "mpctl/rtnl.h"
@@ -97,11 +98,6 @@ static void examine_device(const struct exam *e)
 	const struct mpnic_dev *dev = e->dev;
 	struct finding *f;
 
-	if (strcmp(dev->version, MPNIC_VERSION) != 0)
-		finding_fix(finding_add(e->findings, "version", SEVERITY_WARNING, dev, NULL,
-					"the loaded module is version %s, and mpctl is %s",
-					dev->version, MPNIC_VERSION),
-			    "install both from one release, then reload the module or reboot");
 	if (!dev->running)
 		finding_fix(finding_add(e->findings, "device", SEVERITY_ERROR, dev, NULL,
 					"the device is down"),
@@ -256,11 +252,21 @@ static void examine_daemon(struct findings *findings)
 	json_object_put(root);
 }
 
+static void examine_version(const char *loaded, struct findings *findings)
+{
+	if (!module_examine(loaded, findings) && strcmp(loaded, MPNIC_VERSION) != 0)
+		finding_fix(finding_add(findings, "version", SEVERITY_WARNING, NULL, NULL,
+					"the loaded module is version %s, and mpctl is %s", loaded,
+					MPNIC_VERSION),
+			    "install mpnic-dkms and mpnic-tools from one release");
+}
+
 static void examine_devices(struct devices all, struct findings *findings)
 {
 	struct exam *exams = must(calloc(all.count + 1, sizeof(*exams)));
 	struct survey *surveys;
 
+	examine_version(all.dev->version, findings);
 	for (size_t i = 0; i < all.count; i++)
 		exams[i].before = all.dev[i];
 	surveys = survey_run(all, NULL);
@@ -289,13 +295,13 @@ static int run_doctor(const struct call *call)
 	if (err == -ENOPKG)
 		finding_fix(finding_add(&findings, "module", SEVERITY_ERROR, NULL, NULL,
 					"the mpnic module is not loaded and could not be"),
-			    NO_MODULE_FIX);
+			    "%s", module_fix());
 	else if (!err && !count && !call->argc)
 		finding_fix(finding_add(&findings, "device", SEVERITY_ERROR, NULL, NULL,
 					"there is no mpnic device"),
 			    "mpctl create mp0 PORT...");
 	else
-		examine_devices(devices_named(call->argv[0]), &findings);
+		examine_devices(devices_needed(call->argv[0]), &findings);
 	examine_daemon(&findings);
 	if (!findings.count && !json_output)
 		say("Nothing is wrong.");

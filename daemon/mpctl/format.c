@@ -134,12 +134,14 @@ const char *reason_text(enum mpnic_reason reason)
 		[MPNIC_REASON_PEER_HELD] = "held out by the peer's mpnicd",
 	};
 
-	return reason < ARRAY_SIZE(texts) ? texts[reason] : "unknown reason";
+	return reason < ARRAY_SIZE(texts) ? texts[reason] : "a reason that needs a newer mpctl";
 }
 
 const char *direction_text(enum mpnic_direction direction)
 {
 	if (direction == MPNIC_DIRECTION_TX)
 		return "fails outbound";
-	return direction == MPNIC_DIRECTION_RX ? "fails inbound" : "fails both ways";
+	if (direction == MPNIC_DIRECTION_RX)
+		return "fails inbound";
+	return direction == MPNIC_DIRECTION_BOTH ? "fails both ways" : "fails";
 }

@@ -6,6 +6,7 @@
 
 #include "lib/names.h"
 #include "mpctl/lookup.h"
+#include "mpctl/module.h"
 #include "mpctl/output.h"
 
 static struct mpnic_client *the_client;
@@ -36,8 +37,8 @@ void or_die(int err, const char *fmt, ...)
 	if (err >= 0)
 		return;
 	if (err == -ENOPKG)
-		die(EXIT_NO_MODULE,
-		    "the mpnic module is not loaded and could not be; " NO_MODULE_FIX);
+		die(EXIT_NO_MODULE, "the mpnic module is not loaded and could not be; %s",
+		    module_fix());
 	va_start(ap, fmt);
 	vsnprintf(what, sizeof(what), fmt, ap);
 	va_end(ap);

@@ -7,9 +7,6 @@
 #include "lib/nearest.h"
 #include "mpctl/cli.h"
 
-#define NO_MODULE_FIX \
-	"install the mpnic-dkms package, or run 'make' in mpnic's source tree, then 'sudo modprobe -a udp_tunnel ip6_udp_tunnel && sudo insmod mpnic.ko'"
-
 struct mpnic_client *client(void);
 /* Forgets the client, for a child that must not share its parent's socket. */
 void client_reset(void);

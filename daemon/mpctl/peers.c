@@ -97,8 +97,9 @@ static void peer_rows(struct table *t, const struct mpnic_peer *peer)
 			   mpnic_peer_state_name(peer->state));
 		for (int i = 0; i < 4; i++)
 			table_cell(t, COLOUR_NONE, "-");
-		table_cell(t, COLOUR_NONE, "%s", peer->state == MPNIC_PEER_STATE_LOST ?
-						 "stopped answering" : "no session yet");
+		table_cell(t, COLOUR_NONE, "%s",
+			   peer->state == MPNIC_PEER_STATE_LOST ? "stopped answering" :
+			   peer->state < MPNIC_PEER_STATE_UP ? "no session yet" : "");
 		return;
 	}
 	for_each_plane(i, peer->path_mask) {

@@ -9,6 +9,7 @@
 #include "mpctl/emit.h"
 #include "mpctl/host.h"
 #include "mpctl/lookup.h"
+#include "mpctl/module.h"
 #include "mpctl/output.h"
 #include "mpctl/roce.h"
 #include "mpctl/status.h"
@@ -328,7 +329,15 @@ int status_show(struct devices all)
 
 static int run_status(const struct call *call)
 {
-	return status_show(devices_named(call->argv[0]));
+	struct devices all = devices_named(call->argv[0]);
+	struct findings findings = {};
+	int code = status_show(all);
+
+	/* Programs that poll the JSON should not pay for running modinfo. */
+	if (all.count && !json_output)
+		module_examine(all.dev->version, &findings);
+	findings_warn(&findings);
+	return code;
 }
 
 const struct command cmd_status = {

@@ -26,9 +26,11 @@ static void compose(const struct mpnic_dev *dev, const struct diagnosis *d, unsi
 	const struct mpnic_verdict *v = &d->verdicts[i];
 	const struct mpnic_plane *plane = &dev->planes[i];
 	bool withdrawn = plane->drain || plane->hold_ms;
+	/* As when every peer has drained it, or for a reason that only a newer module knows. */
+	bool unused = plane->state != MPNIC_STATE_UP && plane->reason >= MPNIC_REASON_DRAIN;
 
 	*a = (struct answer){ .since_ms = d->since_ms[i] };
-	a->remarkable = withdrawn || v->blame != MPNIC_BLAME_NONE;
+	a->remarkable = withdrawn || unused || v->blame != MPNIC_BLAME_NONE;
 	if (plane->drain)
 		snprintf(a->summary, sizeof(a->summary), "Drained%s%s%s%s. ",
 			 plane->drain_user[0] ? " by " : "", plane->drain_user,
@@ -37,6 +39,9 @@ static void compose(const struct mpnic_dev *dev, const struct diagnosis *d, unsi
 		snprintf(a->summary, sizeof(a->summary), "mpnicd holds it out for %s more%s%s. ",
 			 format_span(plane->hold_ms).s, plane->hold_note[0] ? ": " : "",
 			 plane->hold_note);
+	else if (unused)
+		snprintf(a->summary, sizeof(a->summary), "It is out of use: %s. ",
+			 reason_text(plane->reason));
 	if (!withdrawn || v->symptom || v->tested) {
 		str_append(a->summary, sizeof(a->summary), "%s", v->summary);
 		str_copy(a->advice, v->advice, sizeof(a->advice));
