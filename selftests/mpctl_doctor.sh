@@ -112,10 +112,12 @@ ip -n h1 link set p1 mtu 1500
 ip -n h1 link set p2 down
 on 1 nft 'table inet guard { chain in { type filter hook input priority 0; policy drop;
 	ct state established accept; iifname != "p3" accept; }; }'
+on 1 iptables-legacy -A OUTPUT -o p1 -p udp -j DROP
 check "tunnel offload that is off" finds 'port p0 has tunnel segmentation offload off'
 check "a port's MTU" said 'port p1 has MTU 1500, and mp0 needs 9000'
 check "a port that is down" said 'port p2 is down'
 check "a firewall on the UDP port" said 'firewall drops UDP port 6089 into port p3, in chain in of table inet guard'
+check "one of iptables-legacy" said 'firewall drops UDP port 6089 out of port p1, in chain OUTPUT'
 check "conntrack" said 'conntrack tracks the outer packets'
 check "their fixes run as printed" run_fixes
 ip -n h1 route add 198.18.2.0/24 via 198.18.2.3 dev p2

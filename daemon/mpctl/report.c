@@ -137,6 +137,7 @@ static void collect(struct report *r)
 	add_command(r, "cabling.txt", "cabling", false);
 	add_text(r, "system.txt", "", "mpctl " MPNIC_VERSION "\n");
 	add_program(r, "system.txt", WORDS("uname", "-a"));
+	add_program(r, "system.txt", WORDS("modinfo", MPNIC_FAMILY_NAME));
 	add_program(r, "network.txt", WORDS("ip", "-d", "-s", "address"));
 	add_program(r, "network.txt", WORDS("ip", "route", "show", "table", "all"));
 	add_program(r, "network.txt", WORDS("ip", "rule"));
@@ -144,6 +145,8 @@ static void collect(struct report *r)
 	add_program(r, "network.txt", WORDS("tc", "-s", "qdisc"));
 	add_program(r, "network.txt", WORDS("rdma", "link"));
 	add_program(r, "firewall.txt", WORDS("nft", "list", "ruleset"));
+	add_program(r, "firewall.txt", WORDS("iptables-legacy-save"));
+	add_program(r, "firewall.txt", WORDS("ip6tables-legacy-save"));
 	add_program(r, "lldp.txt", WORDS("lldpcli", "show", "neighbors"));
 	add_program(r, "kernel.log", WORDS("dmesg"));
 	add_program(r, "mpnicd.log", WORDS("journalctl", "-q", "-u", "mpnicd", "-n", "5000"));

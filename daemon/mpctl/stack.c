@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The doctor's checks of the network stack that the outer packets cross. */
+#include <errno.h>
 #include <linux/ethtool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "mpctl/doctor.h"
 #include "mpctl/firewall.h"
 #include "mpctl/host.h"
+#include "mpctl/iptables.h"
 #include "mpctl/output.h"
 #include "mpctl/rtnl.h"
 
@@ -47,7 +49,7 @@ static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p)
 
 /* Returns whether the ruleset keeps the port's packets from conntrack. */
 static bool examine_firewall(const struct exam *e, const struct mpnic_plane *p,
-			     struct json_object *ruleset)
+			     struct json_object *ruleset, bool legacy)
 {
 	const struct plane_exam *seen = &e->planes[p->index];
 	bool untracked = true, reported = false;
@@ -55,6 +57,7 @@ static bool examine_firewall(const struct exam *e, const struct mpnic_plane *p,
 	for (int kind = 0; kind < 4; kind++) {
 		struct outer_packet packet = { p->port_name, e->dev->udp_port, kind & 1, kind & 2 };
 		struct firewall_result r;
+		struct finding *f;
 
 		if (!(packet.ipv6 ? seen->ipv6 : seen->ipv4))
 			continue;
@@ -63,26 +66,33 @@ static bool examine_firewall(const struct exam *e, const struct mpnic_plane *p,
 		if (!r.drops || reported || !(r.certain || seen->suffers))
 			continue;
 		reported = true;
-		finding_fix(finding_add(e->findings, "firewall", SEVERITY_ERROR, e->dev, p,
-					"the firewall %s UDP port %u %s port %s, in chain %s of table %s %s",
-					r.certain ? "drops" : "may drop", packet.udp_port,
-					packet.outbound ? "out of" : "into", p->port_name, r.chain,
-					r.family, r.table),
-			    "nft insert rule %s %s %s %s %s udp dport %u accept", r.family, r.table,
-			    r.chain, packet.outbound ? "oifname" : "iifname", p->port_name,
-			    packet.udp_port);
+		f = finding_add(e->findings, "firewall", SEVERITY_ERROR, e->dev, p,
+				"the firewall %s UDP port %u %s port %s, in chain %s of table %s %s",
+				r.certain ? "drops" : "may drop", packet.udp_port,
+				packet.outbound ? "out of" : "into", p->port_name, r.chain,
+				r.family, r.table);
+		if (legacy)
+			finding_fix(f, "%stables-legacy -t %s -I %s %s %s -p udp --dport %u -j ACCEPT",
+				    r.family, r.table, r.chain, packet.outbound ? "-o" : "-i",
+				    p->port_name, packet.udp_port);
+		else
+			finding_fix(f, "nft insert rule %s %s %s %s %s udp dport %u accept",
+				    r.family, r.table, r.chain,
+				    packet.outbound ? "oifname" : "iifname", p->port_name,
+				    packet.udp_port);
 	}
 	return untracked;
 }
 
-static bool is_tracked(unsigned int udp_port)
+/* Some kernels do not list the table; there, rules that were read and exempt nothing decide. */
+static bool is_tracked(unsigned int udp_port, bool rules_known)
 {
 	FILE *table = fopen("/proc/net/nf_conntrack", "re");
 	char line[1024], wanted[32];
 	bool found = false;
 
 	if (!table)
-		return false;
+		return errno == ENOENT && rules_known;
 	snprintf(wanted, sizeof(wanted), " dport=%u ", udp_port);
 	for (int i = 0; !found && i < CONNTRACK_LINES_MAX && fgets(line, sizeof(line), table); i++)
 		found = strstr(line, " udp ") && strstr(line, wanted);
@@ -90,14 +100,14 @@ static bool is_tracked(unsigned int udp_port)
 	return found;
 }
 
-static void examine_conntrack(const struct exam *e)
+static void examine_conntrack(const struct exam *e, bool rules_known)
 {
 	long count = host_number("/proc/sys/net/netfilter/nf_conntrack_count");
 	long limit = host_number("/proc/sys/net/netfilter/nf_conntrack_max");
 	bool full = limit > 0 && count * 100 >= limit * NEARLY_FULL;
 	unsigned int port = e->dev->udp_port;
 
-	if (count <= 0 || (!full && !is_tracked(port)))
+	if (count <= 0 || (!full && !is_tracked(port, rules_known)))
 		return;
 	finding_fix(finding_add(e->findings, "conntrack", full ? SEVERITY_ERROR : SEVERITY_WARNING,
 				e->dev, NULL,
@@ -110,21 +120,24 @@ static void examine_conntrack(const struct exam *e)
 static void examine_netfilter(const struct exam *e)
 {
 	char *text = host_run(WORDS("nft", "-j", "list", "ruleset"));
-	struct json_object *ruleset = text ? json_tokener_parse(text) : NULL;
-	bool untracked = ruleset, suffers = false;
+	struct json_object *nft = text ? json_tokener_parse(text) : NULL, *legacy = iptables_read();
+	bool untracked = true, suffers = false;
 
 	for_each_plane(i, e->dev->plane_mask) {
+		const struct mpnic_plane *p = &e->dev->planes[i];
+		bool by_nft = examine_firewall(e, p, nft, false);
+
+		untracked &= examine_firewall(e, p, legacy, true) || by_nft;
 		suffers |= e->planes[i].suffers;
-		if (ruleset)
-			untracked &= examine_firewall(e, &e->dev->planes[i], ruleset);
 	}
-	if (!ruleset && suffers)
+	if (!nft && !legacy && suffers)
 		finding_fix(finding_add(e->findings, "firewall", SEVERITY_NOTE, e->dev, NULL,
 					"the firewall was not checked"),
 			    geteuid() ? "run this as root" : "install nftables");
 	if (!untracked)
-		examine_conntrack(e);
-	json_object_put(ruleset);
+		examine_conntrack(e, nft || legacy);
+	json_object_put(legacy);
+	json_object_put(nft);
 	free(text);
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the doctor makes of rulesets, written as nft -j writes them but with ' for ". */
+#include "mpctl/emit.h"
 #include "mpctl/firewall.h"
+#include "mpctl/iptables.h"
 #include "tap.h"
 
 #define WHERE		"'family':'inet','table':'t'"
@@ -13,22 +15,59 @@
 #define ACCEPT		"{'accept':null}"
 #define DROP		"{'drop':null}"
 
-static void gives(const char *want, const char *name, const char *objects)
+static void judge(const char *want, const char *name, struct json_object *ruleset)
 {
 	struct outer_packet packet = { .port = "eth1", .udp_port = 6089 };
-	struct json_object *ruleset;
-	struct firewall_result r;
-	char text[2048], got[64];
+	struct firewall_result r = firewall_judge(ruleset, &packet);
+	char got[64];
+
+	snprintf(got, sizeof(got), "%s%s%s",
+		 !r.drops ? "passes" : r.certain ? "drops " : "may drop ", r.drops ? r.chain : "",
+		 r.untracked ? " untracked" : "");
+	check_str(ruleset ? got : "not JSON", want, name);
+	json_object_put(ruleset);
+}
+
+static void gives(const char *want, const char *name, const char *objects)
+{
+	char text[2048];
 
 	snprintf(text, sizeof(text), "{'nftables':[%s]}", objects);
 	for (char *quote = text; (quote = strchr(quote, '\''));)
 		*quote = '"';
-	ruleset = json_tokener_parse(text);
-	r = firewall_judge(ruleset, &packet);
-	snprintf(got, sizeof(got), "%s%s", !r.drops ? "passes" : r.certain ? "drops " : "may drop ",
-		 r.drops ? r.chain : "");
-	check_str(ruleset ? got : text, want, name);
-	json_object_put(ruleset);
+	judge(want, name, json_tokener_parse(text));
+}
+
+/* As iptables-save prints a table whose policy is to drop. */
+static void legacy_gives(const char *want, const char *name, const char *rules)
+{
+	struct json_object *ruleset = emit_new();
+	char text[2048];
+
+	snprintf(text, sizeof(text), "*filter\n:INPUT DROP [0:0]\n:zone - [0:0]\n%s\nCOMMIT\n",
+		 rules);
+	iptables_translate(emit_list(ruleset, "nftables"), text, false);
+	judge(want, name, ruleset);
+}
+
+static void test_legacy(void)
+{
+	legacy_gives("drops INPUT", "iptables: rules that do not apply",
+		     "-A INPUT -p tcp -m tcp --dport 6089 -j ACCEPT\n"
+		     "-A INPUT -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT\n"
+		     "-A INPUT ! -i eth1 -j ACCEPT\n"
+		     "-A INPUT -j LOG --log-prefix \"in: \"");
+	legacy_gives("passes", "iptables: a wildcard, and a range in a list",
+		     "-A INPUT -i eth+ -p udp -m multiport --dports 53,6000:6100 -j ACCEPT");
+	legacy_gives("passes", "iptables: new connections",
+		     "-A INPUT -m state --state NEW -j ACCEPT");
+	legacy_gives("drops zone", "iptables: a jump, and a comment that looks like a target",
+		     "-A INPUT -m comment --comment \"a \\\" -j ACCEPT b\" -j zone\n"
+		     "-A zone -j REJECT --reject-with icmp-port-unreachable");
+	legacy_gives("may drop INPUT", "iptables: a source that may be a peer's",
+		     "-A INPUT -s 192.0.2.0/24 -j ACCEPT");
+	legacy_gives("drops INPUT untracked", "iptables: an exemption from conntrack",
+		     "-A INPUT -p udp -m udp --dport 6089 -j CT --notrack");
 }
 
 int main(void)
@@ -55,5 +94,6 @@ int main(void)
 	      RULE("zone", "{'return':null}") RULE("zone", DROP));
 	gives("may drop in", "a source that may be a peer's",
 	      INPUT("drop") RULE("in", MATCH("==", FIELD("ip", "saddr"), "'192.0.2.1'") ACCEPT));
+	test_legacy();
 	return tap_done();
 }
