@@ -8,6 +8,7 @@
 #include "mpctl/emit.h"
 #include "mpctl/findings.h"
 #include "mpctl/lookup.h"
+#include "mpctl/roce.h"
 #include "mpctl/status.h"
 
 static const uint8_t *opt_key(const struct call *call, uint8_t key[MPNIC_KEY_LEN])
@@ -20,7 +21,7 @@ static const uint8_t *opt_key(const struct call *call, uint8_t key[MPNIC_KEY_LEN
 		return NULL;
 	result = mpnic_key_read(path, key, message, sizeof(message));
 	if (result < 0)
-		die(EXIT_FAILED, "%s", message);
+		die(EXIT_USAGE, "%s", message);
 	if (result)
 		warning("%s", message);
 	return key;
@@ -129,11 +130,14 @@ const struct command cmd_create = {
 static int run_delete(const struct call *call)
 {
 	const struct mpnic_dev *dev = device_named(call->argv[0]);
+	const struct rdma_link *soft = rdma_link_of(roce_links(), dev->ifindex);
 
 	/* Its ifindex may be another interface's here. */
 	if (dev->moved && (device_ports_here(dev) || if_nametoindex(dev->ifname) != dev->ifindex))
 		die(EXIT_FAILED, "%s is in another namespace; run there: ip link del %s",
 		    dev->ifname, dev->ifname);
+	if (soft)
+		roce_must_be_unused(soft);
 	or_die(mpnic_delete(client(), dev->ifindex), "cannot delete %s", dev->ifname);
 	if (json_output) {
 		struct json_object *doc = emit_document();

@@ -59,9 +59,9 @@ static uint64_t opt_since(const struct call *call)
 	    text);
 }
 
-static void copy_text(struct json_object *to, struct json_object *from, const char *key)
+static const char *text_if(struct json_object *record, const char *key)
 {
-	emit_text(to, key, json_member(from, key, json_type_string) ? json_text(from, key) : NULL);
+	return json_member(record, key, json_type_string) ? json_text(record, key) : NULL;
 }
 
 static void show(const struct history *h, struct json_object *record)
@@ -83,14 +83,14 @@ static void show(const struct history *h, struct json_object *record)
 	}
 	doc = emit_document();
 	emit_real(doc, "time", (double)time_ms / 1e3);
-	copy_text(doc, record, "kind");
+	emit_text(doc, "kind", text_if(record, "kind"));
 	emit_uint(doc, "priority", priority);
-	copy_text(doc, record, "ifname");
+	emit_text(doc, "ifname", text_if(record, "ifname"));
 	emit_uint_if(doc, "plane", json_member(record, "plane", json_type_int),
 		     json_number(record, "plane"));
-	copy_text(doc, record, "port");
-	copy_text(doc, record, "peer");
-	copy_text(doc, record, "message");
+	emit_text(doc, "port_name", text_if(record, "port"));
+	emit_text(doc, "peer", text_if(record, "peer"));
+	emit_text(doc, "message", text_if(record, "message"));
 	emit_print(doc);
 }
 
@@ -154,6 +154,41 @@ static void catch_up(struct history *h)
 	read_on(h);
 }
 
+/* Writes a kernel's event as the daemon would have. */
+static void record_event(struct json_object *record, const struct mpnic_event *event,
+			 uint64_t time_ms)
+{
+	bool bad = event->reason || event->peer_state == MPNIC_PEER_STATE_LOST;
+	char message[256];
+
+	event_describe(event, message, sizeof(message));
+	emit_uint(record, "time_ms", time_ms);
+	emit_text(record, "kind", event_kind(event));
+	emit_uint(record, "priority", bad ? LOG_WARNING : LOG_INFO);
+	emit_text(record, "ifname", event->ifname);
+	emit_text(record, "message", message);
+	if (event->cmd != MPNIC_CMD_PLANE_NTF)
+		emit_text(record, "peer", format_peer(event->name, &event->node).s);
+	if (event->cmd != MPNIC_CMD_PEER_NTF) {
+		emit_uint(record, "plane", event->plane);
+		emit_text(record, "port", event->port_name);
+	}
+}
+
+static void show_event(const struct mpnic_event *event, void *history)
+{
+	struct json_object *record;
+
+	if (!event) {
+		warning(EVENTS_LOST);
+		return;
+	}
+	record = emit_new();
+	record_event(record, event, realtime_ms());
+	show(history, record);
+	json_object_put(record);
+}
+
 struct changes {
 	const struct mpnic_dev *dev;
 	struct json_object *records;
@@ -162,7 +197,6 @@ struct changes {
 static void add_change(struct changes *c, const struct mpnic_peer *peer,
 		       const struct mpnic_path *path)
 {
-	struct json_object *record = emit_child(c->records, NULL);
 	struct mpnic_event event = {
 		.cmd = MPNIC_CMD_PATH_NTF,
 		.plane = path->plane,
@@ -171,19 +205,11 @@ static void add_change(struct changes *c, const struct mpnic_peer *peer,
 		.reason = path->reason,
 		.direction = path->direction,
 	};
-	char message[256];
 
+	str_copy(event.ifname, c->dev->ifname, sizeof(event.ifname));
 	str_copy(event.port_name, c->dev->planes[path->plane].port_name, sizeof(event.port_name));
 	str_copy(event.name, peer->name, sizeof(event.name));
-	event_describe(&event, message, sizeof(message));
-	emit_uint(record, "time_ms", realtime_ms() - path->changed_ms);
-	emit_text(record, "kind", "path");
-	emit_uint(record, "priority", path->reason ? LOG_WARNING : LOG_INFO);
-	emit_text(record, "ifname", c->dev->ifname);
-	emit_uint(record, "plane", path->plane);
-	emit_text(record, "port", event.port_name);
-	emit_text(record, "peer", format_peer(peer->name, &peer->node).s);
-	emit_text(record, "message", message);
+	record_event(emit_child(c->records, NULL), &event, realtime_ms() - path->changed_ms);
 }
 
 static int add_changes(const struct mpnic_peer *peer, void *arg)
@@ -204,7 +230,7 @@ static int by_time(const void *a, const void *b)
 	return (ta > tb) - (ta < tb);
 }
 
-static int without_daemon(const struct history *h, bool follow)
+static int without_daemon(struct history *h, bool follow)
 {
 	struct devices all = devices_named(h->ifname);
 	struct changes c = { .records = must(json_object_new_array()) };
@@ -218,7 +244,7 @@ static int without_daemon(const struct history *h, bool follow)
 	for (size_t i = 0; i < json_object_array_length(c.records); i++)
 		show(h, json_object_array_get_idx(c.records, i));
 	json_object_put(c.records);
-	return follow ? monitor_kernel(h->ifname ? all.dev : NULL, 0) : EXIT_OK;
+	return follow ? monitor_kernel(h->ifname ? all.dev : NULL, 0, show_event, h) : EXIT_OK;
 }
 
 static int run_events(const struct call *call)
@@ -244,7 +270,7 @@ const struct command cmd_events = {
 	.args = "[DEV]",
 	.summary = "Show the history of planes, paths and verdicts",
 	.details = "mpnicd keeps the history. Without it this shows each path's latest change,\n"
-		   "and follows the kernel's events as 'monitor' does.",
+		   "and follows the kernel's events.",
 	.max_args = 1,
 	.opts = {
 		{ "since", "WHEN", "an age (10m, 2h) or a local time (14:30, 2025-03-01)" },

@@ -125,12 +125,8 @@ static void add_status(const char *host, struct json_object *doc, void *fleet)
 	if (!json_element(doc, "devices", 0))
 		add_row(fleet, host ?: json_text(doc, "host"), "it has no mpnic device");
 	for (size_t d = 0; (dev = json_element(doc, "devices", d)); d++) {
-		const char *name = json_text(dev, "name");
-		struct row *row = add_row(fleet,
-					  host		  ?:
-						  name[0] ? name :
-							    json_text(doc, "host"),
-					  "");
+		const char *name = host ?: json_text(dev, "name");
+		struct row *row = add_row(fleet, name[0] ? name : json_text(doc, "host"), "");
 
 		str_copy(row->ifname, json_text(dev, "ifname"), sizeof(row->ifname));
 		str_copy(row->node, json_text(dev, "node"), sizeof(row->node));

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -66,6 +67,15 @@ const char *host_name(void)
 	if (!name[0])
 		gethostname(name, sizeof(name) - 1);
 	return name;
+}
+
+bool same_host(const char *a, const char *b)
+{
+	size_t len = strcspn(a, ".");
+
+	if (strchr(a, '.') && strchr(b, '.'))
+		return !strcasecmp(a, b);
+	return len == strcspn(b, ".") && !strncasecmp(a, b, len);
 }
 
 static char *read_all(int fd, size_t max, size_t *len)

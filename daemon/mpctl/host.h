@@ -12,6 +12,8 @@ int host_if_flags(const char *ifname);
 /* An ethtool ioctl; false if it failed. */
 bool host_ethtool(const char *ifname, void *request);
 const char *host_name(void);
+/* Host names match in any letter case, and if one of them lacks the domain. */
+bool same_host(const char *a, const char *b);
 
 /*
  * A whole file, or standard input for "-", with a NUL after it. NULL and errno

@@ -4,6 +4,7 @@
 #include "lib/text.h"
 #include "mpctl/cli.h"
 #include "mpctl/collected.h"
+#include "mpctl/host.h"
 #include "mpctl/job.h"
 
 static bool is(struct json_object *obj, const char *key, const char *value)
@@ -99,14 +100,6 @@ static struct json_object *find_device(const struct job *job, const struct job_h
 			return dev;
 	die(EXIT_NOT_FOUND, "%s has no mpnic device%s%s", h->name, job->device ? " named " : "",
 	    job->device ?: "");
-}
-
-/* "gpu1" is "gpu1.example.org", but "10.0.0.1" is not "10.0.0.2". */
-static bool same_host(const char *a, const char *b)
-{
-	size_t len = strlen(a) < strlen(b) ? strlen(a) : strlen(b);
-
-	return len && !strncmp(a, b, len) && strchr(".", a[len]) && strchr(".", b[len]);
 }
 
 void job_add(struct job *job, const char *label, struct json_object *status)

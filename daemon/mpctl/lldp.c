@@ -6,7 +6,6 @@
 #include "mpctl/csv.h"
 #include "mpctl/host.h"
 #include "mpctl/lldp.h"
-#include "mpctl/plan.h"
 
 #define QUERY	"-f", "json0", "show", "neighbors"
 

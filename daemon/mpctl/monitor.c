@@ -14,6 +14,8 @@
 struct monitor {
 	const struct mpnic_dev *dev;
 	uint64_t left;
+	mpnic_event_fn fn;
+	void *arg;
 };
 
 void event_describe(const struct mpnic_event *event, char *buf, size_t size)
@@ -41,6 +43,13 @@ void event_describe(const struct mpnic_event *event, char *buf, size_t size)
 		str_append(buf, size, ", %s", direction_text(event->direction));
 }
 
+const char *event_kind(const struct mpnic_event *event)
+{
+	if (event->cmd == MPNIC_CMD_PLANE_NTF)
+		return "plane";
+	return event->cmd == MPNIC_CMD_PEER_NTF ? "peer" : "path";
+}
+
 static struct json_object *event_document(const char *kind)
 {
 	struct json_object *doc = emit_document();
@@ -56,7 +65,7 @@ static void event_json(const struct mpnic_event *event)
 {
 	bool is_plane = event->cmd == MPNIC_CMD_PLANE_NTF;
 	bool is_peer = event->cmd == MPNIC_CMD_PEER_NTF;
-	struct json_object *doc = event_document(is_plane ? "plane" : is_peer ? "peer" : "path");
+	struct json_object *doc = event_document(event_kind(event));
 
 	emit_uint(doc, "dev_id", event->dev_id);
 	emit_text(doc, "ifname", event->ifname);
@@ -85,25 +94,35 @@ static void print_line(const char *ifname, const char *text)
 	say("%s.%03ld %s %s", format_time(now.tv_sec).s, now.tv_nsec / 1000000, ifname, text);
 }
 
+static void print_event(const struct mpnic_event *event, void *arg)
+{
+	char text[256];
+
+	if (json_output && event) {
+		event_json(event);
+	} else if (json_output) {
+		emit_print(event_document("overflow"));
+	} else if (event) {
+		event_describe(event, text, sizeof(text));
+		print_line(event->ifname, text);
+	} else {
+		print_line("-", EVENTS_LOST);
+	}
+}
+
 static void on_event(const struct mpnic_event *event, void *arg)
 {
 	struct monitor *m = arg;
-	char text[256];
 
 	if (!m->left || (m->dev && m->dev->id != event->dev_id))
 		return;
 	m->left--;
-	if (json_output) {
-		event_json(event);
-	} else {
-		event_describe(event, text, sizeof(text));
-		print_line(event->ifname, text);
-	}
+	m->fn(event, m->arg);
 }
 
-int monitor_kernel(const struct mpnic_dev *dev, uint64_t count)
+int monitor_kernel(const struct mpnic_dev *dev, uint64_t count, mpnic_event_fn fn, void *arg)
 {
-	struct monitor m = { dev, count ? count : UINT64_MAX };
+	struct monitor m = { dev, count ? count : UINT64_MAX, fn, arg };
 	struct mpnic_events *events;
 
 	or_die(mpnic_events_open(client(), &events), "cannot listen for events");
@@ -113,10 +132,8 @@ int monitor_kernel(const struct mpnic_dev *dev, uint64_t count)
 
 		poll(&(struct pollfd){ .fd = mpnic_events_fd(events), .events = POLLIN }, 1, -1);
 		err = mpnic_events_read(events, on_event, &m);
-		if (err == -ENOBUFS && json_output)
-			emit_print(event_document("overflow"));
-		else if (err == -ENOBUFS)
-			print_line("-", "events were lost; 'mpctl status' shows the present state");
+		if (err == -ENOBUFS)
+			fn(NULL, arg);
 		else if (err == -ENOPKG)
 			die(EXIT_NO_MODULE, "the mpnic module was unloaded");
 		else if (err)
@@ -130,7 +147,8 @@ static int run_monitor(const struct call *call)
 {
 	uint64_t count = opt_uint(call, "count", 1, UINT32_MAX, 0);
 
-	return monitor_kernel(call->argc ? device_named(call->argv[0]) : NULL, count);
+	return monitor_kernel(call->argc ? device_named(call->argv[0]) : NULL, count, print_event,
+			      NULL);
 }
 
 const struct command cmd_monitor = {

@@ -325,12 +325,3 @@ void plan_free(struct plan *plan)
 	plan->rows = NULL;
 	plan->count = 0;
 }
-
-bool same_host(const char *a, const char *b)
-{
-	size_t len = strcspn(a, ".");
-
-	if (strchr(a, '.') && strchr(b, '.'))
-		return !strcasecmp(a, b);
-	return len == strcspn(b, ".") && !strncasecmp(a, b, len);
-}

@@ -31,7 +31,4 @@ bool plan_load(struct plan *plan, const char *path);
 bool plan_parse(struct plan *plan, char *bytes, size_t len);
 void plan_free(struct plan *plan);
 
-/* Host names match in any letter case, and if one of them lacks the domain. */
-bool same_host(const char *a, const char *b);
-
 #endif

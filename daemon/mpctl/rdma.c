@@ -76,18 +76,10 @@ static int run_del(const struct call *call)
 {
 	const struct mpnic_dev *dev = device_named(call->argv[0]);
 	const struct rdma_link *link = soft_link(dev);
-	struct rdma_users users;
-	char names[512];
 
 	if (!link)
 		die(EXIT_NOT_FOUND, "%s has no RDMA device", dev->ifname);
-	or_die(rdma_users(client(), link, RDMA_USE_OPEN, &users), "cannot tell who uses %s",
-	       link->name);
-	if (!users.count)
-		rdma_users(client(), link, RDMA_USE_CONNECTED, &users);
-	if (users.count)
-		die(EXIT_FAILED, "%s is in use by %s", link->name,
-		    rdma_users_format(&users, names, sizeof(names)));
+	roce_must_be_unused(link);
 	or_die(rdma_soft_del(client(), link), "cannot remove the RDMA device %s", link->name);
 	return changed(dev, NULL);
 }

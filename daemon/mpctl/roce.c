@@ -181,6 +181,20 @@ void roce_examine(const struct mpnic_dev *dev, const char *soft, struct findings
 			    "up to Linux 6.12 at least, keep %s in the first one", dev->ifname);
 }
 
+void roce_must_be_unused(const struct rdma_link *link)
+{
+	struct rdma_users users;
+	char names[512];
+
+	or_die(rdma_users(client(), link, RDMA_USE_OPEN, &users), "cannot tell who uses %s",
+	       link->name);
+	if (!users.count)
+		rdma_users(client(), link, RDMA_USE_CONNECTED, &users);
+	if (users.count)
+		die(EXIT_FAILED, "the RDMA device %s is in use by %s", link->name,
+		    rdma_users_format(&users, names, sizeof(names)));
+}
+
 static uint64_t packets(const struct rdma_link *link)
 {
 	struct rdma_counters c;

@@ -33,6 +33,8 @@ void roce_json(struct json_object *obj, const struct roce_view *view, const stru
 
 /* Finds Soft-RoCE beside hardware, or where it cannot work. */
 void roce_examine(const struct mpnic_dev *dev, const char *soft, struct findings *findings);
+/* Dies if programs use a Soft-RoCE device: the kernel would block its removal until they end. */
+void roce_must_be_unused(const struct rdma_link *link);
 /* Warns of RDMA on a port, which a drain does not move. */
 void roce_warn_undrained(const struct mpnic_plane *plane);
 

@@ -8,6 +8,7 @@
 
 #include "lib/nearest.h"
 #include "mpctl/cli.h"
+#include "mpctl/host.h"
 #include "mpctl/lldp.h"
 #include "mpctl/output.h"
 #include "mpctl/wiring.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mpctl/csv.h"
+#include "mpctl/host.h"
 #include "mpctl/plan.h"
 #include "tap.h"
 
