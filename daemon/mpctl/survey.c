@@ -15,6 +15,7 @@
 #define SURVEY_MS	800
 /* Delay is judged from the least of this many round trips, or more. */
 #define DELAY_SAMPLES	4
+#define SMALL_PING	160
 #define LATE_MARGIN_NS	1000000
 #define SLOW_MARGIN_NS	500000
 
@@ -84,22 +85,52 @@ static void choose(struct survey *s, const struct mpnic_peer *with)
 	}
 }
 
+/*
+ * Only the first small ping asks for the kernel's own test. That sends full-size
+ * probes, behind which small pings would wait on a slow port, as if it were late.
+ */
+static uint32_t small_size(const struct sample *sample)
+{
+	for_each_plane(i, sample->pinger.peer.path_mask) {
+		if (sample->small[i].sent)
+			return SMALL_PING;
+	}
+	return 0;
+}
+
 /* Small and full-size pings take turns; the difference is the time on the wire. */
 static void send_round(struct survey *s, bool full)
 {
-	for (unsigned int i = 0; i < s->count; i++)
-		s->limited |=
-			!pinger_send(&s->samples[i].pinger,
-				     full ? MIN(s->dev->mtu + MPNIC_OVERHEAD, UINT16_MAX) : 0);
+	uint32_t full_size = MIN(s->dev->mtu + MPNIC_OVERHEAD, UINT16_MAX);
+
+	for (struct sample *sample = s->samples; sample < s->samples + s->count; sample++)
+		s->limited |= !pinger_send(&sample->pinger, full ? full_size : small_size(sample));
+}
+
+void survey_count(struct sample *sample, bool full)
+{
+	struct ping_count *counts = full ? sample->full : sample->small;
+	uint32_t *behind = full ? sample->full_behind : sample->small_behind;
+	struct pinger *p = &sample->pinger;
+	uint64_t rtt[MPNIC_MAX_PLANES] = {};
+
+	for_each_plane(i, p->out ? p->peer.path_mask & p->before.path_mask : 0) {
+		/* The kernel pads no ping to an address that has yet to be proved. */
+		if (full && p->before.paths[i].state == MPNIC_STATE_PROBING)
+			p->before.path_mask &= ~BIT(i);
+		else if (p->peer.paths[i].pings_returned != p->before.paths[i].pings_returned)
+			rtt[i] = p->peer.paths[i].ping_rtt_ns;
+	}
+	for_each_plane(i, mpnic_late_planes(rtt, full ? SLOW_MARGIN_NS : LATE_MARGIN_NS))
+		behind[i]++;
+	pinger_count(p, counts);
 }
 
 static void count_round(struct survey *s, bool full)
 {
-	for (unsigned int i = 0; i < s->count; i++) {
-		struct sample *sample = &s->samples[i];
-
+	for (struct sample *sample = s->samples; sample < s->samples + s->count; sample++) {
 		if (pinger_read(&sample->pinger))
-			pinger_count(&sample->pinger, full ? sample->full : sample->small);
+			survey_count(sample, full);
 	}
 }
 
@@ -167,7 +198,17 @@ uint32_t survey_outliers(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t mar
 	return best & mpnic_late_planes(delay_ns, margin_ns);
 }
 
-static void add_delays(const struct sample *sample, struct mpnic_sighting *sighting)
+/* On a busy host one lucky round can give the other planes their least delay. */
+static uint32_t mostly_behind(const struct ping_count *counts, const uint32_t *behind)
+{
+	uint32_t planes = 0;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		planes |= 2 * behind[i] > counts[i].returned ? BIT(i) : 0;
+	return planes;
+}
+
+void survey_add_delays(const struct sample *sample, struct mpnic_sighting *sighting)
 {
 	uint64_t rtt[MPNIC_MAX_PLANES] = {}, wire[MPNIC_MAX_PLANES] = {};
 	uint64_t least = UINT64_MAX, spread = 0;
@@ -184,11 +225,16 @@ static void add_delays(const struct sample *sample, struct mpnic_sighting *sight
 		if (full->returned >= DELAY_SAMPLES)
 			wire[i] = full->rtt_least > rtt[i] ? full->rtt_least - rtt[i] : 1;
 	}
-	late = survey_outliers(rtt, LATE_MARGIN_NS);
+	late = survey_outliers(rtt, LATE_MARGIN_NS) &
+	       mostly_behind(sample->small, sample->small_behind);
 	/* A difference of two round trips is no surer than they are alike. */
 	for_each_plane(i, measured & ~late)
 		spread = MAX(spread, rtt[i] - least);
-	slow = survey_outliers(wire, MAX(SLOW_MARGIN_NS, spread));
+	slow = survey_outliers(wire, MAX(SLOW_MARGIN_NS, spread)) &
+	       mostly_behind(sample->full, sample->full_behind);
+	/* A slow port holds up small pings too, but by less than it does long ones. */
+	for_each_plane(i, late & slow)
+		late &= wire[i] > rtt[i] - least ? ~BIT(i) : ~0U;
 	for_each_plane(i, late | slow) {
 		struct mpnic_path_sighting *path = &sighting->paths[i];
 
@@ -232,7 +278,7 @@ bool survey_sighting(const struct survey *s, const struct mpnic_peer *peer,
 		return false;
 	if (sample) {
 		add_pings(s, sample, sighting);
-		add_delays(sample, sighting);
+		survey_add_delays(sample, sighting);
 	}
 	return true;
 }

@@ -13,6 +13,9 @@ struct sample {
 	struct pinger pinger;
 	struct ping_count small[MPNIC_MAX_PLANES];
 	struct ping_count full[MPNIC_MAX_PLANES];
+	/* Rounds in which the plane was well behind the others. */
+	uint32_t small_behind[MPNIC_MAX_PLANES];
+	uint32_t full_behind[MPNIC_MAX_PLANES];
 };
 
 struct survey {
@@ -33,6 +36,10 @@ bool survey_heard(const struct survey *s, const struct mpnic_peer *peer);
 bool survey_sighting(const struct survey *s, const struct mpnic_peer *peer,
 		     struct mpnic_sighting *sighting);
 
+/* Adds the fate of the pings that are out, as of the pinger's latest reading. */
+void survey_count(struct sample *sample, bool full);
+/* Marks the paths that the sample shows to be late or slow. */
+void survey_add_delays(const struct sample *sample, struct mpnic_sighting *sighting);
 /* The planes whose delay stands well clear of the rest; 0 is not measured. */
 uint32_t survey_outliers(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t margin_ns);
 

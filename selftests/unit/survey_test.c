@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which planes mpctl calls late, given their least round trips in microseconds. */
+/* Which planes mpctl calls late or slow, given their round trips in microseconds. */
 #include "mpctl/survey.h"
 #include "tap.h"
 
@@ -10,6 +10,60 @@ static uint32_t late(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 	return survey_outliers(delay_ns, 1000000);
 }
 
+static struct sample sample;
+
+/* Plane 1 takes "ours" to answer, and the three others "theirs". */
+static void rounds(unsigned int count, bool full, uint64_t ours, uint64_t theirs)
+{
+	struct pinger *p = &sample.pinger;
+
+	p->peer.path_mask = 0xf;
+	while (count--) {
+		p->before = p->peer;
+		p->out = true;
+		for_each_plane(i, p->peer.path_mask) {
+			p->peer.paths[i].pings++;
+			p->peer.paths[i].pings_returned++;
+			p->peer.paths[i].ping_rtt_ns = (i == 1 ? ours : theirs) * 1000;
+		}
+		survey_count(&sample, full);
+	}
+}
+
+/* Of plane 1; the sample then starts anew. */
+static enum mpnic_symptom symptom(void)
+{
+	struct mpnic_sighting sighting = {};
+
+	survey_add_delays(&sample, &sighting);
+	sample = (struct sample){};
+	return sighting.paths[1].symptom;
+}
+
+static void test_rounds(void)
+{
+	rounds(7, false, 4140, 240);
+	rounds(7, true, 4500, 600);
+	check(symptom() == MPNIC_SYMPTOM_LATE, "a plane that delays all pings alike is late");
+
+	rounds(7, false, 3000, 240);
+	rounds(7, true, 17000, 600);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "one that delays long pings far more is slow");
+
+	rounds(6, false, 4000, 4000);
+	rounds(1, false, 4000, 600);
+	rounds(6, true, 9000, 9000);
+	rounds(1, true, 9000, 1000);
+	check(!symptom(), "a lucky round of the others, on a busy host, is no fault");
+
+	sample.pinger.peer.paths[1].state = MPNIC_STATE_PROBING;
+	rounds(1, true, 150, 600);
+	sample.pinger.peer.paths[1].state = MPNIC_STATE_UP;
+	rounds(7, false, 150, 240);
+	rounds(6, true, 1580, 600);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "a ping that went unpadded hides no slow port");
+}
+
 int main(void)
 {
 	check(!late(40, 140, 240, 340), "planes of unequal length are not late");
@@ -18,5 +72,6 @@ int main(void)
 	check(late(40, 4140, 0, 0) == BIT(1), "and one of only two");
 	check(!late(1000, 2000, 3000, 4200), "the slope of a busy host is no fault");
 	check(!late(600, 0, 2400, 3300), "nor is it with a plane missing");
+	test_rounds();
 	return tap_done();
 }
