@@ -31,9 +31,15 @@ start_lldpd()
 		-L "$LLDPD/usr/sbin/lldpcli" -O "$TMP/lldpd.$1.conf" -I 'p?,h1p?' 2>/dev/null
 }
 
+names_swap()
+{
+	says 1 1 "this host's port p1 is cabled to plane 2.*swapped with p2" cabling mp0 &&
+		never_said 'port p[03]'
+}
+
 expect()
 {
-	says 1 "$1" "$2" cabling --expect "$TMP/plan.csv" --lldp-socket "$TMP/lldpd.1"
+	soon says 1 "$1" "$2" cabling --expect "$TMP/plan.csv" --lldp-socket "$TMP/lldpd.1"
 }
 
 fabric_up hosts=3 ping=0
@@ -44,20 +50,18 @@ start_lldpd 1 'configure system hostname h1'
 start_lldpd sw $'configure lldp tx-interval 1\nconfigure system hostname =leaf,1'
 
 check "right cabling passes, on an idle host" \
-	says 1 0 '^mp0: every port is on its own plane; 2 peers heard.$' cabling mp0
+	soon says 1 0 '^mp0: every port is on its own plane; 2 peers heard.$' cabling mp0
 
 plug 1 1 2 1 2 1
-check "swapped ports: this host's are named" \
-	says 1 1 "this host's port p1 is cabled to plane 2.*swapped with p2" cabling mp0
-check "and no others" never_said 'port p[03]'
+check "swapped ports: this host's are named, and no others" soon names_swap
 check "swapped ports: another host knows whose they are" \
-	says 2 1 "port of h1 for plane 2 is cabled to plane 1.*this host's cable is right" cabling mp0
+	soon says 2 1 "port of h1 for plane 2 is cabled to plane 1.*this host's cable is right" cabling mp0
 check "swapped ports: no plan is exported" says 1 1 'no plan is written' cabling --export
 
 plug 1 1 1
 plug 1 2 1
 check "two ports on one plane: the stray one is named" \
-	says 1 1 "^error: mp0: this host's port p2 is cabled to plane 1, as p1 is[^"$'\n'"]*"$'\n'"[^"$'\n'"]*$" cabling mp0
+	soon says 1 1 "^error: mp0: this host's port p2 is cabled to plane 1, as p1 is[^"$'\n'"]*"$'\n'"[^"$'\n'"]*$" cabling mp0
 plug 1 2 2
 
 ip -n sw -batch - <<-END
@@ -65,7 +69,7 @@ ip -n sw -batch - <<-END
 	link set j3 up master br3
 END
 check "joined planes: both ports are named" \
-	says 1 1 'planes 0, 3 are joined: port p0.*planes 0, 3 are joined: port p3' cabling mp0
+	soon says 1 1 'planes 0, 3 are joined: port p0.*planes 0, 3 are joined: port p3' cabling mp0
 ip -n sw link del j0
 
 check "--export writes the plan, with the switches that lldpd hears" \
@@ -74,7 +78,7 @@ check "--export writes the plan, with the switches that lldpd hears" \
 plan=$SAID
 echo "$plan" >"$TMP/plan.csv"
 check "--expect accepts that plan" expect 0 'as planned'
-check "--export overwrites nothing" says 1 1 'File exists' cabling --export "$TMP/plan.csv"
+check "--export overwrites nothing" soon says 1 1 'File exists' cabling --export "$TMP/plan.csv"
 
 plan=${plan/h1p0/h9p9}
 plan=${plan/,p2,2,/,p2,7,}
@@ -87,10 +91,10 @@ reap
 ip -n h3 link del mp0
 plug 2 1 2 2 2 1
 check "with two hosts a swap is named, and neither end is blamed" \
-	says 1 1 'port p1, of plane 1, leads to plane 2 of h2.*here or there' cabling mp0
+	soon says 1 1 'port p1, of plane 1, leads to plane 2 of h2.*here or there' cabling mp0
 
 fabric_up variant=routed ping=0
-check "routed planes pass, on an idle host" says 1 0 'every port is on its own plane' cabling mp0
+check "routed planes pass, on an idle host" soon says 1 0 'every port is on its own plane' cabling mp0
 # Two routers trade cables, and keep their addresses.
 for move in '1 2' '2 1'; do
 	read -r from to <<<"$move"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# why, check, ping and status name the lab's faults and their ports, on
+# why, check, ping and status name each of the lab's faults and its port, on
 # idle hosts without the daemon.
 #
 #   h1 ==\
@@ -36,6 +36,16 @@ slurm()
 	matches "$(PATH=$TMP/slurm:$PATH SLURMD_NODENAME=n1 on 1 "$HEALTH/slurm-health.sh")" "$2"
 }
 
+fleet_says()
+{
+	local h
+
+	for h in "${HOSTS[@]}"; do
+		echo "h$h: $(on "$h" mpctl status -j)"
+	done >"$TMP/pdsh"
+	says 1 1 "$1" fleet "$TMP/pdsh"
+}
+
 npd()
 {
 	on 1 "$HEALTH/npd-check.sh"
@@ -55,15 +65,12 @@ check "the Slurm example resumes a node that it drained" soon slurm 'mpnic: CRIT
 fault carrier
 check "carrier: why blames this host's port" explains "This host's port p1 is at fault: no carrier"
 check "carrier: status gives the reason and the capacity left" \
-	says 1 0 "3 of 4 planes up, 30 of 40 Gbit/s.* 1 +p1 +down $LINE no carrier" status
+	soon says 1 0 "3 of 4 planes up, 30 of 40 Gbit/s.* 1 +p1 +down $LINE no carrier" status
 check "carrier: check is degraded" soon says 1 1 '^DEGRADED.*plane 1 \(p1\) down: no carrier$' check
 check "carrier: check is critical with --min-planes 4" says 1 2 '^CRITICAL.*p1' check --min-planes 4
 check "carrier: node-problem-detector sees a problem" npd 1
-for h in 1 2 3; do
-	echo "h$h: $(on "$h" mpctl status -j)"
-done >"$TMP/pdsh"
 check "carrier: fleet blames one cable" \
-	says 1 1 $'\n\nbad cable: h1 port p1, of plane 1, is down \\(carrier\\)$' fleet "$TMP/pdsh"
+	soon fleet_says $'\n\nbad cable: h1 port p1, of plane 1, is down \\(carrier\\)$'
 heal carrier
 
 fault farport
@@ -103,14 +110,20 @@ fault late delay=8000
 check "late: why names it" explains "later than the other planes"
 heal late
 
+fault slow rate=5
+check "slow: why names it" explains "slower than the other planes"
+heal slow
+
 fault lossy
 load_start 1 2
-check "lossy: why names it, under traffic" wait_for 20 says 1 0 "Verdict: ${LINE}p1$LINE% packet loss" why 1
+check "lossy: why names it, under traffic" soon says 1 0 "Verdict: ${LINE}p1$LINE% packet loss" why 1
 reap
 heal lossy
 
-fault blackhole plane=all to=1
-check "with no peer answering, check says unknown" says 1 3 '^UNKNOWN.*no fresh evidence' check
+# A black hole would reach the planes one by one, and might have the first isolated.
+ip -n h2 link del mp0
+ip -n h3 link del mp0
+check "with no peer answering, check says unknown" soon says 1 3 '^UNKNOWN.*no fresh evidence' check
 fault carrier plane=all
 check "with no carrier at all, the Slurm example drains the node" \
 	slurm none 'State=DRAIN Reason=mpnic: CRITICAL.*p0'

@@ -29,10 +29,18 @@ shows_all_planes()
 	SAID=$(term capture-pane -p -t many) && said d{0..31}' ' 'WORST PEERS' 'LATEST EVENTS'
 }
 
+follows_kernel()
+{
+	spawn 1 mpctl -j events --follow &>"$TMP/kernel"
+	soon has_text "$TMP/kernel" 'waiting for events' && heal blackhole &&
+		soon has_text "$TMP/kernel" '"plane":1,"port_name":"p1","peer":"h2","message":"plane 1 (p1) to h2: up"'
+}
+
 follows()
 {
-	spawn 1 mpctl events --follow --since 0s >"$TMP/follow"
-	on 1 mpctl drain mp0 3 --reason 'new optics' && wait_for 10 has_text "$TMP/follow" 'new optics'
+	spawn 1 mpctl events --follow >"$TMP/follow"
+	soon has_text "$TMP/follow" mp0 && on 1 mpctl drain mp0 3 --reason 'new optics' &&
+		soon has_text "$TMP/follow" 'new optics'
 }
 
 # Every key that a command prints is in the schema's page.
@@ -54,10 +62,15 @@ documented()
 	[[ $key ]] && equal "$missing" ''
 }
 
+says_once()
+{
+	says 1 0 "$1" events && never_said "$1.*$1"
+}
+
 has_report()
 {
 	says 1 0 ^Wrote report "$TMP/report.tar.gz" && SAID=$(tar -xzOf "$TMP/report.tar.gz") &&
-		said '"port_name":"p1"' 'planes are healthy' 'driver: veth' 'Drained|drained' &&
+		said '"port_name":"p1"' 'Verdict: +Drained' 'driver: veth' &&
 		never_said "$KEY"
 }
 
@@ -102,9 +115,10 @@ check "and says what does not fit when it shrinks" soon shows many '26 planes do
 ip -n h1 link del mp1
 
 load_start 1 2
-check "top draws a bar for each plane under load" soon shows four " "{0..3}" p${LINE}Mbit/s$LINE#"
-check "drain --wait returns once the plane is quiet under load" says 1 0 '^$' drain mp0 0 --wait
-check "and the peer then sends nothing there" soon says 2 0 " 0 +p0 +[a-z]+ +[^ ]+ +0% " status
+check "top draws a bar for each plane under load" soon shows four " "{0..3}" p${LINE}[kM]bit/s$LINE#"
+check "drain --wait returns once the plane is quiet under load" says 1 0 '^$' drain mp0 0 --wait --timeout 1m
+check "and the peer then sends nothing there" avoids 2 1 0
+check "and why there says whose drain it is" soon says 2 0 'out of use: drained by the peer' why 0
 on 1 mpctl undrain mp0 0
 fault blackhole
 check "top shows the worst peer and the event" \
@@ -113,15 +127,16 @@ term send-keys -t four q
 check "q ends it" soon shows four 'exit 0'
 check "without the daemon, events gives each path's latest change" \
 	says 1 0 'mpnicd keeps the history.*plane 1 \(p1\) to h2: isolated, no answer' events
-heal blackhole
+check "and follows the kernel, in the same form" follows_kernel
 reap
 
 spawn 1 mpnicd 2>/dev/null
 check "status uses the daemon's verdicts" soon says 1 0 '"daemon":true.*"blame":"healthy"' status -j
 check "events --follow prints what happens next" follows
 check "events --since leaves out what is older" says 1 0 '^$' events --since '2999-01-01 00:00'
-check "every JSON key is documented" documented
+check "every JSON key is documented" soon documented
 check "the report holds the state, and not the key" has_report
+check "a host without RDMA hears so once" says_once 'no port has a RoCE device'
 reap
 
 # A peer that ignores drains, slowed so that it goes on for minutes.

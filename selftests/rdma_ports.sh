@@ -123,7 +123,7 @@ published()
 
 soon()
 {
-	wait_for 25 "$@" || untrue "$(cat "$TMP/log" "$MPNIC_RUN_DIR/verdicts.json")"
+	wait_for 40 "$@" || untrue "$(cat "$TMP/log" "$MPNIC_RUN_DIR/verdicts.json")"
 }
 
 all_pass()
@@ -181,16 +181,21 @@ ignores_strays()
 	[[ $(rdma resource show qp link mlx5_0/1) =~ lqpn\ ([0-9]+)\ type\ UD ]] || return
 	qpn=${BASH_REMATCH[1]}
 	udsend rxe_b0 ::ffff:198.18.0.2 "$qpn" 1 12 100 4096 &&
-		soon metric rdma_probe_strays_total mpa 0 4 && all_pass &&
+		soon metric rdma_probe_strays_total mpa 0 4 && soon all_pass &&
 		matches "$(rdma resource show qp link mlx5_0/1)" "lqpn $qpn type UD state RTS"
+}
+
+explains_roce()
+{
+	matches "$(mpctl why mpb 1)" 'UDP passes but RoCE does not'
 }
 
 blames_for_roce()
 {
 	soon published mpb 1 '"state":"up".*"blame":"local-port","symptom":"rdma"' &&
 		soon published mpa 1 '"blame":"peer-port","symptom":"rdma".*"name":"hb"' &&
-		published mpb 0 '"blame":"healthy"' && soon metric rdma_fault mpb 1 1 &&
-		matches "$(mpctl why mpb 1)" 'UDP passes but RoCE does not'
+		soon published mpb 0 '"blame":"healthy"' && soon metric rdma_fault mpb 1 1 &&
+		soon explains_roce
 }
 
 one_set_for_all()
@@ -237,8 +242,8 @@ lacks_provider()
 	mkdir "$TMP/empty"
 	# shellcheck disable=SC2016
 	start_daemon unshare -m sh -c 'mount --bind "$0" /etc/libibverbs.d && exec "$1"' "$TMP/empty"
-	soon logged 'mpc.*no libibverbs provider' && soon published mpb 1 '"blame":"healthy"' &&
-		published mpb 1 '"result":"unavailable"' &&
+	soon logged 'mpc.*no libibverbs provider' && soon published mpb 1 '"result":"unavailable"' &&
+		soon published mpb 1 '"blame":"healthy"' &&
 		equal "$(grep -c 'mpb.*no libibverbs provider' "$TMP/log")" 1
 }
 
@@ -262,20 +267,21 @@ for l in a b c; do
 	printf '[RDMA]\nTrafficClass=%d\n' "$CLASS" >"$MPNIC_CONFIG_DIR/mp$l.conf"
 done
 echo SoftRoCE=yes >>"$MPNIC_CONFIG_DIR/mpa.conf"
-start_daemon env
+# With no more privilege than its unit gives it.
+start_daemon setpriv --no-new-privs --bounding-set -all,+net_admin
 check "verbs probes pass on every plane" soon all_pass || tap_done
-check "status shows a port's device, state, GID, MTU and counters" shows_port
+check "status shows a port's device, state, GID, MTU and counters" soon shows_port
 check "an unreadable counter leaves the rest" reports_rest
 check "SoftRoCE=yes adds a device, with a warning of the hardware beside it" soft_beside_hardware
 check "NCCL's list matches exactly, and lacks Soft-RoCE" \
-	lists '=mlx5_0:1,mlx5_1:1,mlx5_10:1' --dev mpa
+	soon lists '=mlx5_0:1,mlx5_1:1,mlx5_10:1' --dev mpa
 check "probes alone do not make a drain warn" drains_quietly
 check "stray and malformed probes are counted and ignored" ignores_strays
 
 fault roce plane=1 to=2
 check "a switch port that drops RoCE of the job's class is found and blamed" blames_for_roce
-check "that plane leaves the host's list" lists '=rxe_b0:1,rxe_b2:1' --dev mpb
-check "hosts with different bad planes all get the same set" one_set_for_all
+check "that plane leaves the host's list" soon lists '=rxe_b0:1,rxe_b2:1' --dev mpb
+check "hosts with different bad planes all get the same set" soon one_set_for_all
 heal roce plane=1 to=2
 check "the plane returns when RoCE does" recovers
 

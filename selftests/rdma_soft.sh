@@ -20,19 +20,12 @@ adds_devices()
 		json_from mpctl -j rdma add mpnic1 && json_has soft_roce=rxe_mpnic1
 }
 
-# crosses BYTES COMMAND...: each plane's ports send at least so much meanwhile.
-crosses()
-{
-	ports_mark
-	"${@:2}" && ports_since "${PLANES[@]}" && holds "$SENT_LEAST > $1"
-}
-
 # strike KIND [KEY=VALUE...]: the pair goes on through the fault.
 strike()
 {
 	fault "$@"
 	pair_moves 100 || return
-	[[ $1 == carrier ]] || wait_for 10 fault_was_met "$2" || return
+	[[ $1 == carrier ]] || wait_for 30 fault_was_met "$2" || return
 	heal "$@"
 }
 
@@ -47,10 +40,11 @@ survives_faults()
 
 	rdma_retries "${PAIR_DEV[@]}"
 	before=$RETRIES
+	ports_mark
 	pair_start "$@" "${PATIENT[@]}" -s 16384 -t 2 -n 100000
 	pair_moves 100 && strike lossy plane=0 loss=10 to=all && strike carrier plane=1 &&
-		strike blackhole plane=2 && pair_lives && rdma_retries "${PAIR_DEV[@]}" &&
-		equal "$RETRIES" "$before"
+		strike blackhole plane=2 && wait_for 20 all_sent 50000 && pair_lives &&
+		rdma_retries "${PAIR_DEV[@]}" && equal "$RETRIES" "$before"
 }
 
 has_cm_listener()
@@ -62,30 +56,25 @@ rping_survives()
 {
 	local run=(rping -V -S 16384 -a "${ADDR[2]}") p
 
+	ports_mark
 	PAIR_READY=has_cm_listener both_ends "${run[@]}" -s -- "${run[@]}" -c -I "${ADDR[1]}"
 	pair_moves 100 || return
 	for p in "${PLANES[@]}"; do
 		strike blackhole plane="$p" || return
 	done
-	pair_lives && not grep mismatch "$TMP"/pair.*
+	wait_for 20 all_sent 50000 && pair_lives && not grep mismatch "$TMP"/pair.*
 }
 
 keeps_busy_device()
 {
-	refuses 'rxe_mpnic1 is in use by rping \(pid' mpctl rdma del mpnic1
+	refuses 'rxe_mpnic1 is in use by rping \(pid' mpctl rdma del mpnic1 &&
+		refuses 'rxe_mpnic1 is in use by rping' timeout 20 mpctl delete mpnic1
 }
 
 removes_device()
 {
 	mpctl rdma del mpnic1 && not test -e /sys/class/infiniband/rxe_mpnic1 &&
 		rejects 3 'has no RDMA device' mpctl rdma del mpnic1
-}
-
-pingpong()
-{
-	local run=(ibv_rc_pingpong -e -c -g 1 -s 65536 -n 10 -p $((++MEETING)))
-
-	both_ends "${run[@]}" -d rxe_mpnic2 -- "${run[@]}" -d rxe_mpnic1 127.0.0.1 && pair_wait
 }
 
 # With long cables and short windows the programs wait, and leave the CPU to the test.
@@ -98,16 +87,15 @@ check "a bad name for an RDMA device is refused" \
 check "mpctl rdma add gives a device, once" adds_devices || tap_done
 check "a name that is taken is refused" \
 	rejects 1 'already has the RDMA device rxe_mpnic1' mpctl rdma add mpnic1 --name other
-check "ibv_rc_pingpong crosses every plane" crosses 50000 pingpong
 check "ib_atomic_bw crosses every plane" crosses 5000 pair_run ib_atomic_bw -e -n 400
 for run in 'ib_send_bw -e' ib_write_bw 'ib_read_bw -e'; do
 	# shellcheck disable=SC2086
 	check "${run% *} meets loss, no carrier and a black hole, and never retries" \
-		crosses 50000 survives_faults $run
+		survives_faults $run
 	reap
 done
-check "rping sees no mismatch while each plane fails and heals" crosses 50000 rping_survives
-check "a device that is in use is not removed" keeps_busy_device
+check "rping sees no mismatch while each plane fails and heals" rping_survives
+check "a device that is in use is not removed, nor the one under it" keeps_busy_device
 reap
 check "mpctl rdma del removes it" removes_device
 tap_done

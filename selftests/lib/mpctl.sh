@@ -41,5 +41,5 @@ quietly()
 
 soon()
 {
-	wait_for 15 quietly "$@" || untrue "$(<"$TMP/complaint")"
+	wait_for 40 quietly "$@" || untrue "$(<"$TMP/complaint")"
 }

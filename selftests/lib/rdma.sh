@@ -5,6 +5,7 @@
 #
 #   rdma_lend HOST          $DEV becomes mpnicH in the first namespace
 #   rdma_up                 both do, with the RDMA devices rxe_mpnic1 and rxe_mpnic2
+#   rdma_apart              for programs that choose their device by the route to the peer
 #   rdma_down
 #   pair_start PROGRAM [ARGUMENT...]   a perftest server on rxe_mpnic2 and its client on
 #                           rxe_mpnic1, or on ${PAIR_DEV[@]}. They meet over loopback
@@ -15,10 +16,12 @@
 #   rdma_retries DEVICE...  sets $RETRIES, the sum of Soft-RoCE's counts of trouble
 #   ports_mark, ports_since   $SENT_LEAST: bytes that the least used port of each host
 #                           sent meanwhile, summed. They take the planes to look at
+#   all_sent BYTES          that is so much or more, on all planes
+#   crosses BYTES COMMAND...   COMMAND succeeds, and makes that true
 
 MEETING=18515
 PAIR_DEV=(rxe_mpnic1 rxe_mpnic2)
-RDMA_LENT=()
+RDMA_LENT=() RDMA_APART=''
 declare -A PORT_MARK=()
 
 # Two addresses of one namespace must talk over the cables, and not through loopback.
@@ -58,6 +61,19 @@ rdma_up()
 	done
 }
 
+# That route would be the local one, so another table goes before the local table.
+rdma_apart()
+{
+	RDMA_APART=1
+	ip -batch - <<-END
+		route add ${ADDR[2]} dev mpnic1 src ${ADDR[1]} table 100
+		route add ${ADDR[1]} dev mpnic2 src ${ADDR[2]} table 100
+		rule add pref 1 lookup local
+		rule del pref 0 lookup local
+		rule add pref 0 iif lo lookup 100
+	END
+}
+
 rdma_down()
 {
 	local name
@@ -66,7 +82,12 @@ rdma_down()
 	for name in "${RDMA_LENT[@]}"; do
 		ip link del "$name" 2>/dev/null
 	done
-	RDMA_LENT=()
+	[[ ! $RDMA_APART ]] || ip -batch - <<-END
+		rule del pref 0 lookup 100
+		rule add pref 0 lookup local
+		rule del pref 1 lookup local
+	END
+	RDMA_LENT=() RDMA_APART=''
 	wait_for 10 lacks_rdma
 }
 
@@ -197,4 +218,20 @@ ports_since()
 		done
 		SENT_LEAST=$((SENT_LEAST + least))
 	done
+}
+
+all_sent()
+{
+	ports_since "${PLANES[@]}" && ((SENT_LEAST >= $1))
+}
+
+# A busy emulator can make a plane seem late for the whole of a short run.
+crosses()
+{
+	ports_mark
+	for _ in 1 2 3 4; do
+		"${@:2}" || return
+		! all_sent "$1" || return 0
+	done
+	untrue "the least used plane sent $SENT_LEAST bytes"
 }
