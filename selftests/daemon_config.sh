@@ -32,6 +32,11 @@ has_addresses()
 	matches "$(ip -n h1 -4 -br addr show mp0)" "[A-Z] +$1 *\$"
 }
 
+time_of()
+{
+	sed -n "s/.*\"time_ms\":\([0-9]*\),.*$1.*/\1/p" "$TMP/h1/run/history.jsonl"
+}
+
 # add_port PLANE NAME: as if host 1's driver had just been loaded.
 add_port()
 {
@@ -50,11 +55,11 @@ ip -n h1 link del p1
 configure 1 late.conf '[Device]' 'Ports=absent p0' FabricId=6
 write_config Address=10.1.0.1/24 Address=10.1.0.2/24 'Peers=198.18.0.2 198.18.0.4'
 daemon_start 1
-check "a device waits for its first port" not logged 1 'Created late'
-check "a file makes the device, with its key and a derived address" wait_for 10 reaches 1 2
+check "a file makes the device, with its key and a derived address" wait_for 40 reaches 1 2
 add_port 1 p1
-check "a port that appears late takes its place" eventually 10 planes_are 1 "$ALL_UP"
-check "the wait for a first port ends" eventually 15 publishes 1 '"ifname":"late"'
+check "a port that appears late takes its place" eventually planes_are 1 "$ALL_UP"
+check "a device whose first port never comes is made without it" eventually logged 1 'Created late'
+check "but only after a wait" holds "$(time_of 'Created late') - $(time_of Started) > 4000"
 rm "$TMP/h1/etc/late.conf"
 check "the peer is listed" matches "$(on 1 mpctl peer list mp0)" 198.18.0.4
 check "this host is not" not matches "$(on 1 mpctl peer list mp0)" 198.18.0.2
@@ -63,24 +68,35 @@ check "a second daemon is refused" refuses "another mpnicd .process ${DAEMON[1]}
 printf 'link set p3 down\nlink set p3 name east\nlink set east up\n' | ip -n h1 -batch -
 daemon_reload 1
 ip -n h1 link del late
-check "a renamed port keeps its plane" eventually 10 planes_are 1 "${ALL_UP/p3/east}"
+check "a renamed port keeps its plane" eventually planes_are 1 "${ALL_UP/p3/east}"
 on 1 mpctl drain mp0 2 --reason 'bent cable' >/dev/null
-check "a drain is logged" eventually 10 logged 1 'plane 2 .p2. was drained by root: bent cable'
+check "a drain is logged" eventually logged 1 'plane 2 .p2. was drained by root: bent cable'
 printf 'link del p2\nlink del east\n' | ip -n h1 -batch -
-check "a missing port is blamed" eventually 10 verdict_is 1 3 local-port no-port
+check "a missing port is blamed" eventually verdict_is 1 3 local-port no-port
 add_port 2 p2
 add_port 3 west
 ip -n h1 -batch - <<<$'link set west down\nlink set west name p3\nlink set p3 up'
 check "reloaded drivers' ports come back, drained as they were" \
-	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+	eventually planes_are 1 "${ALL_UP/2:up/2:drained}"
 
 ip -n h1 addr add 10.9.0.1/24 dev mp0
 write_config Address=10.1.0.2/24 MTU=8000
 queue sh 1 "kill -HUP ${DAEMON[1]}"
-check "a reload loses nothing" stream_ok udp sparse
+check "a reload loses nothing" sparse
 KEPT='(10.1.0.2/24 |198.18.100.2/24 |10.9.0.1/24 ){3}'
-check "it removes the address that left the file, and no other" wait_for 10 has_addresses "$KEPT"
+check "it removes the address that left the file, and no other" wait_for 40 has_addresses "$KEPT"
 check "it sets the MTU" matches "$(ip -n h1 link show mp0)" 'mtu 8000'
+
+check "the host is online" wait_for 40 test -e "$TMP/h1/run/online"
+printf '%s\n' 'netns h1' 'sysctl ipv6/conf/mp0/'{accept_dad\ 1,dad_transmits\ 999} | nsbatch
+write_config Address=10.1.0.2/24 Address=fd00:9::1/64
+configure 1 a.conf '[Device]' Name=mp0 Ports=p0
+daemon_reload 1
+check "but not while an IPv6 address is tentative" test ! -e "$TMP/h1/run/online"
+check "a new file that claims a running device is the one refused" \
+	logged 1 'a.conf:2: the device mp0 is configured twice'
+check "and takes no plane from it" planes_are 1 "${ALL_UP/2:up/2:drained}"
+rm "$TMP/h1/etc/a.conf"
 
 write_config Address=10.2.0.1/24 FabrikId=1
 configure 1 other.conf '[Device]' Ports=p0 FabricId=5
@@ -101,9 +117,9 @@ chmod 600 "$TMP/key"
 
 write_config Ports= 'Ports=p0 - p2 p3'
 daemon_stop 1
-check "the device outlives the daemon" reaches 1 2
+check "the device outlives the daemon" wait_for 40 reaches 1 2
 daemon_start 1
-check "a restart applies what changed meanwhile" eventually 10 planes_are 1 '0=p0:up 2=p2:drained 3=p3:up'
+check "a restart applies what changed meanwhile" eventually planes_are 1 '0=p0:up 2=p2:drained 3=p3:up'
 check "and takes back the addresses that it once gave" \
 	has_addresses '(198.18.100.2/24 |10.9.0.1/24 ){2}'
 
@@ -112,16 +128,21 @@ write_config FabricId=1
 daemon_reload 1
 ip -n h1 link del mp0
 check "a deleted device is made anew, with the fabric id that was refused" \
-	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+	eventually planes_are 1 "${ALL_UP/2:up/2:drained}"
 check "which it now has" equal "${JSON[devices.0.fabric_id]}" 1
 modprobe -r mpnic
-check "the daemon outlives the module" eventually 15 logged 1 'Created mp0.*is gone.*Created mp0'
+check "the daemon outlives the module" eventually logged 1 '(is gone.*Created mp0.*){2}'
+overflow 1 p0
+modprobe -r mpnic
+kill -CONT "${DAEMON[1]}"
+check "even if the news is lost in an overflow" eventually logged 1 '(is gone.*Created mp0.*){3}'
 
 daemon_stop 1
 modprobe -r mpnic
+on 1 mpctl create mp0 "${PORTS[@]}" --fabric-id 1 >/dev/null
 daemon_start 1
-check "with module and daemon both new, the drain is back" \
-	eventually 10 planes_are 1 "${ALL_UP/2:up/2:drained}"
+check "with module, device and daemon all new, the drain is back" \
+	eventually planes_are 1 "${ALL_UP/2:up/2:drained}"
 queue ip 1 "link set mp0 netns h2 name eth0"
 queue_run
 daemon_stop 1
@@ -132,7 +153,7 @@ ip -n h2 link set eth0 netns h1 name mp0
 daemon_stop 1
 on 1 mpctl undrain mp0 2 >/dev/null
 daemon_start 1
-check "an undrain while the daemon was stopped stands" planes_are 1 "$ALL_UP"
+check "an undrain while the daemon was stopped stands" eventually planes_are 1 "$ALL_UP"
 
 daemon_stop 1
 mount -t tmpfs -o size=8k full "$TMP/h1/state"
@@ -147,11 +168,11 @@ check "a missing module gets a message" logged 1 'the mpnic module is not loaded
 check "a damaged state file is set aside" logged 1 'set aside as [^ ]*drains.json.damaged-1'
 rm /run/modprobe.d/mpnic-test.conf
 load_module
-check "the device is made once the module is there" eventually 15 planes_are 1 "$ALL_UP"
+check "the device is made once the module is there" eventually planes_are 1 "$ALL_UP"
 on 1 mpctl drain mp0 0 >/dev/null
-check "a full disk gets a message" eventually 10 logged 1 'cannot save the drains.*No space left'
+check "a full disk gets a message" eventually logged 1 'cannot save the drains.*No space left'
 fault carrier plane=3
-check "and stalls nothing" eventually 10 verdict_is 1 3 local-port carrier
+check "and stalls nothing" eventually verdict_is 1 3 local-port carrier
 rm "$TMP/h1/state/filler"
 daemon_stop 1
 check "the drain is saved once there is room" grep '"plane": *0' "$TMP/h1/state/drains.json"

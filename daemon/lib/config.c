@@ -141,7 +141,7 @@ static void print_number(const struct config *config, const void *field, FILE *o
 static bool parse_ifname(const struct assignment *a, char *text)
 {
 	if (!ifname_is_valid(text))
-		return expected(a, "an interface name of at most 15 characters", text);
+		return expected(a, "a name of 1 to 15 ASCII letters, digits, - _ or .", text);
 	str_copy(a->field, text, IF_NAMESIZE);
 	return true;
 }
@@ -350,6 +350,7 @@ static bool assign(const struct ini_entry *e, void *arg, struct config_error *er
 
 	if (!s)
 		return false;
+	a.config->has_settings = true;
 	a.field = base + s->offset;
 	if (s->where_offset)
 		str_copy(base + s->where_offset, e->where, CONFIG_WHERE_MAX);
@@ -414,6 +415,9 @@ static bool finish(struct config *config, struct config_error *error)
 {
 	char cause[CONFIG_ERROR_MAX];
 
+	/* What a failed copy leaves must not take the device's addresses away. */
+	if (!config->has_settings)
+		return config_fail(error, config->path, "the file is empty of settings");
 	if (!config->name[0] && !name_after_file(config, error))
 		return false;
 	if (config->key_file[0] &&

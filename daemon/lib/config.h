@@ -52,6 +52,7 @@ struct config_policy {
 };
 
 struct config {
+	bool has_settings;
 	char path[PATH_MAX];
 	char name[IF_NAMESIZE];
 	unsigned int n_ports;		/* 0 if the device is made by other means */

@@ -166,6 +166,7 @@ static void tally_peer(struct mpnic_tally *t, const struct mpnic_sighting *s, un
 		t->first[t->peers] = s->who;
 	t->youngest_ms = t->peers++ ? MIN(t->youngest_ms, path->age_ms) : path->age_ms;
 	t->symptom = MAX(t->symptom, path->symptom);
+	t->slow += path->symptom == MPNIC_SYMPTOM_SLOW;
 	t->directions |= path->direction;
 }
 

@@ -13,6 +13,7 @@
 enum mpnic_info_type {
 	MPNIC_INFO_WITNESS = 1,
 	MPNIC_INFO_ROCE,
+	MPNIC_INFO_SUSPECT,	/* a node: the one peer with which pings were lost */
 };
 
 struct mpnic_info {

@@ -147,6 +147,7 @@ static void add_address(struct nl_object *object, void *arg)
 	    (len == 16 && (rtnl_addr_get_flags(from) & IFA_F_TEMPORARY)))
 		return;
 	a->ifindex = rtnl_addr_get_ifindex(from);
+	a->tentative = rtnl_addr_get_flags(from) & IFA_F_TENTATIVE;
 	a->prefix.len = rtnl_addr_get_prefixlen(from);
 	a->prefix.addr.len = len;
 	memcpy(a->prefix.addr.bytes, nl_addr_get_binary_addr(local), len);

@@ -18,6 +18,7 @@ struct link {
 struct link_address {
 	uint32_t ifindex;
 	struct prefix prefix;
+	bool tentative;		/* until IPv6 has found no duplicate */
 };
 
 /* A snapshot. */

@@ -68,6 +68,13 @@ static bool loss_is_wide(const struct mpnic_plane_evidence *p)
 	return p->losing.peers >= 2 && 2 * p->losing.peers >= p->working && !loss_is_one_peers(p);
 }
 
+bool mpnic_loss_is_unplaced(const struct mpnic_evidence *ev, unsigned int plane)
+{
+	const struct mpnic_plane_evidence *p = &ev->planes[plane];
+
+	return p->lost && !(is_lossy(ev, plane) && (loss_is_one_peers(p) || loss_is_wide(p)));
+}
+
 static bool delay_is_wide(const struct mpnic_plane_evidence *p)
 {
 	return p->delayed.peers && 4 * p->delayed.peers >= 3 * p->working;
@@ -141,6 +148,9 @@ static struct finding find_delay(const struct mpnic_plane_evidence *p)
 
 	if (!t->peers)
 		return (struct finding){};
+	/* On a slow port, the pings to some peers wait behind long packets to others. */
+	if (2 * t->slow >= t->peers)
+		f.symptom = MPNIC_SYMPTOM_SLOW;
 	/* Delay may be a passing queue, so the peer has to confirm it. */
 	if (f.wide)
 		f.blame = ask_witnesses(t, 6);

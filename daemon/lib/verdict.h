@@ -97,6 +97,7 @@ struct mpnic_port_evidence {
 struct mpnic_tally {
 	uint32_t peers;
 	enum mpnic_symptom symptom;	/* the gravest */
+	uint32_t slow;			/* peers whose symptom is that */
 	unsigned int directions;
 	uint32_t youngest_ms;
 	struct mpnic_culprit first[MPNIC_BLAMED_MAX];
@@ -144,6 +145,9 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *s);
 /* A plane outside plane_mask gets MPNIC_SYMPTOM_NO_PORT. */
 void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpnic_verdict *v);
+
+/* Whether the plane loses pings, and more of them could still show where. */
+bool mpnic_loss_is_unplaced(const struct mpnic_evidence *ev, unsigned int plane);
 
 /* This host's word on a plane, after so many recent probes that came back. */
 uint8_t mpnic_word(const struct mpnic_evidence *ev, unsigned int plane, uint32_t clean_probes);

@@ -14,13 +14,14 @@ static bool prefix_equal(const struct prefix *a, const struct prefix *b)
 	       !memcmp(a->addr.bytes, b->addr.bytes, a->addr.len);
 }
 
-static bool has_address(const struct links *links, uint32_t ifindex, const struct prefix *prefix)
+static const struct link_address *find_address(const struct links *links, uint32_t ifindex,
+					       const struct prefix *prefix)
 {
 	for (size_t i = 0; i < links->n_addresses; i++)
 		if (links->addresses[i].ifindex == ifindex &&
 		    prefix_equal(&links->addresses[i].prefix, prefix))
-			return true;
-	return false;
+			return &links->addresses[i];
+	return NULL;
 }
 
 /* The first address of the lowest plane that has one, of the same family if there is any. */
@@ -80,20 +81,33 @@ static bool want_derived(struct daemon *dm, const struct setup *setup, const str
 	return true;
 }
 
-static bool set_address(struct daemon *dm, const struct mpnic_dev *dev, const char *text,
+static bool set_address(struct daemon *dm, const struct mpnic_dev *dev, const struct prefix *prefix,
 			bool present)
 {
-	struct prefix prefix;
-	int err;
+	int err = link_set_address(dm->rtnl, dev->ifindex, prefix, present);
+	char text[PREFIX_STRLEN];
 
-	if (!prefix_parse(text, &prefix) ||
-	    (present && has_address(&dm->links, dev->ifindex, &prefix)))
-		return true;
-	err = link_set_address(dm->rtnl, dev->ifindex, &prefix, present);
 	if (err)
 		problem(PROBLEM_DEVICES, "%s: cannot %s the address %s: %s", dev->ifname,
-			present ? "add" : "remove", text, strerror(-err));
+			present ? "add" : "remove", prefix_format(prefix, text), strerror(-err));
+	/* A new address may be tentative, and a primary one takes its secondaries with it. */
+	links_refresh(dm->rtnl, &dm->links, true);
 	return !err;
+}
+
+/* True once programs can use it. */
+static bool provide_address(struct daemon *dm, const struct mpnic_dev *dev, const char *text)
+{
+	const struct link_address *address;
+	struct prefix prefix;
+
+	if (!prefix_parse(text, &prefix))
+		return true;
+	if (!find_address(&dm->links, dev->ifindex, &prefix) &&
+	    !set_address(dm, dev, &prefix, true))
+		return false;
+	address = find_address(&dm->links, dev->ifindex, &prefix);
+	return !address || !address->tentative;
 }
 
 static void remove_unwanted(struct daemon *dm, const struct mpnic_dev *dev, struct json_object *old,
@@ -101,12 +115,10 @@ static void remove_unwanted(struct daemon *dm, const struct mpnic_dev *dev, stru
 {
 	json_object_object_foreach(old, key, value) {
 		const char *text = json_object_get_string(value);
+		struct prefix prefix;
 
-		if (!key || !text || has_value(wanted, text))
-			continue;
-		set_address(dm, dev, text, false);
-		/* A primary address takes its secondaries with it. */
-		links_refresh(dm->rtnl, &dm->links, true);
+		if (key && text && !has_value(wanted, text) && prefix_parse(text, &prefix))
+			set_address(dm, dev, &prefix, false);
 	}
 }
 
@@ -128,7 +140,7 @@ bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_
 	if (old)
 		remove_unwanted(dm, dev, old, wanted);
 	json_object_object_foreach(wanted, key, value) {
-		done &= key && set_address(dm, dev, json_object_get_string(value), true);
+		done &= key && provide_address(dm, dev, json_object_get_string(value));
 	}
 	json_object_object_add(setup->applied, "addresses", wanted);
 	return done;

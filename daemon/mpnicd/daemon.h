@@ -23,7 +23,7 @@ struct setup {
 	TAILQ_ENTRY(setup) entry;
 	struct config *config;
 	struct json_object *applied;	/* what it has done to the device; see applied.h */
-	bool listed;			/* the latest load has met its file */
+	bool taken;			/* by the latest load */
 	bool pending;			/* loaded, and not wholly applied yet */
 	bool online;
 	uint64_t waiting_ms;		/* since when the first port alone holds it up, or 0 */
@@ -64,7 +64,9 @@ struct prober {
 	uint32_t troubles;
 	uint64_t trouble_ms, asked_ms, word_ms;
 	uint64_t swept_ms;
-	uint32_t sweep_planes;
+	uint32_t sweep_wait_ms;		/* from then until the next look at the answers */
+	uint32_t swept_planes;		/* lately */
+	uint32_t sweep_planes;		/* those for which no working peer is known yet */
 };
 
 struct device {
@@ -98,9 +100,10 @@ struct daemon {
 	uint64_t now;
 	/* Work for the next round. */
 	bool links_stale, devices_stale, reload_due, reconcile_due, publish_due, roce_stale;
+	bool reconnect_due;
 	uint64_t connected_ms, links_ms, devices_ms, reconciled_ms, saved_ms;
 	uint64_t published_ms, metrics_ms, roce_ms;
-	uint64_t overflows;
+	uint64_t link_overflows, path_overflows;
 	unsigned int event_credit, events_unlogged;
 	char status[256];
 };

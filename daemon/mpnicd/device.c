@@ -67,8 +67,9 @@ static void sync_drain(struct device *d, unsigned int index)
 
 	if (!saved && !plane->drain)
 		return;
-	snprintf(live.instance, sizeof(live.instance), "%s/%u/%u", dm->boot_id, d->dev.id,
-		 plane->port);
+	/* A reloaded module gives out the same ids again, but the same ifindex is rare. */
+	snprintf(live.instance, sizeof(live.instance), "%s/%u/%u/%u", dm->boot_id, d->dev.id,
+		 d->dev.ifindex, plane->port);
 	if (plane->drain) {
 		str_copy(live.ifname, d->name, sizeof(live.ifname));
 		str_copy(live.user, plane->drain_user, sizeof(live.user));
@@ -84,6 +85,7 @@ static void sync_drain(struct device *d, unsigned int index)
 			  topic.port);
 	} else {
 		change = drain_as_change(saved);
+		dm->devices_stale = true;
 		if (mpnic_plane_set(dm->client, d->dev.id, index, &change)) {
 			problem(PROBLEM_POLICY, "%s: cannot restore the drain of plane %u: %s",
 				d->name, index, mpnic_error(dm->client));
@@ -93,7 +95,6 @@ static void sync_drain(struct device *d, unsigned int index)
 			  d->name, index, topic.port, saved->user, saved->note);
 		str_copy(saved->instance, live.instance, sizeof(saved->instance));
 		dm->drains.dirty = true;
-		dm->devices_stale = true;
 	}
 }
 

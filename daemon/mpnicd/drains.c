@@ -89,10 +89,10 @@ static int parse(struct drains *d, struct json_object *root)
 		struct drain drain = { .plane = json_number(o, "plane"),
 				       .time = json_number(o, "time") };
 
-		if (!*json_text(o, "device") || !json_member(o, "plane", json_type_int) ||
+		if (!*json_text(o, "ifname") || !json_member(o, "plane", json_type_int) ||
 		    (uint64_t)json_number(o, "plane") >= MPNIC_MAX_PLANES)
 			return -EPROTO;
-		str_copy(drain.ifname, json_text(o, "device"), sizeof(drain.ifname));
+		str_copy(drain.ifname, json_text(o, "ifname"), sizeof(drain.ifname));
 		str_copy(drain.user, json_text(o, "user"), sizeof(drain.user));
 		str_copy(drain.note, json_text(o, "reason"), sizeof(drain.note));
 		str_copy(drain.instance, json_text(o, "instance"), sizeof(drain.instance));
@@ -157,7 +157,7 @@ static int write_drains(const struct drains *d)
 	for (size_t i = 0; i < d->count; i++) {
 		struct json_object *o = json_append_object(list);
 
-		json_add_text(o, "device", d->all[i].ifname);
+		json_add_text(o, "ifname", d->all[i].ifname);
 		json_add_number(o, "plane", d->all[i].plane);
 		json_add_text(o, "user", d->all[i].user);
 		json_add_number(o, "time", d->all[i].time);

@@ -17,7 +17,7 @@ struct drain {
 	 * The plane that last carried it, or empty. If that very plane is found
 	 * undrained, an operator did it; any other is new, and needs the drain.
 	 */
-	char instance[64];
+	char instance[80];
 };
 
 struct drains {

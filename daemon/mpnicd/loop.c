@@ -23,13 +23,14 @@
 
 static const struct topic about_daemon = { .kind = "daemon" };
 
-static void overflowed(struct daemon *dm)
+static void paths_overflowed(struct daemon *dm)
 {
 	struct device *d;
 
-	dm->overflows++;
+	dm->path_overflows++;
 	dm->links_stale = true;
-	dm->devices_stale = true;
+	/* The news that the module was unloaded may be among what was lost. */
+	dm->reconnect_due = true;
 	TAILQ_FOREACH(d, &dm->devices, entry) {
 		d->prober.roster_stale = true;
 	}
@@ -49,7 +50,7 @@ static int on_events(sd_event_source *source, int fd, uint32_t revents, void *ar
 	int err = mpnic_events_read(dm->events, event_handle, dm);
 
 	if (err == -ENOBUFS) {
-		overflowed(dm);
+		paths_overflowed(dm);
 	} else if (err) {
 		disconnect_module(dm);
 		devices_refresh(dm);
@@ -65,16 +66,19 @@ static int on_links(sd_event_source *source, int fd, uint32_t revents, void *arg
 	struct daemon *dm = arg;
 
 	if (rtnl_drain(dm->rtnl))
-		overflowed(dm);
+		dm->link_overflows++;
 	dm->links_stale = true;
 	return sd_event_source_set_enabled(source, SD_EVENT_OFF);
 }
 
 static void connect_module(struct daemon *dm)
 {
-	int err = mpnic_events_open(dm->client, &dm->events);
+	int err;
 
+	disconnect_module(dm);
+	err = mpnic_events_open(dm->client, &dm->events);
 	dm->connected_ms = dm->now;
+	dm->reconnect_due = false;
 	if (err == -ENOPKG) {
 		problem(PROBLEM_MODULE,
 			"the mpnic module is not loaded; install it and run 'modprobe mpnic'");
@@ -122,7 +126,7 @@ static void run_round(struct daemon *dm)
 	struct device *d;
 
 	dm->now = monotonic_ms();
-	if (!dm->events && is_due(dm, dm->connected_ms, CONNECT_MS))
+	if (dm->reconnect_due || (!dm->events && is_due(dm, dm->connected_ms, CONNECT_MS)))
 		connect_module(dm);
 	if (dm->links_stale && is_due(dm, dm->links_ms, dm->links.count / LINKS_PER_MS))
 		refresh_links(dm, needs_bus_addresses(dm));
@@ -133,7 +137,6 @@ static void run_round(struct daemon *dm)
 	if (dm->reload_due) {
 		refresh_links(dm, true);
 		setups_load(dm);
-	dm->roce_stale = true;
 	}
 	if (problems_of(PROBLEM_DEVICES) && is_due(dm, dm->reconciled_ms, RETRY_MS))
 		dm->reconcile_due = true;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prometheus text format. There are series by device and by plane, and none by peer. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -320,6 +321,17 @@ static void print_roce(const struct daemon *dm, FILE *out)
 	}
 }
 
+static void print_overflows(const struct daemon *dm, FILE *out)
+{
+	struct family f = { out, "daemon_event_overflows_total", "Times that events were lost.",
+			    false };
+
+	put_name(&f);
+	fprintf(out, "{socket=\"route\"} %" PRIu64 "\n", dm->link_overflows);
+	put_name(&f);
+	fprintf(out, "{socket=\"mpnic\"} %" PRIu64 "\n", dm->path_overflows);
+}
+
 void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 {
 	const struct device *d;
@@ -328,8 +340,7 @@ void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 		   wall_ms / 1000.0);
 	put_scalar(out, "daemon_problems", "Faults in the configuration, and other lasting errors.",
 		   problems_count());
-	put_scalar(out, "daemon_event_overflows_total", "Times that events were lost.",
-		   dm->overflows);
+	print_overflows(dm, out);
 
 	for (size_t m = 0; m < ARRAY_SIZE(device_families); m++) {
 		struct family f = { out, device_families[m][0], device_families[m][1], false };

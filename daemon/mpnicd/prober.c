@@ -26,6 +26,7 @@
 #define DISCOVER_MAX_MS		300000
 #define SWEEP_PEERS		256
 #define SWEEP_WAIT_MS		500
+#define SWEEP_PATIENCE_MS	4000
 #define SWEEP_AGAIN_MS		60000
 
 static uint32_t probe_size(const struct device *d, const struct watch *w, enum probe_kind kind)
@@ -87,7 +88,8 @@ static int on_probe_timer(sd_event_source *timer, uint64_t usec, void *arg)
 	if (now - w->probed_ms >= spacing_ms(p, w))
 		visit(d, w, now);
 
-	p->hurried = d->survey.in_episode && p->credit >= (p->hurried ? 1000 : CREDIT_MAX / 2);
+	p->hurried = survey_is_urgent(&d->survey) &&
+		     p->credit >= (p->hurried ? 1000 : CREDIT_MAX / 2);
 	p->credit -= p->hurried ? 1000 : 0;
 	interval = MAX(1000000 / device_policy(d)->probe_rate, PEER_SPACING_MS * 1200 / watched);
 	sd_event_source_set_time_relative(timer, p->hurried ? interval / HURRY : interval);
@@ -216,14 +218,13 @@ static void give_word(struct device *d, const struct mpnic_evidence *ev, uint64_
 	survey_give_word(&d->survey, ev, &witness);
 	mpnic_witness_put(&info, &witness);
 	roce_introduce(d, &info);
+	survey_name_suspect(&d->survey, &info);
 	mpnic_dev_set(d->daemon->client, d->dev.id,
 		      &(struct mpnic_dev_change){ .info = info.bytes, .info_len = info.len });
 }
 
-/* Often while the trouble is changing, and then only to keep their word alive. */
-static void ask_for_words(struct device *d, const struct mpnic_evidence *ev, uint64_t now)
+static void follow_troubles(struct prober *p, const struct mpnic_evidence *ev, uint64_t now)
 {
-	struct prober *p = &d->prober;
 	uint32_t troubles = 0;
 
 	for_each_plane(i, ev->plane_mask)
@@ -231,8 +232,18 @@ static void ask_for_words(struct device *d, const struct mpnic_evidence *ev, uin
 			    ev->planes[i].losing.peers;
 	if (troubles != p->troubles)
 		p->trouble_ms = now;
+	/* The hellos that ask for the peers' word carry ours, so it must be fresh. */
+	if (troubles && !p->troubles)
+		p->word_ms = 0;
 	p->troubles = troubles;
-	if (!troubles ||
+}
+
+/* Often while the trouble is changing, and then only to keep their word alive. */
+static void ask_for_words(struct device *d, uint64_t now)
+{
+	struct prober *p = &d->prober;
+
+	if (!p->troubles ||
 	    now - p->asked_ms < (now - p->trouble_ms < URGENT_MS ? ROUND_MS * 3 / 2 : ASK_LATER_MS))
 		return;
 	p->asked_ms = now;
@@ -264,20 +275,25 @@ static void sweep(struct device *d, const struct mpnic_evidence *ev, uint64_t no
 	struct prober *p = &d->prober;
 	uint32_t dead = 0;
 
-	if (p->sweep_planes && now - p->swept_ms >= SWEEP_WAIT_MS) {
+	if (p->sweep_planes && now - p->swept_ms >= p->sweep_wait_ms) {
 		mpnic_peer_walk(d->daemon->client, d->dev.id, watch_if_working, d);
-		p->sweep_planes = 0;
+		p->sweep_wait_ms *= 2;
+		if (p->sweep_wait_ms > SWEEP_PATIENCE_MS)
+			p->sweep_planes = 0;
 	}
+	if (now - p->swept_ms >= SWEEP_AGAIN_MS)
+		p->swept_planes = 0;
 	for_each_plane(i, ev->plane_mask) {
 		const struct mpnic_plane_evidence *plane = &ev->planes[i];
 
 		if (plane->failing.peers && !plane->working && !plane->port.symptom)
 			dead |= BIT(i);
 	}
-	if (!dead || p->n_roster <= SURVEY_PEERS ||
-	    (p->swept_ms && now - p->swept_ms < SWEEP_AGAIN_MS))
+	if (!(dead & ~p->swept_planes) || p->n_roster <= SURVEY_PEERS)
 		return;
 	p->swept_ms = now;
+	p->sweep_wait_ms = SWEEP_WAIT_MS;
+	p->swept_planes |= dead;
 	p->sweep_planes = dead;
 	mpnic_probe_sample(d->daemon->client, d->dev.id, SWEEP_PEERS);
 }
@@ -294,13 +310,16 @@ void prober_round(struct device *d, const struct mpnic_evidence *ev)
 		p->discover_ms = 0;
 		return;
 	}
+	d->survey.self = d->dev.node;
 	d->survey.late_ns = device_policy(d)->late_us * 1000ULL;
 	p->credit = MIN(p->credit + device_policy(d)->probe_rate * ROUND_MS, CREDIT_MAX);
+	survey_review(&d->survey, ev);
 	read_roster(d, now);
 	discover(d, now);
 	rotate(d, now);
+	follow_troubles(p, ev, now);
 	give_word(d, ev, now);
-	ask_for_words(d, ev, now);
+	ask_for_words(d, now);
 	sweep(d, ev, now);
 	start_timer(d);
 }

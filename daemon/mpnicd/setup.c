@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loads the configuration files, and checks them against each other and the host. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/published.h"
 #include "mpnicd/applied.h"
@@ -76,7 +78,7 @@ static bool fits_ports(const struct config *config, const struct device *d,
 	return true;
 }
 
-/* Against the files that this pass has taken so far, and the running device. */
+/* Against the other files as they are in force, and the running device. */
 static bool is_acceptable(struct daemon *dm, const struct config *config,
 			  struct config_error *error)
 {
@@ -87,7 +89,8 @@ static bool is_acceptable(struct daemon *dm, const struct config *config,
 	if (!ports_layout(config, &dm->links, NULL, &layout, error))
 		return false;
 	TAILQ_FOREACH(other, &dm->setups, entry) {
-		if (other->listed && !can_coexist(dm, other->config, config, &layout, error))
+		if (strcmp(other->config->path, config->path) &&
+		    !can_coexist(dm, other->config, config, &layout, error))
 			return false;
 	}
 	return !d || (reconcile_is_possible(config, &d->dev, error) &&
@@ -101,8 +104,6 @@ static bool take_file(struct daemon *dm, const char *path, struct config_error *
 
 	if (!config || !is_acceptable(dm, config, error)) {
 		config_free(config);
-		if (setup)
-			setup->listed = true;
 		return false;
 	}
 	if (setup)
@@ -115,43 +116,63 @@ static bool take_file(struct daemon *dm, const char *path, struct config_error *
 	*setup = (struct setup){
 		.config = config,
 		.applied = applied_load(config->name),
-		.listed = true,
+		.taken = true,
 		.pending = true,
 	};
 	TAILQ_INSERT_TAIL(&dm->setups, setup, entry);
 	return true;
 }
 
-static bool take_or_report(const char *path, void *dm, struct config_error *error)
+struct pass {
+	struct daemon *daemon;
+	bool last;
+	bool took_any;
+};
+
+static bool offer_file(const char *path, void *arg, struct config_error *error)
 {
-	if (!take_file(dm, path, error))
+	struct pass *pass = arg;
+	const struct setup *setup = setup_by_path(pass->daemon, path);
+
+	if (setup && setup->taken)
+		return true;
+	if (take_file(pass->daemon, path, error))
+		pass->took_any = true;
+	else if (pass->last)
 		problem(PROBLEM_CONFIG, "%s; nothing of %s was applied", error->text,
 			basename(path));
 	return true;
 }
 
+/*
+ * Of two files that claim one port or name, the one in force wins, whichever is
+ * read first. It may be about to give the port up, hence the further passes.
+ */
 void setups_load(struct daemon *dm)
 {
+	struct pass pass = { .daemon = dm };
 	struct config_error error;
-	struct setup *setup, *next;
-	bool listed;
+	struct stat st;
 
 	/* Twice, so that a fault which is still there is logged again. */
 	problems_settle(PROBLEM_CONFIG);
 	problems_settle(PROBLEM_CONFIG);
-	TAILQ_FOREACH(setup, &dm->setups, entry) {
-		setup->listed = false;
-	}
-	listed = config_walk(mpnic_config_dir(), take_or_report, dm, &error);
-	if (!listed)
-		problem(PROBLEM_CONFIG, "%s", error.text);
-	for (setup = TAILQ_FIRST(&dm->setups); listed && setup; setup = next) {
+	for (struct setup *setup = TAILQ_FIRST(&dm->setups), *next; setup; setup = next) {
 		next = TAILQ_NEXT(setup, entry);
-		if (!setup->listed)
+		setup->taken = false;
+		if (lstat(setup->config->path, &st) && errno == ENOENT)
 			setup_free(dm, setup);
 	}
+	do {
+		pass.took_any = false;
+		config_walk(mpnic_config_dir(), offer_file, &pass, &error);
+	} while (pass.took_any);
+	pass.last = true;
+	if (!config_walk(mpnic_config_dir(), offer_file, &pass, &error))
+		problem(PROBLEM_CONFIG, "%s", error.text);
 	dm->reload_due = false;
 	dm->reconcile_due = true;
+	dm->roce_stale = true;
 }
 
 struct check {

@@ -28,12 +28,20 @@ struct watch *survey_find(struct survey *s, const struct mpnic_node *node)
 	return NULL;
 }
 
+static bool has_lost(const struct watch *w)
+{
+	for (unsigned int i = 0; w->live && i < MPNIC_MAX_PLANES; i++)
+		if (w->trails[i].lost)
+			return true;
+	return false;
+}
+
 bool survey_is_troubled(const struct watch *w)
 {
 	for (unsigned int i = 0; w->live && i < MPNIC_MAX_PLANES; i++)
-		if (w->seen.paths[i].symptom || w->trails[i].lost)
+		if (w->seen.paths[i].symptom)
 			return true;
-	return false;
+	return has_lost(w);
 }
 
 static struct watch *find_place(struct survey *s, uint64_t now)
@@ -113,16 +121,19 @@ static void open_episode(struct survey *s)
 	s->in_episode = true;
 }
 
+/* In visits, between losses. */
+static uint32_t mean_gap(const struct survey *s)
+{
+	return s->losses ? (s->visits - MIN(s->visits, s->quiet_visits)) / s->losses : 0;
+}
+
 static void count_visit(struct survey *s)
 {
-	uint32_t gap;
-
 	if (!s->in_episode)
 		return;
 	s->visits++;
 	s->quiet_visits++;
-	gap = s->losses ? (s->visits - MIN(s->visits, s->quiet_visits)) / s->losses : 0;
-	if (s->quiet_visits >= MIN(MAX(QUIET_GAPS * gap, QUIET_MIN), QUIET_MAX)) {
+	if (s->quiet_visits >= MIN(MAX(QUIET_GAPS * mean_gap(s), QUIET_MIN), QUIET_MAX)) {
 		scale_counts(s, 31);
 		s->in_episode = false;
 	} else if (s->visits >= EPISODE_MEMORY) {
@@ -130,21 +141,33 @@ static void count_visit(struct survey *s)
 	}
 }
 
-/* A missed ping counts as loss only once the next returns: it may be the start of an outage. */
+static void count_missed(struct survey *s, struct trail *t, unsigned int plane, uint64_t now)
+{
+	open_episode(s);
+	t->sent += t->missed;
+	t->lost += t->missed;
+	t->lost_rx += t->missed_rx;
+	s->losses += t->missed;
+	s->quiet_visits = 0;
+	s->loss_since_ms[plane] = s->loss_since_ms[plane] ?: now - LOSS_LEAD_MS;
+}
+
+/*
+ * A missed ping or lost data counts only once a ping returns, and the kernel
+ * has no doubt left: it may be the start of an outage, or a small MTU.
+ */
 static void ping_returned(struct survey *s, struct watch *w, const struct mpnic_path *path,
 			  uint64_t now)
 {
 	struct trail *t = &w->trails[path->plane];
 
-	if (t->missed && t->missed < DEAD_PINGS && !w->seen.paths[path->plane].symptom) {
-		open_episode(s);
-		t->sent += t->missed;
-		t->lost += t->missed;
-		t->lost_rx += t->missed_rx;
-		s->losses += t->missed;
-		s->quiet_visits = 0;
-		s->loss_since_ms[path->plane] = s->loss_since_ms[path->plane] ?: now - LOSS_LEAD_MS;
+	if (!path->suspect && !w->seen.paths[path->plane].symptom) {
+		if (t->missed && t->missed < DEAD_PINGS)
+			count_missed(s, t, path->plane, now);
+		if (path->lost != t->data_lost)
+			open_episode(s);
 	}
+	t->data_lost = path->lost;
 	t->missed = 0;
 	t->missed_rx = 0;
 	t->sent += s->in_episode;
@@ -167,8 +190,6 @@ static void count_pings(struct survey *s, struct watch *w, const struct mpnic_pe
 			pinged |= BIT(i);
 		if (path->pings_returned != w->trails[i].returned)
 			returned |= BIT(i);
-		if (path->lost != w->trails[i].data_lost)
-			open_episode(s);
 	}
 	/* Silence on every plane is a busy host. */
 	if (!(pinged & returned))
@@ -233,6 +254,15 @@ static void follow_stamp(struct watch *w, const struct mpnic_peer *peer, uint64_
 	w->has_stamp = true;
 }
 
+/* A port that loses what it receives is seen as often by its peers as by its own host. */
+static bool suspects_us(const struct survey *s, const struct mpnic_peer *peer)
+{
+	size_t len;
+	const uint8_t *node = mpnic_info_find(peer, MPNIC_INFO_SUSPECT, &len);
+
+	return node && len == sizeof(s->self) && !memcmp(node, &s->self, len);
+}
+
 void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *peer, uint64_t now)
 {
 	bool was_live = w->live;
@@ -245,6 +275,8 @@ void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *
 		return;
 	w->mtu = peer->mtu;
 	follow_stamp(w, peer, now);
+	if (w->stamp_changed_ms == now && suspects_us(s, peer))
+		open_episode(s);
 
 	/* The peer's word on its direction may be old; our own pings are not. */
 	for_each_plane(i, peer->path_mask)
@@ -265,7 +297,8 @@ void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *
 		t->pings = path->pings;
 		t->reached = path->pings_reached;
 		t->returned = path->pings_returned;
-		t->data_lost = path->lost;
+		if (!was_live || w->seen.paths[i].symptom >= MPNIC_SYMPTOM_MTU)
+			t->data_lost = path->lost;
 	}
 }
 
@@ -311,6 +344,23 @@ void survey_testify(const struct survey *s, struct mpnic_evidence *ev, uint64_t 
 	}
 }
 
+void survey_review(struct survey *s, const struct mpnic_evidence *ev)
+{
+	bool lost = false, unplaced = false;
+
+	for_each_plane(i, ev->plane_mask) {
+		lost |= ev->planes[i].lost > 0;
+		unplaced |= mpnic_loss_is_unplaced(ev, i);
+	}
+	/* Once losses pause, only more pings can tell whether they have ended. */
+	s->placed = lost && !unplaced && s->quiet_visits < QUIET_MIN / 2;
+}
+
+bool survey_is_urgent(const struct survey *s)
+{
+	return s->in_episode && !s->placed;
+}
+
 void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, struct mpnic_witness *w)
 {
 	memset(w->words, 0, sizeof(w->words));
@@ -323,4 +373,19 @@ void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, struct 
 	}
 	memmove(s->clean[1], s->clean[0], sizeof(s->clean) - sizeof(s->clean[0]));
 	memset(s->clean[0], 0, sizeof(s->clean[0]));
+}
+
+void survey_name_suspect(const struct survey *s, struct mpnic_info *info)
+{
+	const struct watch *suspect = NULL;
+
+	for (const struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
+		if (!w->used || !has_lost(w))
+			continue;
+		if (suspect)
+			return;
+		suspect = w;
+	}
+	if (suspect)
+		mpnic_info_put(info, MPNIC_INFO_SUSPECT, &suspect->node, sizeof(suspect->node));
 }

@@ -49,10 +49,12 @@ struct watch {
 };
 
 struct survey {
+	struct mpnic_node self;
 	uint64_t late_ns;
 	struct watch watches[SURVEY_PEERS];
 	/* An episode runs from a lost probe until enough have come back since. */
 	bool in_episode;
+	bool placed;		/* its losses need no more samples */
 	uint32_t visits, losses, quiet_visits;
 	uint64_t loss_since_ms[MPNIC_MAX_PLANES];
 	uint32_t answering;	/* planes on which a ping has returned; others may clear it */
@@ -73,7 +75,12 @@ void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *
 enum probe_kind survey_next_probe(struct watch *w, uint64_t now);
 
 void survey_testify(const struct survey *s, struct mpnic_evidence *ev, uint64_t now);
+/* Notes whether the episode still needs fast probing. */
+void survey_review(struct survey *s, const struct mpnic_evidence *ev);
+bool survey_is_urgent(const struct survey *s);
 /* Call it twice a second: it also ages the count of clean probes. */
 void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, struct mpnic_witness *w);
+/* Names the peer, if pings were lost with just one. Its daemon then probes faster too. */
+void survey_name_suspect(const struct survey *s, struct mpnic_info *info);
 
 #endif

@@ -30,6 +30,10 @@ tests:
         values: 0+60x10
       - series: mpnic_daemon_timestamp_seconds{instance="b"}
         values: 0x10
+      - series: up{instance="a"}
+        values: 1x10
+      - series: up{instance="b"}
+        values: 1x10
       - series: mpnic_daemon_problems{instance="a"}
         values: 1x10
       - series: mpnic_plane_verdict{instance="a",device="mp0",plane="1",blame="fabric"}
@@ -55,3 +59,19 @@ tests:
           - {labels: '{alertname="MpnicFabricFault"}', value: 1}
           - {labels: '{alertname="MpnicCapacityLow"}', value: 1}
           - {labels: '{alertname="MpnicDrainForgotten"}', value: 1}
+
+  - name: a daemon whose file is gone after a reboot is dead; a host that is off is not
+    interval: 1m
+    input_series:
+      - series: mpnic_daemon_timestamp_seconds{instance="rebooted"}
+        values: 0 60 stale
+      - series: up{instance="rebooted"}
+        values: 1 1 0 0 1x30
+      - series: mpnic_daemon_timestamp_seconds{instance="off"}
+        values: 0 60 stale
+      - series: up{instance="off"}
+        values: 1 1 0x32
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="MpnicDaemonDead",instance="rebooted"}', value: 1}]

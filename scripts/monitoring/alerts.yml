@@ -3,8 +3,11 @@
 groups:
   - name: mpnic
     rules:
+      # It looks back, since a daemon that fails to start at boot leaves no file.
       - alert: MpnicDaemonDead
-        expr: time() - mpnic_daemon_timestamp_seconds > 45
+        expr: >-
+          time() - last_over_time(mpnic_daemon_timestamp_seconds[6h]) > 45
+          and on (job, instance) up == 1
         labels:
           severity: warning
         annotations:

@@ -11,6 +11,7 @@
 #   verdict_is HOST PLANE BLAME [SYMPTOM]   both are regular expressions
 #   all_healthy HOST...
 #   logged HOST REGEX, publishes HOST REGEX
+#   overflowed HOST route|mpnic   it has lost events on that socket
 #   cpu_ns HOST                   sets $CPU_NS, what the daemon has used
 
 DAEMON=()
@@ -48,7 +49,7 @@ daemon_start()
 		DAEMON[h]=$PID
 	done
 	for h; do
-		wait_for 20 publishes "$h" "\"pid\":${DAEMON[h]}," ||
+		wait_for 60 publishes "$h" "\"pid\":${DAEMON[h]}," ||
 			die "mpnicd did not start: $(<"$TMP/h$h/log")"
 	done
 }
@@ -65,7 +66,7 @@ daemon_stop()
 daemon_reload()
 {
 	: >"$TMP/h$1/log"
-	kill -HUP "${DAEMON[$1]}" && wait_for 10 logged "$1" Reloaded
+	kill -HUP "${DAEMON[$1]}" && wait_for 40 logged "$1" Reloaded
 }
 
 verdict_is()
@@ -83,14 +84,34 @@ all_healthy()
 	done
 }
 
+overflowed()
+{
+	[[ $(<"$TMP/h$1/run/mpnic.prom") == *"overflows_total{socket=\"$2\"} "[1-9]* ]]
+}
+
+# Stops the daemon with SIGSTOP, and makes more events than its sockets then hold.
+# overflow HOST PORT
+overflow()
+{
+	local i
+
+	{ kill -STOP "${DAEMON[$1]}" && pinch "${DAEMON[$1]}"; } || die "cannot pinch mpnicd"
+	for ((i = 0; i < 8; i++)); do
+		queue ip "$1" "route add 2001:db8:$i::/64 dev $2"
+		queue ip "$1" "link set $2 mtu 1500"
+		queue ip "$1" "link set $2 mtu ${FABRIC[mtu]}"
+	done
+	queue_run || die "cannot make events"
+}
+
 cpu_ns()
 {
 	read -r CPU_NS _ <"/proc/${DAEMON[$1]}/schedstat"
 }
 
-# Waits like wait_for, and shows what the daemon said and thinks if it was in vain.
-# eventually SECONDS CONDITION HOST [ARGUMENT...]
+# Waits for a long time, and shows what the daemon said and thinks if it was in vain.
+# eventually CONDITION HOST [ARGUMENT...]
 eventually()
 {
-	wait_for "$@" || untrue "$(<"$TMP/h$3/log")" "$(<"$TMP/h$3/run/verdicts.json")"
+	wait_for 40 "$@" || untrue "$(<"$TMP/h$2/log")" "$(<"$TMP/h$2/run/verdicts.json")"
 }

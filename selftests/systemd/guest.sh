@@ -148,6 +148,8 @@ second_boot()
 	check "the drain lasts over a reboot" wait_for 10 planes_are '["up", "up", "drained", "up"]'
 	check "with who, when and why" \
 		equal "$(mpctl status mp0 -j | jq -c "$drain" | grep bent)" "$(jq -c "$drain" /srv/before)"
+	check "a last write through the mount, at shutdown, arrived whole" \
+		cmp /usr/sbin/mpnicd /srv/last-words
 	check "the device outlived the mount and the daemon" \
 		matches "$(</srv/shutdown)" '^unmounted.stopped.mp0 '
 }

@@ -14,6 +14,7 @@
 #define BAD_PLANE	2
 #define ALL		(BIT(HOSTS) - 1)
 #define RUNS		10
+#define FAINT_RUNS	150
 
 enum kind { BLACK_HOLE, ONE_WAY, LOSSY, LATE, SLOW, LEAF, PAIR, ALL_LOSSY };
 
@@ -96,7 +97,7 @@ static void visit(unsigned int me)
 	memcpy(h->peers[to].info, w.hosts[to].info.bytes, MPNIC_INFO_LEN);
 	survey_observe(&h->survey, watch, &h->peers[to], w.now);
 	ping(me, to, survey_next_probe(watch, w.now));
-	h->next_probe = w.now + (h->survey.in_episode ? 2 : 17);
+	h->next_probe = w.now + (survey_is_urgent(&h->survey) ? 2 : 17);
 }
 
 static bool is_wrong(unsigned int me, unsigned int plane, const struct mpnic_verdict *v)
@@ -122,10 +123,12 @@ static void judge(unsigned int me, bool give_word)
 		if (ruling_update(&h->rulings[i], &v, w.now) && is_wrong(me, i, &v) && !w.wrong++)
 			printf("# host %u, plane %u: %s %s\n", me, i, v.summary, v.evidence);
 	}
+	survey_review(&h->survey, &ev);
 	if (give_word) {
 		survey_give_word(&h->survey, &ev, &witness);
 		h->info.len = 0;
 		mpnic_witness_put(&h->info, &witness);
+		survey_name_suspect(&h->survey, &h->info);
 	}
 }
 
@@ -163,6 +166,7 @@ static void start(unsigned int n_hosts, enum kind kind, uint32_t faulty, uint32_
 	w.kind = kind;
 	for (unsigned int i = 0; i < n_hosts; i++) {
 		w.hosts[i].dev.plane_mask = BIT(PLANES) - 1;
+		w.hosts[i].survey.self.bytes[0] = i;
 		w.hosts[i].survey.late_ns = 1000000;
 		for (unsigned int j = 0; j < n_hosts; j++)
 			if (j != i)
@@ -203,6 +207,23 @@ static void try_fault(const char *name, enum kind kind, uint32_t faulty, enum mp
 	check(!wrong && healed == RUNS, "%s: no healthy port is blamed, and all see it heal", name);
 }
 
+/* Chance decides when a ping first meets the loss, so this takes many runs. */
+static void test_faint_loss(void)
+{
+	unsigned int found = 0, wrong = 0;
+
+	for (unsigned int seed = 0; seed < FAINT_RUNS; seed++) {
+		srandom(seed);
+		start(HOSTS, LOSSY, BIT(3), BIT(3));
+		run(5000);
+		found += saying(MPNIC_BLAME_LOCAL) == BIT(3);
+		wrong += w.wrong;
+	}
+	check(100 * found >= 90 * FAINT_RUNS && !wrong,
+	      "an idle port that loses 1%% is named within 5 s in %u of %d runs", found,
+	      FAINT_RUNS);
+}
+
 static void test_limits(void)
 {
 	const struct mpnic_verdict *v = &w.hosts[3].rulings[BAD_PLANE].verdict;
@@ -226,6 +247,11 @@ static void test_limits(void)
 	start(HOSTS, BLACK_HOLE, BIT(1) | BIT(5), BIT(1) | BIT(5));
 	run(20000);
 	check(saying(MPNIC_BLAME_LOCAL) == w.faulty && !w.wrong, "two bad ports on one plane");
+
+	start(HOSTS, LOSSY, BIT(3), BIT(3));
+	run(10000);
+	check(w.hosts[3].survey.in_episode && !survey_is_urgent(&w.hosts[3].survey),
+	      "once the loss is placed, probing slows down again");
 
 	start(HOSTS, ALL_LOSSY, 0, 0);
 	run(60000);
@@ -261,6 +287,7 @@ int main(void)
 	try_fault("slow switch", SLOW, ALL, MPNIC_BLAME_FABRIC);
 	try_fault("leaf without uplink", LEAF, 0x07, MPNIC_BLAME_FABRIC);
 	try_fault("one pair of hosts", PAIR, 0x11, MPNIC_BLAME_FABRIC);
+	test_faint_loss();
 	test_limits();
 	test_sample();
 	return tap_done();

@@ -124,6 +124,8 @@ refuses 'mp0.conf:2: a device has at most 32 planes' '[Device]\nPorts=x{0..32}'
 refuses 'mp0.conf:2: "02:00:00" is no interface name*' '[Device]\nPorts=02:00:00'
 refuses 'mp0.conf:2: unknown key "\\x1b\[2J"*' '[Device]\n\e[2J=1'
 refuses 'mp0.conf: *UTF-16*' '\xff\xfe[\0D\0'
+: >mp0.conf
+refuses 'mp0.conf: the file is empty*'
 truncate -s 1G mp0.conf
 refuses 'mp0.conf: larger than 1 MiB'
 

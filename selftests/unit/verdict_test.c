@@ -110,6 +110,12 @@ static void test_peers(void)
 	give_words(MPNIC_WORD_CUT_OFF, 100);
 	expect(MPNIC_BLAME_FABRIC, MPNIC_SYMPTOM_MTU, "the witnesses fail too");
 
+	fail_paths(0x1f, MPNIC_REASON_NO_ROUTE);
+	expect(MPNIC_BLAME_LOCAL, MPNIC_SYMPTOM_NO_ROUTE, "no route to any peer needs no witness");
+	reset();
+	fail_paths(BIT(2), MPNIC_REASON_NO_ROUTE);
+	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NO_ROUTE, "no route to one is not its fault");
+
 	reset();
 	for (int i = 0; i < PEERS; i++)
 		for (int j = 0; j < 4; j++)
@@ -122,9 +128,28 @@ static void test_peers(void)
 	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NONE, "lost peers prove nothing");
 }
 
+/* Of five peers that are all delayed, so many seem slow and the rest late. */
+static enum mpnic_symptom delay_with(int slow)
+{
+	struct mpnic_evidence ev;
+	struct mpnic_sighting s;
+
+	reset();
+	mpnic_evidence_init(&ev, &dev);
+	for (int i = 0; i < PEERS; i++) {
+		mpnic_sighting_init(&s, &peers[i], WALL_MS);
+		s.paths[1].symptom = i < slow ? MPNIC_SYMPTOM_SLOW : MPNIC_SYMPTOM_LATE;
+		mpnic_evidence_add(&ev, &s);
+	}
+	mpnic_judge(&ev, 1, &v);
+	return v.symptom;
+}
+
 int main(void)
 {
 	test_ports();
 	test_peers();
+	check(delay_with(3) == MPNIC_SYMPTOM_SLOW && delay_with(2) == MPNIC_SYMPTOM_LATE,
+	      "most peers decide between slow and late");
 	return tap_done();
 }

@@ -12,61 +12,69 @@ BLAME_WITHIN_MS=5000
 # A port's fault is named by its own host; a switch's by most hosts.
 read_blame()
 {
-	local plane=$1 host=$2 start=$3 right=local-port needed=1 h line times=()
-	local pattern='"time_ms":([0-9]+),"kind":"verdict".*"plane":([0-9]+),.*"blame":"([a-z-]+)"'
+	local plane=$1 host=$2 start=$3 right=local-port needed=1 line times=()
+	local pattern='/h([0-9]+)/run/.*"time_ms":([0-9]+),.*"plane":([0-9]+),.*"blame":"([a-z-]+)"'
 
 	[[ $host != all ]] || right=fabric needed=$((${#HOSTS[@]} / 2 + 1))
 	NAMED_MS='' WRONG=0
-	for h in "${HOSTS[@]}"; do
-		while read -r line; do
-			[[ $line =~ $pattern ]] || continue
-			set -- "${BASH_REMATCH[@]:1}"
-			if [[ $2 == "$plane" && $3 == "$right" && ($host == all || $h == "$host") ]]; then
-				times[h]=${times[h]:-$(($1 - start))}
-			elif [[ $3 == *-port ]] && ! is_guilty "$h" "$2" "$3" "$line"; then
-				((++WRONG))
-				echo "    wrong, on host $h: $line"
-			fi
-		done <"$TMP/h$h/run/history.jsonl"
-	done
+	while read -r line; do
+		[[ $line =~ $pattern ]] || die "cannot read: $line"
+		set -- "${BASH_REMATCH[@]:1}"
+		if [[ $2 -ge $start && $3 == "$plane" && $4 == "$right" && $host == @(all|"$1") ]]; then
+			times[$1]=${times[$1]:-$(($2 - start))}
+		elif [[ $4 == *-port ]] && ! { (($2 >= start)) && is_guilty "$3" "$4" "$line"; }; then
+			((++WRONG))
+			echo "    wrong: $line"
+		fi
+	done < <(grep -F -e '"blame":"fabric"' -e '-port","symptom"' "$TMP"/h?/run/history.jsonl)
 	((${#times[@]} < needed)) || NAMED_MS=$(printf '%s\n' "${times[@]}" | sort -n | sed -n "${needed}p")
 }
 
-# is_guilty HOST PLANE BLAME LINE. When a switch takes all its ports down, each is down.
+# is_guilty PLANE BLAME LINE. When a switch takes all its ports down, each is down.
 is_guilty()
 {
-	[[ $2 == "$plane" ]] || return
+	[[ $1 == "$plane" ]] || return
 	if [[ $host == all ]]; then
-		[[ $4 == *'"symptom":"carrier"'* ]]
+		[[ $3 == *'"symptom":"carrier"'* ]]
 	else
-		[[ $3 == peer-port && $4 == *"The port of peer h$host is "* ]]
+		[[ $2 == peer-port && $3 == *"The port of peer h$host is "* ]]
 	fi
 }
 
-# Each host sends 250 messages a second to the next.
+# Each host sends 100 messages a second to the next.
 start_ring()
 {
 	local h
 
 	for h in "${HOSTS[@]}"; do
-		stream --count 100000 --interval 4000 "h$h" "h$((h % ${#HOSTS[@]} + 1))" \
+		stream --count 100000 --interval 10000 "h$h" "h$((h % ${#HOSTS[@]} + 1))" \
 			"${REACH[h % ${#HOSTS[@]} + 1]}" >/dev/null &
 		SPAWNED[$!]=1
 	done
 }
 
+all_calm()
+{
+	nap 0.2
+	all_healthy "${HOSTS[@]}"
+}
+
 # The seed picks the kind of fault in turn, and its place and moment at random.
+# The daemons are new, so that no run learns from the one before.
 blame_once()
 {
-	local kind=${BLAME_FAULTS[$1 % 8]} traffic=$(($1 / 8 % 2)) plane host start
+	local kind=${BLAME_FAULTS[$1 % 8]} traffic=$(($1 / 8 % 2)) hash plane host start
 
-	RANDOM=$1
+	# Bash draws alike from seeds that are alike, which would tie the plane to the kind.
+	read -r hash _ < <(md5sum <<<"$1")
+	RANDOM=$((16#${hash:0:7}))
 	plane=$((RANDOM % ${#PLANES[@]})) host=$((RANDOM % ${#HOSTS[@]} + 1))
 	((RANDOM % 3)) || host=all
 	daemon_start "${HOSTS[@]}"
 	((!traffic)) || start_ring
-	wait_for 30 all_healthy "${HOSTS[@]}" || die "the fabric is not healthy"
-	nap "0.$((RANDOM % 10))"
+	# By then each daemon has samples of the healthy fabric, which it must outgrow.
+	nap "0.$((500 + RANDOM % 500))"
+	wait_for 30 all_calm || die "the fabric is not healthy"
 
 	start=$((${EPOCHREALTIME/./} / 1000))
 	fault "$kind" plane="$plane" from="$host" to="$host"
@@ -75,38 +83,35 @@ blame_once()
 		nap 0.5
 		read_blame "$plane" "$host" "$start" >/dev/null
 	done
-	# Time for the other hosts to come to a wrong verdict.
-	nap 1
+	# The other hosts get a second from the verdict to come to a wrong one.
+	while ((${EPOCHREALTIME/./} / 1000 - start < ${NAMED_MS:-BLAME_WITHIN_MS} + 1000)); do
+		nap 0.1
+	done
 	reap
 	read_blame "$plane" "$host" "$start"
-	echo "    seed $1: $kind, plane $plane, host $host, traffic $traffic: ${NAMED_MS:-over 5000} ms"
+	echo "    seed $1: $kind, plane $plane, host $host, traffic $traffic: ${NAMED_MS:-over 6000} ms"
+	((${NAMED_MS:-6000} <= BLAME_WITHIN_MS)) || cat "$TMP/h${host/all/1}/log"
 	heal "$kind" plane="$plane" from="$host" to="$host"
-	rm -r "$TMP"/h?/run
+	rm -r "$TMP"/h?/{run,log}
 }
 
-# MPNIC_SEEDS="FIRST LAST" runs a part.
+# MPNIC_SEEDS="FIRST LAST" runs a part, and "FIRST STEP LAST" skips, as seq does.
 daemon_blame()
 {
-	local first last seed h right=0 wrong=0 times=()
+	local range seed runs=0 right=0 wrong=0 times=()
 
-	read -r first last <<<"${MPNIC_SEEDS:-1 50}"
-	fabric_up variant="$VARIANT" hosts=8 over=none
-	load_module
+	read -ra range <<<"${MPNIC_SEEDS:-1 50}"
+	# At the same addresses, the emulator translates a program once for all hosts.
+	[[ ${MPNIC_CLOCK-} != icount ]] || echo 0 >/proc/sys/kernel/randomize_va_space
+	fabric_up variant="$VARIANT" hosts=8 ping=0
 	echo
-	for ((seed = first; seed <= last; seed++)); do
-		for h in "${HOSTS[@]}"; do
-			mpnic_up "$h" >/dev/null || die "cannot set up host $h"
-		done
+	for seed in $(seq "${range[@]}"); do
 		blame_once "$seed"
-		((wrong += WRONG))
+		((++runs, wrong += WRONG))
 		[[ $NAMED_MS ]] && ((NAMED_MS <= BLAME_WITHIN_MS)) && times[right++]=$NAMED_MS
-		for h in "${HOSTS[@]}"; do
-			queue ip "$h" "link del mp0"
-		done
-		queue_run
 	done
-	record runs $((last - first + 1))
-	record 'right in 5 s %' $((100 * right / (last - first + 1))) '>=' 95
+	record runs "$runs"
+	record 'right in 5 s %' $((100 * right / runs)) '>=' 95
 	record 'wrongly blamed' "$wrong" = 0
 	record 'median ms' "$(printf '%s\n' "${times[@]}" | sort -n | sed -n "$((right / 2 + 1))p")"
 }
