@@ -1,79 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034,SC2153
-# What rows use. A row runs in a subshell, once for each $VARIANT and $OVER.
+# What rows measure with. record.sh says how a row is named and what it records.
 #
-#   row NAME VARIANTS PEERS FUNCTION [ARGUMENT...]
-#       A peer is "bond", or "bond:switched" for that variant alone.
 #   bench_fabric [KEY=VALUE...]          fabric_up, for $VARIANT and $OVER
-#   record METRIC VALUE [OP TARGET]      OP is <, <=, = or >=; targets bind mpnic alone
-#   record_ratio METRIC A B [OP TARGET]  A / B, to three places
 #   tcp_flow [OPTION of iperf3...]       host 1 to 2; sets $KBITS and $RETRANSMITS
+#   flow_intervals                       sets ${INTERVALS[@]}: the last flow's kbit/s, as
+#                                        received in each tenth of a second
+#   steady_rate FIRST [COUNT]            sets $KBITS to the mean of those
 #   goodput SECONDS                      sets ${GOODPUT[FLOW]}, kbit/s into host 2
-#   counters_mark, counters_since        sets ${COUNT[NAME]}, over hosts 1 and 2
+#   counters_mark, counters_since        sets ${COUNT[NAME]}, over hosts 1 and 2, since the
+#                                        mark or else since the fabric was made
 
 # shellcheck source=selftests/lib/lab.sh
 . "${BASH_SOURCE[0]%/*}/../lib/lab.sh"
+# shellcheck source=selftests/bench/record.sh
+. "$SELFTESTS/bench/record.sh"
 
 SHAPED='switched pushback routed'
-ROWS=()
-declare -A ROW_VARIANTS=() ROW_PEERS=() ROW_COMMAND=() COUNT=() MARK=()
-
-row()
-{
-	ROWS+=("$1")
-	ROW_VARIANTS[$1]=$2
-	ROW_PEERS[$1]=$3
-	ROW_COMMAND[$1]=${*:4}
-}
-
-is_mpnic()
-{
-	[[ $OVER == mpnic ]]
-}
+DURATION=1
+FLOW_INTERVAL=0.1
+declare -A COUNT=() MARK=()
 
 bench_fabric()
 {
 	fabric_up variant="$VARIANT" over="$OVER" "$@"
 	WRAP=(timeout 120 "${WRAP[@]}")
-	counters_mark
-}
-
-# thousandths NAME DECIMAL
-thousandths()
-{
-	printf -v "$1" %.3f "$2"
-	printf -v "$1" %d $((10#${!1/./}))
-}
-
-record()
-{
-	local target='' verdict='' got wanted
-
-	if is_mpnic && [[ ${3-} ]]; then
-		thousandths got "$2"
-		thousandths wanted "$4"
-		target="$3 $4" verdict=missed
-		! eval "((got ${3/#=/==} wanted))" || verdict=met
-	fi
-	printf '%s\t' "$ROW" "$VARIANT" "$OVER" "$1" "$2" "$target" >>"$TMP/records"
-	echo "$verdict" >>"$TMP/records"
-	[[ $verdict != missed ]] || target=" (MISSED $target)"
-	[[ $verdict != met ]] || target=''
-	printf '  %s %s%s;' "$1" "$2" "$target"
-}
-
-record_ratio()
-{
-	local value=$(($2 * 1000 / $3))
-
-	printf -v value %d.%03d $((value / 1000)) $((value % 1000))
-	record "$1" "$value" "${@:4}"
-}
-
-# record_rate METRIC KBITS [OP TARGET]
-record_rate()
-{
-	record "$1" "$(($2 / 1000)).$(($2 % 1000 / 100))" "${@:3}"
+	MARK=()
 }
 
 flow_result()
@@ -94,6 +46,33 @@ tcp_flow()
 		! is_mpnic || die "the flow failed"
 		KBITS=0 RETRANSMITS=0
 	fi
+}
+
+# The stub of an interval that ends a flow says little, so it is left out.
+flow_intervals()
+{
+	local pattern=' ([0-9]+)\.([0-9]{2})-([0-9]+)\.([0-9]{2}) +sec .* ([0-9]+)[.0-9]* Kbits/sec *$'
+	local line from to
+
+	INTERVALS=()
+	while read -r line; do
+		[[ $line != '- - -'* ]] || break
+		[[ $line =~ $pattern ]] || continue
+		from=$((10#${BASH_REMATCH[1]}${BASH_REMATCH[2]}))
+		to=$((10#${BASH_REMATCH[3]}${BASH_REMATCH[4]}))
+		while ((${#INTERVALS[@]} < (to + 1) / 10 && to - from > 5)); do
+			INTERVALS+=("${BASH_REMATCH[5]}")
+		done
+	done <"$TMP/server.$FLOW"
+}
+
+# steady_rate FIRST [COUNT]: sets $KBITS to the mean of those intervals.
+steady_rate()
+{
+	local rates=("${INTERVALS[@]:$1:${2:-${#INTERVALS[@]}}}") IFS=+
+
+	KBITS=0
+	((!${#rates[@]})) || KBITS=$(((${rates[*]}) / ${#rates[@]}))
 }
 
 # Adds SIGN times what each flow's sockets on host 2 have received.
@@ -128,15 +107,17 @@ goodput()
 
 counters_read()
 {
-	local h p name
+	local h text words i name
 
-	COUNT=()
+	COUNT=([tx_segments]=0 [rx_segments]=0 [tx_repairs]=0 [tx_bytes]=0 [tx_ack_bytes]=0
+		[isolations]=0)
 	for h in 1 2; do
-		json_from on "$h" mpctl status -j || die "mpctl status failed"
-		for name in tx_segments rx_segments tx_repairs tx_bytes tx_ack_bytes isolations; do
-			for p in "${!PORTS[@]}"; do
-				((COUNT[$name] += ${JSON[devices.0.planes.$p.stats.$name]})) || :
-			done
+		text=$(on "$h" ethtool -S "$DEV") || die "cannot read the counters of host $h"
+		IFS=$': \n' read -rd '' -a words <<<"$text"
+		for ((i = 2; i < ${#words[@]}; i += 2)); do
+			name=${words[i]#plane*_}
+			[[ ${words[i]} != plane* || ! ${COUNT[$name]-} ]] ||
+				COUNT[$name]=$((COUNT[$name] + words[i + 1]))
 		done
 	done
 }

@@ -10,6 +10,7 @@
 #   stream_ok ...      stream_run ... && stream_clean
 #
 #   flow_start FROM TO [OPTION of iperf3...]   one iperf3 run; sets $FLOW, its number
+#   flow_has_begun                             the last one is sending
 #   flow_wait [FLOW]                           sets $FLOW_JSON; fails if iperf3 did
 #   flow_run FROM TO [OPTION of iperf3...]     both
 #
@@ -18,6 +19,7 @@
 declare -A STREAM=() LINK=()
 FLOW=0
 FLOW_PORT=5200
+FLOW_INTERVAL=0
 FLOW_CLIENT=()
 FLOW_SERVER=()
 
@@ -78,11 +80,17 @@ is_listening()
 	[[ -s $1 && $(<"$1") == *listening* ]]
 }
 
+flow_has_begun()
+{
+	[[ $(<"$TMP/server.$FLOW") == *connected* ]]
+}
+
 flow_start()
 {
 	local port=$((FLOW_PORT + ++FLOW))
 
-	spawn "$2" "${WRAP[@]}" iperf3 -s -1 -i 0 -p "$port" --forceflush >"$TMP/server.$FLOW" 2>&1
+	spawn "$2" "${WRAP[@]}" iperf3 -s -1 -i "$FLOW_INTERVAL" -f k -p "$port" --forceflush \
+		>"$TMP/server.$FLOW" 2>&1
 	FLOW_SERVER[FLOW]=$PID
 	wait_for 20 is_listening "$TMP/server.$FLOW" || return
 	spawn "$1" "${WRAP[@]}" iperf3 -J -p "$port" -c "${REACH[$2]}" "${@:3}" >"$TMP/flow.$FLOW"

@@ -301,14 +301,21 @@ static int descending(const void *a, const void *b)
 
 static void report(void)
 {
+	static const unsigned int permille[] = { 750, 900, 950, 980, 990, 995, 998, 999 };
+
 	qsort(run.delay_ns, opt.count, sizeof(*run.delay_ns), descending);
 	printf("{\"sent\": %u, \"received\": %u, \"lost\": %u, ",
 	       run.sent, run.received, opt.count - run.received);
 	printf("\"reordered\": %u, \"duplicated\": %u, \"corrupt\": %u, ",
 	       run.reordered, run.duplicated, run.corrupt);
-	printf("\"median_delay_us\": %llu, \"p99_delay_us\": %llu, \"worst_delay_us\": %llu, ",
-	       run.delay_ns[run.received / 2] / NS_PER_US,
-	       run.delay_ns[run.received / 100] / NS_PER_US, run.worst_ns / NS_PER_US);
+	printf("\"median_delay_us\": %llu, ", run.delay_ns[run.received / 2] / NS_PER_US);
+	for (size_t i = 0; i < sizeof(permille) / sizeof(*permille); i++) {
+		unsigned int p = permille[i];
+
+		printf("\"p%u_delay_us\": %llu, ", p % 10 ? p : p / 10,
+		       run.delay_ns[(uint64_t)run.received * (1000 - p) / 1000] / NS_PER_US);
+	}
+	printf("\"worst_delay_us\": %llu, ", run.worst_ns / NS_PER_US);
 	printf("\"worst_message\": %u, \"worst_send_lag_us\": %llu}\n",
 	       run.worst_number, run.worst_lag_ns / NS_PER_US);
 }

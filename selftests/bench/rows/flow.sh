@@ -2,15 +2,61 @@
 # shellcheck shell=bash disable=SC2004,SC2034,SC2153,SC2154
 # One TCP flow.
 
+# capacity PERCENT [PLANES-LOST]: sets $MBIT to that much of the planes' sum.
+capacity()
+{
+	MBIT=$((FABRIC[rate] * (FABRIC[planes] - ${2:-0}) * $1 / 100))
+}
+
+# record_flow [OP TARGET]. The start costs a one-second flow what it costs a long one,
+# so the rate is also given without the first 0.2 s.
+record_flow()
+{
+	record_rate Mbit/s "$KBITS" "$@"
+	flow_intervals
+	steady_rate 2
+	record_rate 'steady Mbit/s' "$KBITS"
+}
+
+record_against_mptcp()
+{
+	[[ " ${ROW_PEERS[$ROW]} " == *" mptcp"?(":$VARIANT")" "* ]] || return 0
+	record_versus 'of MPTCP' Mbit/s mptcp '>=' 0.98
+	record_versus 'steady, of MPTCP' 'steady Mbit/s' mptcp '>=' 0.98
+}
+
 flow_healthy()
 {
 	bench_fabric
 	tcp_flow
-	record_rate Mbit/s "$KBITS" '>=' $((800 * 96 / 100))
+	capacity 96
+	record_flow '>=' "$MBIT"
+	record_against_mptcp
 	record retransmits "$RETRANSMITS" = 0
 	is_mpnic || return 0
 	record_calm
 	record_ratio 'ack bytes %' $((100 * COUNT[tx_ack_bytes])) "${COUNT[tx_bytes]}" '<' 2
+}
+
+# What a bond that hashes flows is made for.
+flow_many()
+{
+	bench_fabric
+	tcp_flow -t "$DURATION" -P 8
+	record_rate Mbit/s "$KBITS"
+	record retransmits "$RETRANSMITS"
+}
+
+# flow_planes COUNT [KEY=VALUE...]
+flow_planes()
+{
+	bench_fabric planes="$1" "${@:2}"
+	tcp_flow
+	capacity 100
+	record_point 'Mbit/s by planes' "$1" $((KBITS / 1000))
+	record_ratio '% of the planes' "$KBITS" $((MBIT * 10)) '>=' 96
+	record_flow
+	record retransmits "$RETRANSMITS"
 }
 
 # flow_impaired FAULT MBIT-THAT-STILL-WORK
@@ -19,9 +65,37 @@ flow_impaired()
 	bench_fabric
 	fault "$1"
 	tcp_flow
-	record_rate Mbit/s "$KBITS" '>=' $(($2 * 92 / 100))
+	record_flow '>=' $(($2 * 92 / 100))
+	record_against_mptcp
 	record retransmits "$RETRANSMITS" '<=' 2
 	record_repairs
+}
+
+# Plane 1 drops everything for the middle third of the flow.
+flow_failover()
+{
+	local third=$((10 * DURATION)) i
+
+	bench_fabric
+	flow_start 1 2 -i 0 -t $((3 * DURATION)) || die "the flow did not start"
+	wait_for 20 flow_has_begun || die "the flow did not start"
+	nap "$DURATION"
+	fault blackhole
+	nap "$DURATION"
+	heal blackhole
+	flow_wait || ! is_mpnic || die "the flow failed"
+	flow_intervals
+	for ((i = 0; i < 3 * third; i++)); do
+		INTERVALS[i]=${INTERVALS[i]:-0}
+		record_point 'Mbit/s by ms' $((100 * i + 50)) $((INTERVALS[i] / 1000))
+	done
+	steady_rate 2 $((third - 2))
+	record_rate 'before, Mbit/s' "$KBITS"
+	capacity 92 1
+	steady_rate $((third + 1)) $((third - 1))
+	record_rate 'during, Mbit/s' "$KBITS" '>=' "$MBIT"
+	steady_rate $((2 * third + 1)) $((third - 1))
+	record_rate 'after, Mbit/s' "$KBITS"
 }
 
 # Sets $CHANGES to those of plane 1's path, on each host.
@@ -56,31 +130,32 @@ flow_struck()
 	record_repairs
 }
 
+flow_without_plane()
+{
+	fabric_up variant="$VARIANT" over=none
+	PORTS=(p0 p2 p3)
+	{ load_module && mpnic_up 1 && mpnic_up 2 && wait_for 10 reaches 1 2; } ||
+		die "cannot set up three planes"
+	tcp_flow
+	record_rate Mbit/s "$KBITS"
+}
+
 # flow_late MICROSECONDS: against the same fabric without that plane.
 flow_late()
 {
-	local saved=$TMP/without-plane-1.$VARIANT
-
-	if is_mpnic && [[ ! -e $saved ]]; then
-		fabric_up variant="$VARIANT" over=none
-		PORTS=(p0 p2 p3)
-		{ load_module && mpnic_up 1 && mpnic_up 2 && wait_for 10 reaches 1 2; } ||
-			die "cannot set up three planes"
-		tcp_flow
-		echo "$KBITS" >"$saved"
-	fi
 	bench_fabric
 	fault late delay="$1"
 	tcp_flow
 	record_rate Mbit/s "$KBITS"
-	! is_mpnic || record_ratio 'of three planes' "$KBITS" "$(<"$saved")" '>=' 0.97
+	record_versus 'of three planes' Mbit/s late-absent/mpnic '>=' 0.97
 }
 
 flow_shallow()
 {
 	bench_fabric switch_rate=100 switch_queue=10
 	tcp_flow
-	record_rate Mbit/s "$KBITS" '>=' $((400 * 85 / 100))
+	record_flow '>=' $((400 * 85 / 100))
+	record_against_mptcp
 	is_mpnic || return 0
 	counters_since
 	record_sent_twice '<' 10
@@ -98,7 +173,7 @@ flow_on()
 }
 
 rivals='bond:switched bond:pushback mptcp:switched mptcp:pushback'
-row tcp-healthy "$SHAPED" "port vxlan $rivals mptcp:routed" flow_healthy
+row tcp-healthy "$SHAPED" "port xor:switched vxlan $rivals mptcp:routed" flow_healthy
 row tcp-slow "$SHAPED" "$rivals" flow_impaired slow 650
 rivals='bond:switched mptcp:switched'
 row tcp-lossy "$SHAPED" "$rivals" flow_impaired lossy 800
@@ -108,9 +183,17 @@ row tcp-mtu "$SHAPED" "$rivals" flow_impaired mtu 600
 row tcp-shallow "$SHAPED" "$rivals" flow_shallow
 row tcp-10mbit switched "$rivals" flow_on 20 rate=10
 row tcp-5ms switched "$rivals" flow_on 2 delay=5000
+rivals='port bond xor vxlan mptcp'
+row tcp-8-flows switched "$rivals" flow_many
+row failover switched 'bond mptcp' flow_failover
+# At 200 Mbit/s, sixteen planes would measure the guest's CPU.
+for count in 2 4 8 16; do
+	row "planes-$count" switched "$rivals" flow_planes "$count" rate=100
+done
 for kind in slow late blackhole; do
 	row "struck-$kind" "$SHAPED" '' flow_struck "$kind"
 done
+row late-absent "$SHAPED" '' flow_without_plane
 for delay in 100 1000 5000; do
 	row "late-${delay}us" "$SHAPED" bond:switched flow_late "$delay"
 done
