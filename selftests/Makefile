@@ -4,6 +4,10 @@
 
 TEST_PROGS := $(wildcard *.sh)
 TEST_GEN_FILES := $(patsubst %.c,%,$(wildcard tools/*.c))
+# Only the benchmark installs MPI.
+ifneq ($(shell pkg-config --exists ompi-c && echo found),found)
+TEST_GEN_FILES := $(filter-out tools/collectives,$(TEST_GEN_FILES))
+endif
 TEST_FILES := lib settings
 
 CFLAGS ?= -O2 -g
@@ -28,6 +32,8 @@ clean:
 -include $(PROGRAMS:=.d)
 endif
 
+$(OUTPUT)/tools/collectives: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+$(OUTPUT)/tools/collectives: LDLIBS += $(shell pkg-config --libs ompi-c)
 $(OUTPUT)/tools/forge: LDLIBS += -lsodium
 $(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
 $(OUTPUT)/tools/udsend: LDLIBS += -libverbs

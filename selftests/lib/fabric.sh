@@ -7,6 +7,9 @@
 #     mp0  p1 ------------ h1p1 [plane 1] h2p1 -------------- p1  mp0
 #
 #   fabric_up [KEY=VALUE...]    replaces the previous fabric; dies if it cannot
+#     preset=            a topology and its defaults: fat-tree, dragonfly, multi-rail,
+#                        single-rail, tunnel, eth-x, nvl72 or cloudmatrix. Its file in
+#                        topology/ has the drawing and further options
 #     variant=switched   routed, pushback (tbf on the ports), bare (unshaped),
 #                        wire (bare, with software segmentation and GRO)
 #     hosts=2 planes=4 mtu=9000
@@ -17,7 +20,7 @@
 #     rate=200 queue=1000                 the ports: Mbit/s, packets
 #     switch_rate= switch_queue=1000      the switches' ports; no rate by default
 #     delay=20 skew=50   plane P delays each direction by delay + skew * P us
-#     server=2           the host that announces its addresses under mptcp
+#     server=2           the hosts (2,4) that announce their addresses under mptcp
 #     ping=1             wait until the other hosts reach host 1; 0 sends nothing
 #   fabric_down
 #   mpnic_up HOST [ARGUMENT...]   create mp0 on all ports, address it, set it up
@@ -29,11 +32,34 @@
 #   ${ADDR6[H]}           fd00:100::2H/64
 #   ${REACH[H]}           ADDR, or ADDR6 on planes that route IPv6
 #   ${PORT_ADDR[H,P]}     198.18.P.2H or fd00:18:P::2H; its router is the next address
-#   ${SWITCH[P]}          the namespace of a plane's switch
+#   ${SWITCH[P]}          the namespace of a plane's switch, if it has only one
+#   ${EDGE[H,P]}          that of the switch which the port is cabled to
 #   ${FABRIC[KEY]}        the options
+#
+# Above 127 hosts each /24 becomes a /22, and the Nth begins at 198.18.0.0 + 1024 * N.
+#
+# A topology adds to PRESET, and defines TOPOLOGY_STAGE for the stages in which it
+# differs from "flat".
 
-declare -A FABRIC=() PORT_ADDR=() LATE=()
+declare -A FABRIC=() PRESET=() PORT_ADDR=() EDGE=() LATE=()
 NAMESPACES=()
+
+# stage NAME [ARGUMENT...]
+stage()
+{
+	local topology=${FABRIC[topology]}
+
+	declare -F "${topology}_$1" >/dev/null || topology=flat
+	"${topology}_$1" "${@:2}"
+}
+
+# lab_address VARIABLE NETWORK NUMBER
+lab_address()
+{
+	local -i offset=$((($2 << (32 - PREFIX)) + $3))
+
+	printf -v "$1" 198.%d.%d.%d $((18 + (offset >> 16))) $((offset >> 8 & 255)) $((offset & 255))
+}
 
 is_shaped()
 {
@@ -56,33 +82,50 @@ shape_switch()
 {
 	local delay=$(($3 + FABRIC[delay] + FABRIC[skew] * $2)) rate=${FABRIC[switch_rate]}
 
-	queue tc "${SWITCH[$2]}" "qdisc replace dev h$1p$2 root handle 1: netem delay ${delay}us" \
+	queue tc "${EDGE[$1,$2]}" "qdisc replace dev h$1p$2 root handle 1: netem delay ${delay}us" \
 		"${rate:+rate ${rate}mbit} limit ${4:-${FABRIC[switch_queue]}}"
 }
 
-name_everything()
+# CABLES numbers a host's ports, which are PLANES unless it has several devices.
+name_hosts()
 {
 	local h p hex
 
-	HOSTS=() PLANES=() PORTS=() SWITCH=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=() LATE=()
+	HOSTS=() PLANES=() CABLES=() PORTS=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=() LATE=()
+	SWITCH=() EDGE=() TRUNKS=()
+	PREFIX=$((FABRIC[hosts] > 127 ? 22 : 24))
 	for ((p = 0; p < FABRIC[planes]; p++)); do
 		PLANES+=("$p")
 		PORTS+=("p$p")
-		SWITCH[p]=sw
-		[[ ${FABRIC[variant]} != routed ]] || SWITCH[p]=sw$p
-		[[ $p != 0 && ${SWITCH[p]} == sw ]] || NAMESPACES+=("${SWITCH[p]}")
+	done
+	for ((p = 0; p < FABRIC[planes] * ${FABRIC[rails]:-1}; p++)); do
+		CABLES+=("$p")
 	done
 	for ((h = 1; h <= FABRIC[hosts]; h++)); do
 		HOSTS+=("$h")
 		NAMESPACES+=("h$h")
 		printf -v hex %x $((2 * h))
-		ADDR[h]=198.18.100.$((2 * h))
+		lab_address "ADDR[$h]" 100 $((2 * h))
 		ADDR6[h]=fd00:100::$hex
-		for p in "${PLANES[@]}"; do
+		for p in "${CABLES[@]}"; do
 			case ${FABRIC[underlay]} in
-			4*) PORT_ADDR[$h,$p]=198.18.$p.$((2 * h)) ;;
+			4*) lab_address "PORT_ADDR[$h,$p]" "$p" $((2 * h)) ;;
 			6) PORT_ADDR[$h,$p]=fd00:18:$p::$hex ;;
 			esac
+		done
+	done
+}
+
+flat_switches()
+{
+	local h p
+
+	for p in "${CABLES[@]}"; do
+		SWITCH[p]=sw
+		[[ ${FABRIC[variant]} != routed ]] || SWITCH[p]=sw$p
+		[[ $p != 0 && ${SWITCH[p]} == sw ]] || NAMESPACES+=("${SWITCH[p]}")
+		for h in "${HOSTS[@]}"; do
+			EDGE[$h,$p]=${SWITCH[p]}
 		done
 	done
 }
@@ -101,27 +144,29 @@ make_namespaces()
 		"
 		case $ns in
 		sw) set+=$'sysctl ipv6/conf/default/disable_ipv6 1\n' ;;
-		sw*) set+=$'sysctl ipv4/ip_forward 1\nsysctl ipv6/conf/all/forwarding 1\n' ;;
+		h[0-9]*) ;;
+		*) set+=$'sysctl ipv4/ip_forward 1\nsysctl ipv6/conf/all/forwarding 1\n' ;;
 		esac
 	done
 	ip -batch - <<<"$add" && nsbatch <<<"$set"
 }
 
+# flat_cables [down]: the bridges' state.
 # Link-watch may hold back a veth's events if its index equals its peer's.
-make_cables()
+flat_cables()
 {
 	local mtu=${FABRIC[mtu]} index=1000 h p sw
 
-	for p in "${PLANES[@]}"; do
-		sw=${SWITCH[p]}
-		[[ $sw != sw ]] || queue ip sw "link add br$p up mtu $mtu type bridge mcast_snooping 0"
+	for p in "${CABLES[@]}"; do
+		[[ ${EDGE[1,$p]} != sw ]] ||
+			queue ip sw "link add br$p ${1-up} mtu $mtu type bridge mcast_snooping 0"
 		for h in "${HOSTS[@]}"; do
+			sw=${EDGE[$h,$p]}
 			queue ip "$sw" "link add h${h}p$p index $((index++)) up mtu $mtu" \
 				"type veth peer name p$p mtu $mtu netns h$h"
 			[[ $sw != sw ]] || queue ip sw "link set h${h}p$p master br$p"
 		done
 	done
-	queue_run
 }
 
 tune_ports()
@@ -129,7 +174,7 @@ tune_ports()
 	local h p set=''
 
 	for h in "${HOSTS[@]}"; do
-		for p in "${PLANES[@]}"; do
+		for p in "${CABLES[@]}"; do
 			set+="netns h$h"$'\n'
 			[[ ${FABRIC[underlay]} != 4only ]] ||
 				set+="sysctl ipv6/conf/p$p/disable_ipv6 1"$'\n'
@@ -137,7 +182,7 @@ tune_ports()
 			set+="tso p$p 0"$'\n'"gso p$p 0"$'\n'
 			[[ ${FABRIC[variant]} != wire ]] || set+="gro p$p 1"$'\n'
 			# A veth does GRO only on what a peer without TSO sends.
-			set+="netns ${SWITCH[p]}"$'\n'"tso h${h}p$p 0"$'\n'
+			set+="netns ${EDGE[$h,$p]}"$'\n'"tso h${h}p$p 0"$'\n'
 		done
 	done
 	nsbatch <<<"$set"
@@ -146,30 +191,31 @@ tune_ports()
 # address_port HOST PLANE
 address_port()
 {
-	local addr=${PORT_ADDR[$1,$2]-} net=198.18.$2.0/24 link=31 router
+	local addr=${PORT_ADDR[$1,$2]-} prefix=$PREFIX link=31 net router
 
 	[[ $addr ]] || return 0
-	router=198.18.$2.$((2 * $1 + 1))
+	lab_address net "$2" 0
+	lab_address router "$2" $((2 * $1 + 1))
 	if [[ $addr == *:* ]]; then
-		net=fd00:18:$2::/64 link=127
+		net=fd00:18:$2:: prefix=64 link=127
 		printf -v router 'fd00:18:%d::%x' "$2" $((2 * $1 + 1))
 	fi
 	if [[ ${FABRIC[variant]} == routed ]]; then
-		queue ip "${SWITCH[$2]}" "addr add $router/$link dev h$1p$2"
+		queue ip "${EDGE[$1,$2]}" "addr add $router/$link dev h$1p$2"
 		queue ip "h$1" "addr add $addr/$link dev p$2"
-		queue ip "h$1" "route add $net via $router dev p$2"
+		queue ip "h$1" "route add $net/$prefix via $router dev p$2"
 	else
-		queue ip "h$1" "addr add $addr/${net#*/} dev p$2"
+		queue ip "h$1" "addr add $addr/$prefix dev p$2"
 	fi
 }
 
-start_ports()
+flat_start()
 {
 	local h p
 
 	for h in "${HOSTS[@]}"; do
 		queue ip "h$h" "link set lo up"
-		for p in "${PLANES[@]}"; do
+		for p in "${CABLES[@]}"; do
 			queue ip "h$h" "link set p$p up"
 			address_port "$h" "$p"
 			is_shaped || continue
@@ -179,9 +225,18 @@ start_ports()
 	done
 }
 
+flat_devices()
+{
+	local h
+
+	for h in "${HOSTS[@]}"; do
+		"over_${FABRIC[over]}" "$h" || die "cannot set up ${FABRIC[over]} on host $h"
+	done
+}
+
 address_device()
 {
-	queue ip "h$1" "addr add ${ADDR[$1]}/24 dev $DEV"
+	queue ip "h$1" "addr add ${ADDR[$1]}/$PREFIX dev $DEV"
 	queue ip "h$1" "addr add ${ADDR6[$1]}/64 dev $DEV nodad"
 	queue ip "h$1" "link set $DEV up"
 }
@@ -249,7 +304,7 @@ over_mptcp()
 	over_port "$1"
 	WRAP=(mptcpize run)
 	queue ip "h$1" "mptcp limits set subflows 8 add_addr_accepted 8"
-	(($1 == FABRIC[server])) || return 0
+	[[ ,${FABRIC[server]}, == *,$1,* ]] || return 0
 	for p in "${PLANES[@]:1:7}"; do
 		queue ip "h$1" "mptcp endpoint add ${PORT_ADDR[$1,$p]} dev p$p signal"
 	done
@@ -275,9 +330,20 @@ fabric_down()
 
 fabric_options()
 {
+	local preset='' word
+
 	FABRIC=([variant]=switched [hosts]=2 [planes]=4 [mtu]=9000 [over]=mpnic [create]=''
 		[underlay]='' [rate]=200 [queue]=1000 [switch_rate]='' [switch_queue]=1000
-		[delay]=20 [skew]=50 [server]=2 [ping]=1)
+		[delay]=20 [skew]=50 [server]=2 [ping]=1 [preset]='' [topology]=flat)
+	for word; do
+		[[ $word != preset=* ]] || preset=${word#*=}
+	done
+	if [[ $preset ]]; then
+		[[ ${PRESET[$preset]-} ]] || die "unknown preset '$preset'; there are: ${!PRESET[*]}"
+		for word in ${PRESET[$preset]}; do
+			FABRIC[${word%%=*}]=${word#*=}
+		done
+	fi
 	set_options FABRIC "$@"
 	case ${FABRIC[variant]}/${FABRIC[over]} in
 	routed/* | */port | */vxlan | */mptcp) : "${FABRIC[underlay]:=4}" ;;
@@ -287,7 +353,7 @@ fabric_options()
 		die "unknown variant '${FABRIC[variant]}'"
 	[[ ${FABRIC[underlay]} == @(ll|4|4only|6) ]] || die "unknown underlay '${FABRIC[underlay]}'"
 	declare -F "over_${FABRIC[over]}" >/dev/null || die "unknown device '${FABRIC[over]}'"
-	((FABRIC[hosts] <= 127)) || die "the address plan has room for 127 hosts"
+	((FABRIC[hosts] <= 510)) || die "the address plan has room for 510 hosts"
 	is_shaped || FABRIC[delay]=0 FABRIC[skew]=0
 }
 
@@ -297,12 +363,13 @@ fabric_up()
 
 	fabric_down
 	fabric_options "$@"
-	name_everything
-	{ make_namespaces && make_cables && tune_ports; } || die "cannot build the fabric"
-	start_ports
+	name_hosts
+	stage switches
+	{ make_namespaces && stage cables && queue_run && tune_ports; } || die "cannot build the fabric"
+	stage start
+	stage devices
 	REACH=()
 	for h in "${HOSTS[@]}"; do
-		"over_${FABRIC[over]}" "$h" || die "cannot set up ${FABRIC[over]} on host $h"
 		REACH[h]=${ADDR[h]}
 		[[ ${FABRIC[variant]}${FABRIC[underlay]} != routed6 ]] || REACH[h]=${ADDR6[h]}
 	done
@@ -312,5 +379,10 @@ fabric_up()
 		wait_for 10 reaches "$h" 1 || die "host $h does not reach host 1"
 	done
 }
+
+for TOPOLOGY in "$SELFTESTS"/lib/topology/*.sh; do
+	# shellcheck source=/dev/null
+	. "$TOPOLOGY"
+done
 
 defer fabric_down

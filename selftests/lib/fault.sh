@@ -20,32 +20,38 @@
 #   late        the switch adds delay=2000 us, towards FROM and TO
 #   mtu         the switch port of TO has mtu=1500
 #   stall       the switch holds all towards TO, and lets it go when healed
+#   trunk       the cables between switches that trunk=GLOB names ("leaf0-*") drop all
 
 declare -A FAULT=() LATE=()
+
+# drop_at on|off NETNS DEVICE ingress|egress PREFERENCE FILTER...
+drop_at()
+{
+	if [[ $1 == on ]]; then
+		queue tc "$2" "qdisc replace dev $3 clsact"
+		queue tc "$2" "filter add dev $3 $4 pref $5 ${*:6}"
+	else
+		queue tc "$2" "filter del dev $3 $4 pref $5"
+	fi
+}
 
 # drop_filter on|off HOST PLANE ingress|egress PREFERENCE FILTER...
 drop_filter()
 {
-	local sw=${SWITCH[$3]} dev=h$2p$3
-
-	if [[ $1 == on ]]; then
-		queue tc "$sw" "qdisc replace dev $dev clsact"
-		queue tc "$sw" "filter add dev $dev $4 pref $5 ${*:6}"
-	else
-		queue tc "$sw" "filter del dev $dev $4 pref $5"
-	fi
+	drop_at "$1" "${EDGE[$2,$3]}" "h$2p$3" "${@:4}"
 }
 
 # Each kind is called as KIND on|off HOST PLANE, for the hosts that FAULT_ENDS names.
 declare -A FAULT_ENDS=([carrier]=from [farport]=to [blackhole]=to [oneway]=to [pair]=to
-	[spine]='from to' [lossy]=to [slow]=from [late]='from to' [mtu]=to [stall]=to)
+	[spine]='from to' [lossy]=to [slow]=from [late]='from to' [mtu]=to [stall]=to
+	[trunk]=from)
 
 inject_carrier()
 {
 	local state=up
 
 	[[ $1 == off ]] || state=down
-	queue ip "${SWITCH[$3]}" "link set h$2p$3 $state"
+	queue ip "${EDGE[$2,$3]}" "link set h$2p$3 $state"
 }
 
 inject_farport()
@@ -109,14 +115,14 @@ inject_mtu()
 	local mtu=${FABRIC[mtu]}
 
 	[[ $1 == off ]] || mtu=${FAULT[mtu]}
-	queue ip "${SWITCH[$3]}" "link set h$2p$3 mtu $mtu"
+	queue ip "${EDGE[$2,$3]}" "link set h$2p$3 mtu $mtu"
 }
 
 # A plug holds from the moment it is made, so a spent one is replaced first. What it
 # holds counts against netem's limit, which is therefore raised, and left so.
 inject_stall()
 {
-	local sw=${SWITCH[$3]} where="dev h$2p$3 parent 1:1"
+	local sw=${EDGE[$2,$3]} where="dev h$2p$3 parent 1:1"
 
 	if [[ $1 == on ]]; then
 		shape_switch "$2" "$3" $((${LATE[$2,$3]:-0} + 1)) 100000
@@ -127,11 +133,27 @@ inject_stall()
 	fi
 }
 
+inject_trunk()
+{
+	local trunk end found=''
+
+	for trunk in "${TRUNKS[@]}"; do
+		# shellcheck disable=SC2053
+		[[ $trunk == ${FAULT[trunk]} ]] || continue
+		found=1
+		for end in "${trunk%-*} ${trunk#*-}p$3" "${trunk#*-} ${trunk%-*}p$3"; do
+			drop_at "$1" "${end% *}" "${end#* }" egress 1 matchall action drop
+		done
+	done
+	[[ $found ]] || die "no trunk matches '${FAULT[trunk]}'; there are: ${TRUNKS[*]}"
+}
+
 fault_options()
 {
 	local key
 
-	FAULT=([plane]=1 [from]=1 [to]=2 [loss]=1 [rate]=50 [delay]=2000 [mtu]=1500 [parity]=1)
+	FAULT=([plane]=1 [from]=1 [to]=2 [loss]=1 [rate]=50 [delay]=2000 [mtu]=1500 [parity]=1
+		[trunk]='*')
 	set_options FAULT "$@"
 	FAULT[plane]=${FAULT[plane]/all/${PLANES[*]}}
 	for key in plane from to; do
@@ -190,7 +212,7 @@ fault_drops()
 	fault_options "$@"
 	for p in ${FAULT[plane]}; do
 		for h in ${FAULT[to]}; do
-			tc -n "${SWITCH[p]}" -s filter show dev "h${h}p$p" egress
+			tc -n "${EDGE[$h,$p]}" -s filter show dev "h${h}p$p" egress
 		done
 	done | awk '$1 == "Sent" { n += $7 } END { print n + 0 }'
 }

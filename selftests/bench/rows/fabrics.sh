@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2004,SC2034,SC2153,SC2154
+# Fabrics with more than one switch a plane, and large ones.
+
+# received_by HOST...: what ss says of their sockets.
+received_by()
+{
+	local h
+
+	for h; do
+		on "$h" ss -tinHO
+	done
+}
+
+# Each of four hosts on one leaf sends a flow to its partner on the other. Four hashes
+# over four spines collide in nine planes of ten, and left so would fill 68%.
+fabrics_pairs()
+{
+	local rate=25 all=0 least='' bisection first last start span flow h
+
+	bench_fabric preset=fat-tree hosts=8 spines=4 oversubscription="$1" rate=$rate \
+		switch_rate=$rate server=2,4,6,8 ping=0
+	bisection=$((4 * ${#PLANES[@]} * rate * 1000 / $1))
+	for h in 1 3 5 7; do
+		wait_for 10 reaches "$h" $((h + 1)) || die "host $h does not reach its partner"
+	done
+	for h in 1 3 5 7; do
+		flow_start "$h" $((h + 1)) -i 0 -t 60
+	done
+	nap 2
+	start=${EPOCHREALTIME/./}
+	first=$(received_by 2 4 6 8)
+	nap $((2 * DURATION))
+	span=$((${EPOCHREALTIME/./} - start))
+	last=$(received_by 2 4 6 8)
+	GOODPUT=()
+	add_received -1 "$first"
+	add_received 1 "$last"
+	for flow in {1..4}; do
+		flow=$((${GOODPUT[flow]:-0} * 8000 / span))
+		all=$((all + flow))
+		((${least:=$flow} <= flow)) || least=$flow
+	done
+	record_ratio 'of the bisection' "$all" "$bisection" '>=' 0.9
+	record_ratio 'least, of its share' $((4 * least)) "$bisection"
+	is_mpnic || return 0
+	counters_since
+	record_sent_twice
+}
+
+row fat-tree routed 'mptcp' fabrics_pairs 1
+row fat-tree-2to1 routed 'mptcp' fabrics_pairs 2
