@@ -52,9 +52,12 @@ static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
 	struct mpnic *mp = netdev_priv(napi->dev);
 
 	/* Whole cells and tiny frames gain nothing from GRO, but must not
-	 * overtake what it holds.
+	 * overtake what it holds. BIG TCP is the exception.
 	 */
-	inlet->merging |= !skb_is_gso(skb) && skb->len > TINY_FRAME;
+	if (skb_is_gso(skb))
+		inlet->merging |= READ_ONCE(napi->dev->gro_max_size) > GRO_LEGACY_MAX_SIZE;
+	else
+		inlet->merging |= skb->len > TINY_FRAME;
 	/* GRO rewrites the list of pages, which a clone shares. */
 	if (inlet->merging && skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN))
 		return mpnic_drop(mp, skb, MPNIC_STAT(RX_DROP_NO_MEMORY));

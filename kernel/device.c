@@ -287,9 +287,8 @@ void mpnic_device_setup(struct net_device *dev)
 	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
 	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE | IFF_UNICAST_FLT |
 			   IFF_DISABLE_NETPOLL;
-	/* A cell and its outer headers must fit one IP packet. */
-	netif_set_tso_max_size(dev, U16_MAX - MPNIC_OVERHEAD - VLAN_ETH_HLEN);
-	netif_set_tso_max_segs(dev, MPNIC_CELL_MAX_SEGS);
+	/* BIG TCP may be turned on: a frame too large for a cell is divided. */
+	netif_set_tso_max_size(dev, GSO_MAX_SIZE);
 
 	mp->dev = dev;
 	/* Not marked as random: udev would put the machine id's in its place. */

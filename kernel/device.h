@@ -136,22 +136,6 @@ static inline void mpnic_plane_count(struct mpnic *mp, unsigned int plane,
 	mpnic_plane_add(mp, plane, stat, 1);
 }
 
-/* A large batch keeps CPUs off the counter's lock; the limits are as loose. */
-static inline void mpnic_hold_add(struct percpu_counter *held, s64 bytes)
-{
-	percpu_counter_add_batch(held, bytes, SZ_512K);
-}
-
-/* May a peer that holds @bytes in this direction hold more? */
-static inline bool mpnic_may_hold(struct percpu_counter *held, u32 bytes)
-{
-	s64 total = percpu_counter_read(held);
-
-	if (bytes < MPNIC_PEER_HOLD_LITTLE)
-		return total < MPNIC_DEV_HOLD;
-	return bytes < MPNIC_PEER_HOLD && total < MPNIC_DEV_HOLD_SOFT;
-}
-
 bool mpnic_is_device(const struct net_device *dev);
 u64 mpnic_stat(const struct mpnic *mp, int stat);
 u64 mpnic_plane_stat(const struct mpnic *mp, unsigned int plane, int stat);

@@ -240,7 +240,7 @@ static int put_locked_peer(struct sk_buff *skb, const struct mpnic_peer *peer,
 	    nla_put_u32(skb, MPNIC_A_PEER_MTU, peer->mtu) ||
 	    put_age(skb, MPNIC_A_PEER_HEARD_MS, peer->heard_at, now) ||
 	    nla_put_u32(skb, MPNIC_A_PEER_QUEUED, peer->tx.queued) ||
-	    nla_put_u32(skb, MPNIC_A_PEER_RX_HELD, peer->rx.held))
+	    nla_put_u32(skb, MPNIC_A_PEER_RX_HELD, peer->rx.held.bytes))
 		return -EMSGSIZE;
 	mpnic_for_each_path(path, peer, peer->planes)
 		if (put_path(skb, path, now))

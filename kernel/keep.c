@@ -3,7 +3,8 @@
  *
  * Lower layers write to a frame's headers, so a clone will not do, and a second
  * skb for each cell costs 3% of the CPU. Nearly none is ever needed. For the
- * usual TCP frame it is enough to copy the headers and hold the pages.
+ * usual TCP frame, or a tiny datagram, it is enough to copy the headers and hold
+ * the pages.
  */
 #include "keep.h"
 #include "output.h"

@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-#define MPNIC_KEEP_HEAD		96
+#define MPNIC_KEEP_HEAD		128
 #define MPNIC_KEEP_FRAGS	4
 
 /* A frame kept for repair; it belongs to no socket. Either @skb is set, or the

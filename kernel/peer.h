@@ -5,6 +5,7 @@
 #include <linux/hrtimer.h>
 
 #include "device.h"
+#include "hold.h"
 #include "path.h"
 
 struct mpnic_rx_lane;
@@ -19,7 +20,7 @@ struct mpnic_tx {
 	struct mpnic_tx_lane *lanes[MPNIC_LANES];
 	u32 backlogged;			/* lanes */
 	u8 last_lane;
-	u32 held;			/* truesize, queued or outstanding */
+	struct mpnic_hold held;		/* queued or outstanding */
 	u32 queued;
 	ktime_t sweep_at;
 
@@ -50,7 +51,8 @@ struct mpnic_rx {
 	struct mpnic_rx_lane *lanes[MPNIC_LANES];
 	u32 used;			/* lanes */
 	u32 holed;			/* lanes */
-	u32 held;			/* truesize */
+	struct mpnic_hold held;
+	ktime_t settle_at;		/* 0 if nothing is charged */
 	u32 segments;			/* received */
 	u32 first_number;		/* of each lane */
 	u32 fresh;			/* planes, since the last ack */

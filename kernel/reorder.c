@@ -30,12 +30,6 @@ static struct sk_buff *first_held(const struct mpnic_rx_lane *lane)
 	return rb_to_skb(rb_first_cached(&lane->held));
 }
 
-static void account_held(struct mpnic_peer *peer, s32 truesize)
-{
-	peer->rx.held += truesize;
-	mpnic_hold_add(&peer->mp->rx_held, truesize);
-}
-
 static void unhold(struct mpnic_peer *peer, struct mpnic_rx_lane *lane,
 		   struct sk_buff *skb)
 {
@@ -44,7 +38,7 @@ static void unhold(struct mpnic_peer *peer, struct mpnic_rx_lane *lane,
 	skb->next = NULL;
 	skb->prev = NULL;
 	skb->dev = peer->mp->dev;
-	account_held(peer, -skb->truesize);
+	mpnic_hold_add(&peer->rx.held, &peer->mp->rx_held, -skb->truesize);
 }
 
 static void skip_to(struct mpnic_peer *peer, struct mpnic_rx_lane *lane,
@@ -134,17 +128,20 @@ static enum mpnic_fate place(struct mpnic_peer *peer, unsigned int id,
 		return MPNIC_FATE_TAKEN;
 	}
 
-	if (unlikely(!mpnic_may_hold(&peer->mp->rx_held, peer->rx.held)))
+	if (unlikely(!mpnic_may_hold(&peer->rx.held, &peer->mp->rx_held)))
 		return refuse(peer, skb, MPNIC_STAT(RX_DROP_FULL));
 	if (!parent) {
 		peer->rx.holed |= BIT(id);
 		lane->stuck_at = now;
-		mpnic_peer_arm(peer, now + MPNIC_HOLD_NS);
+	}
+	if (!peer->rx.settle_at) {
+		peer->rx.settle_at = now + MPNIC_SETTLE_NS;
+		mpnic_peer_arm(peer, peer->rx.settle_at);
 	}
 	*span_of(skb) = span;
 	rb_link_node(&skb->rbnode, parent, link);
 	rb_insert_color_cached(&skb->rbnode, &lane->held, leftmost);
-	account_held(peer, skb->truesize);
+	mpnic_hold_add(&peer->rx.held, &peer->mp->rx_held, skb->truesize);
 	mpnic_add(peer->mp, MPNIC_STAT(RX_REORDERED), span.count);
 	return MPNIC_FATE_TAKEN;
 }
@@ -223,14 +220,17 @@ static void release_all(struct mpnic_peer *peer, unsigned int id, ktime_t now)
 /* A lane that has not moved for so long has lost its sender. */
 void mpnic_reorder_timer(struct mpnic_peer *peer, ktime_t now)
 {
-	mpnic_for_each_bit(id, peer->rx.holed) {
-		ktime_t when = peer->rx.lanes[id]->stuck_at + MPNIC_HOLD_NS;
+	struct mpnic_rx *rx = &peer->rx;
 
-		if (now < when)
-			mpnic_peer_arm(peer, when);
-		else
-			release_all(peer, id, now);
+	if (rx->settle_at && now >= rx->settle_at) {
+		mpnic_for_each_bit(id, rx->holed)
+			if (now - rx->lanes[id]->stuck_at >= MPNIC_HOLD_NS)
+				release_all(peer, id, now);
+		mpnic_hold_settle(&rx->held, &peer->mp->rx_held);
+		rx->settle_at = rx->holed ? now + MPNIC_SETTLE_NS : 0;
 	}
+	if (rx->settle_at)
+		mpnic_peer_arm(peer, rx->settle_at);
 }
 
 /* Ends the lanes. What they hold was acknowledged, so @deliver it if able. */
@@ -252,6 +252,7 @@ void mpnic_reorder_clear(struct mpnic_peer *peer, bool deliver)
 	}
 	peer->rx.used = 0;
 	peer->rx.holed = 0;
+	mpnic_hold_settle(&peer->rx.held, &peer->mp->rx_held);
 }
 
 ktime_t mpnic_reorder_stuck_at(const struct mpnic_rx *rx, unsigned int id)

@@ -244,7 +244,7 @@ static bool resend_first(struct mpnic_peer *peer, bool ignore_windows,
 		return false;
 	if (cell->shape.segs > 1 &&
 	    (hweight64(cell->missing) < cell->shape.segs ||
-	     !mpnic_window_takes_whole(&path->window, cell->keep.len)) &&
+	     cell->keep.len > mpnic_window_largest_cell(&path->window)) &&
 	    split_cell(peer, cell))
 		cell = list_first_entry(lost, struct mpnic_cell, in_path);
 

@@ -27,8 +27,7 @@ static inline struct mpnic_shape mpnic_single_shape(const struct sk_buff *skb,
 
 static inline void mpnic_tx_hold(struct mpnic_peer *peer, s32 truesize)
 {
-	peer->tx.held += truesize;
-	mpnic_hold_add(&peer->mp->tx_held, truesize);
+	mpnic_hold_add(&peer->tx.held, &peer->mp->tx_held, truesize);
 }
 
 int mpnic_repair_init(void);

@@ -90,3 +90,34 @@ struct sk_buff *mpnic_segment(struct sk_buff *skb, unsigned int expected)
 	}
 	return segs;
 }
+
+/* Like mpnic_segment(), but for TCP, and into GSO frames of @segs segments. */
+struct sk_buff *mpnic_divide(struct sk_buff *skb, unsigned int segs)
+{
+	struct skb_shared_info *info = skb_shinfo(skb);
+	u32 mss = info->gso_size, type = info->gso_type;
+	struct sk_buff *parts, *part;
+	u16 skipped = 0;
+
+	info->gso_size = segs * mss;
+	parts = mpnic_segment(skb, 0);
+	skb_shinfo(skb)->gso_size = mss;
+
+	for (part = parts; part; part = part->next) {
+		u32 payload = part->len - skb_tcp_all_headers(part);
+
+		/* Each part was given the IP id of one segment. */
+		if (type & SKB_GSO_TCPV4 && !(type & SKB_GSO_TCP_FIXEDID)) {
+			be16_add_cpu(&ip_hdr(part)->id, skipped);
+			ip_send_check(ip_hdr(part));
+			skipped += segs - 1;
+		}
+		if (payload <= mss)
+			continue;
+		info = skb_shinfo(part);
+		info->gso_size = mss;
+		info->gso_segs = DIV_ROUND_UP(payload, mss);
+		info->gso_type = type;
+	}
+	return parts;
+}

@@ -22,5 +22,6 @@ bool mpnic_find_transport(const struct sk_buff *skb,
 			  struct mpnic_layout *layout);
 bool mpnic_find_tcp(const struct sk_buff *skb, struct mpnic_tcp *tcp);
 struct sk_buff *mpnic_segment(struct sk_buff *skb, unsigned int expected);
+struct sk_buff *mpnic_divide(struct sk_buff *skb, unsigned int segs);
 
 #endif

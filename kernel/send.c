@@ -16,7 +16,8 @@
 /* Longer than a stall that must lose nothing, with time to catch up. */
 #define DROP_AFTER_NS	(500 * NSEC_PER_MSEC)
 #define SLOW_CELL_NS	(3ULL * MPNIC_ACK_DELAY_NS)
-#define SWEEP_NS	(100 * NSEC_PER_MSEC)
+/* A cell and all its headers must fit one IP packet. */
+#define MAX_CELL_PAYLOAD	(U16_MAX - MPNIC_OVERHEAD - SZ_256)
 
 struct waiting {
 	ktime_t since;
@@ -86,6 +87,35 @@ static struct sk_buff *dequeue(struct mpnic_peer *peer, unsigned int id)
 	return skb;
 }
 
+/* Returns false for a GSO frame whose segments a receiver could not number. */
+static bool measure(struct sk_buff *skb, struct mpnic_shape *shape)
+{
+	u8 tos = INET_ECN_ECT_0;
+	struct mpnic_tcp tcp;
+	int dsfield;
+	u32 mss;
+
+	dsfield = skb_get_dsfield(skb);
+	if (dsfield > 0)
+		tos |= dsfield & ~INET_ECN_MASK;
+	*shape = mpnic_single_shape(skb, tos);
+	if (!skb_is_gso(skb))
+		return true;
+
+	mss = skb_shinfo(skb)->gso_size;
+	if (!skb_is_gso_tcp(skb) || !mpnic_find_tcp(skb, &tcp) ||
+	    tcp.payload > MPNIC_CELL_MAX_SEGS * mss ||
+	    skb->len + MPNIC_OVERHEAD > U16_MAX)
+		return false;
+	skb_set_network_header(skb, tcp.layout.network);
+	skb_set_transport_header(skb, tcp.layout.transport);
+	shape->tcp_seq = tcp.seq;
+	shape->mss = mss;
+	shape->segs = DIV_ROUND_UP(tcp.payload, mss);
+	shape->frame_len = skb->len - tcp.payload + min(mss, tcp.payload);
+	return true;
+}
+
 /* A socket allows only a few cells at a time. Whole, on slow links, they would
  * leave some planes idle; and there the CPU has time to spare.
  */
@@ -94,22 +124,30 @@ static bool needs_split(const struct mpnic_tx *tx, const struct mpnic_path *path
 {
 	if (waiting(skb)->shape.segs == 1)
 		return false;
-	return !mpnic_window_takes_whole(&path->window, skb->len) ||
+	return skb->len > mpnic_window_largest_cell(&path->window) ||
 	       (!tx->hasty &&
 		(u64)path->window.ns_per_kib * skb->len > SLOW_CELL_NS * SZ_1K);
 }
 
-/* Replaces the GSO cell at the head of a lane by its segments. */
-static bool split_head(struct mpnic_peer *peer, struct mpnic_tx_lane *lane)
+/* Replaces the GSO cell at the head of a lane by cells that @path takes. Where
+ * the CPU counts, single segments would delay each other, and that delay would
+ * keep the window too small for ever.
+ */
+static bool split_head(struct mpnic_peer *peer, struct mpnic_tx_lane *lane,
+		       const struct mpnic_path *path)
 {
 	struct sk_buff *skb = skb_peek(&lane->queue), *segs, *seg, *next;
 	const struct waiting was = *waiting(skb);
+	u32 each = 1;
 
-	segs = mpnic_segment(skb, 0);
+	if (peer->tx.hasty)
+		each = clamp_t(u32, mpnic_window_largest_cell(&path->window) /
+				    was.shape.frame_len, 1, was.shape.segs - 1);
+	segs = mpnic_divide(skb, each);
 	if (!segs)
 		return false;
 	skb_list_walk_safe(segs, seg, next) {
-		waiting(seg)->shape = mpnic_single_shape(seg, was.shape.tos);
+		measure(seg, &waiting(seg)->shape);
 		charge(peer, seg, was.since);
 		__skb_queue_before(&lane->queue, skb, seg);
 	}
@@ -175,7 +213,7 @@ void mpnic_send_pump(struct mpnic_peer *peer, ktime_t now,
 		path = mpnic_balance_pick(peer, &need, now);
 		if (!path)
 			break;
-		if (needs_split(tx, path, skb) && split_head(peer, lane))
+		if (needs_split(tx, path, skb) && split_head(peer, lane, path))
 			continue;
 
 		tx->last_lane = id;
@@ -216,50 +254,21 @@ static void submit(struct mpnic_peer *peer, unsigned int id, struct sk_buff *skb
 
 	if (unlikely(waiting(skb)->shape.frame_len > peer->max_frame))
 		return mpnic_drop(peer->mp, skb, MPNIC_STAT(TX_DROP_TOO_BIG));
-	if (unlikely(!mpnic_may_hold(&peer->mp->tx_held, tx->held)))
+	if (unlikely(!mpnic_may_hold(&tx->held, &peer->mp->tx_held)))
 		return mpnic_drop(peer->mp, skb, MPNIC_STAT(TX_DROP_QUEUE_FULL));
 	lane = lane_get(peer, id);
 	if (unlikely(!lane))
 		return mpnic_drop(peer->mp, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
-	if (unlikely(!tx->sweep_at)) {
-		tx->sweep_at = now + SWEEP_NS;
-		mpnic_peer_arm(peer, tx->sweep_at);
-	}
+	if (unlikely(!tx->sweep_at))
+		tx->sweep_at = now + MPNIC_SETTLE_NS;
+	/* A cell in flight runs the timer, which then minds the sweep. */
 	if (launch_at_once(peer, id, skb, now, out))
 		return;
 
+	mpnic_peer_arm(peer, tx->sweep_at);
 	__skb_queue_tail(&lane->queue, skb);
 	charge(peer, skb, now);
 	tx->backlogged |= BIT(id);
-}
-
-/* Returns false for a GSO frame whose segments a receiver could not number. */
-static bool measure(struct sk_buff *skb, struct mpnic_shape *shape)
-{
-	u8 tos = INET_ECN_ECT_0;
-	struct mpnic_tcp tcp;
-	int dsfield;
-	u32 mss;
-
-	dsfield = skb_get_dsfield(skb);
-	if (dsfield > 0)
-		tos |= dsfield & ~INET_ECN_MASK;
-	*shape = mpnic_single_shape(skb, tos);
-	if (!skb_is_gso(skb))
-		return true;
-
-	mss = skb_shinfo(skb)->gso_size;
-	if (!skb_is_gso_tcp(skb) || !mpnic_find_tcp(skb, &tcp) ||
-	    tcp.payload > MPNIC_CELL_MAX_SEGS * mss ||
-	    skb->len + MPNIC_OVERHEAD > U16_MAX)
-		return false;
-	skb_set_network_header(skb, tcp.layout.network);
-	skb_set_transport_header(skb, tcp.layout.transport);
-	shape->tcp_seq = tcp.seq;
-	shape->mss = mss;
-	shape->segs = DIV_ROUND_UP(tcp.payload, mss);
-	shape->frame_len = skb->len - tcp.payload + min(mss, tcp.payload);
-	return true;
 }
 
 static void submit_segments(struct mpnic_peer *peer, unsigned int id,
@@ -280,6 +289,29 @@ static void submit_segments(struct mpnic_peer *peer, unsigned int id,
 	}
 }
 
+/* For a frame that cannot be one cell; with BIG TCP it makes several. */
+static void submit_parts(struct mpnic_peer *peer, unsigned int id,
+			 struct sk_buff *skb, ktime_t now,
+			 struct sk_buff_head *out)
+{
+	u32 each = min_t(u32, MAX_CELL_PAYLOAD / skb_shinfo(skb)->gso_size,
+			 MPNIC_CELL_MAX_SEGS);
+	struct sk_buff *parts = NULL, *part, *next;
+
+	if (skb_is_gso_tcp(skb) && each > 1)
+		parts = mpnic_divide(skb, each);
+	if (!parts)
+		return submit_segments(peer, id, skb, now, out);
+	consume_skb(skb);
+	skb_list_walk_safe(parts, part, next) {
+		skb_mark_not_on_list(part);
+		if (measure(part, &waiting(part)->shape))
+			submit(peer, id, part, now, out);
+		else
+			submit_segments(peer, id, part, now, out);
+	}
+}
+
 /* Takes a frame that has MPNIC_HEADROOM of its own. */
 void mpnic_send(struct mpnic_peer *peer, struct sk_buff *skb, ktime_t now,
 		struct sk_buff_head *out)
@@ -294,7 +326,7 @@ void mpnic_send(struct mpnic_peer *peer, struct sk_buff *skb, ktime_t now,
 	if (likely(whole))
 		submit(peer, id, skb, now, out);
 	else
-		submit_segments(peer, id, skb, now, out);
+		submit_parts(peer, id, skb, now, out);
 	if (peer->tx.backlogged || !list_empty(&peer->tx.lost))
 		mpnic_send_pump(peer, now, out);
 	spin_unlock(&peer->lock);
@@ -324,7 +356,8 @@ void mpnic_send_timer(struct mpnic_peer *peer, ktime_t now,
 
 	if (tx->sweep_at && now >= tx->sweep_at) {
 		expire(peer, now - MPNIC_GIVE_UP_NS);
-		tx->sweep_at = tx->held ? now + SWEEP_NS : 0;
+		mpnic_hold_settle(&tx->held, &peer->mp->tx_held);
+		tx->sweep_at = tx->held.bytes ? now + MPNIC_SETTLE_NS : 0;
 	}
 	if (tx->sweep_at)
 		mpnic_peer_arm(peer, tx->sweep_at);
@@ -347,6 +380,7 @@ void mpnic_send_restart(struct mpnic_peer *peer)
 void mpnic_send_destroy(struct mpnic_peer *peer)
 {
 	expire(peer, KTIME_MAX);
+	mpnic_hold_settle(&peer->tx.held, &peer->mp->tx_held);
 	for (int id = 0; id < MPNIC_LANES; id++)
 		kfree(peer->tx.lanes[id]);
 }

@@ -83,7 +83,7 @@ static bool has_old_hole(const struct mpnic_rx *rx, unsigned int lane,
 
 	if (!(rx->holed & BIT(lane)))
 		return false;
-	if (ack_delay == MPNIC_ACK_DELAY_NS && rx->held < LIGHT_HOLD)
+	if (ack_delay == MPNIC_ACK_DELAY_NS && rx->held.bytes < LIGHT_HOLD)
 		old /= 2;
 	return now - max(mpnic_reorder_stuck_at(rx, lane), rx->acked_at) >= old;
 }

@@ -63,10 +63,9 @@ static inline bool mpnic_window_has_room(const struct mpnic_window *w)
 }
 
 /* A larger cell would overrun the window as one burst. */
-static inline bool mpnic_window_takes_whole(const struct mpnic_window *w,
-					    u32 bytes)
+static inline u32 mpnic_window_largest_cell(const struct mpnic_window *w)
 {
-	return bytes <= w->size / 2;
+	return w->size / 2;
 }
 
 /* Clocks drift apart, so an old one-way delay compares with nothing. */

@@ -30,6 +30,23 @@ repairs_cells()
 	heal lossy plane=0,1
 }
 
+# A slow guest would not make such frames by itself.
+big_tcp()
+{
+	queue ip 1 "link set mp0 gso_max_size 200000"
+	queue ip 2 "link set mp0 gro_max_size 200000"
+	queue ip 1 "route replace ${ADDR6[2]} dev mp0 initcwnd 100"
+	queue ip 2 "route replace ${ADDR6[1]} dev mp0 initrwnd 100"
+	queue_run && on 1 nsbatch <<<"sysctl ipv4/tcp_min_tso_segs 100" || return
+	on 1 nft "table ip6 big { chain out { type filter hook output priority 0;
+		meta length > 70000 counter; }; }" || return
+	for _ in {1..5}; do
+		bulk addr="${ADDR6[2]}" || return
+		[[ ! $(on 1 nft list table ip6 big) =~ packets\ [1-9] ]] || return 0
+	done
+	untrue "TCP made no frame of over 64 KiB"
+}
+
 has_features()
 {
 	local features name
@@ -57,6 +74,7 @@ gro 0
 check "wire: without GRO on the ports nothing is merged, and all arrives" merged '== 0'
 gro 1
 check "wire: segments lost from the middle of GSO packets are repaired" repairs_cells
+check "wire: BIG TCP frames are divided into cells, and arrive in order" big_tcp
 
 fabric_up variant=wire underlay=4only mtu=1500
 check "wire: GRO merges on IPv4 planes with an MTU of 1500" merged '> 0'

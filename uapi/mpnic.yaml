@@ -263,11 +263,11 @@ attribute-sets:
       -
         name: tx-held
         type: u64
-        doc: Bytes that are queued or await an ack.
+        doc: Bytes that are queued or await an ack. It may fall 100 ms late.
       -
         name: rx-held
         type: u64
-        doc: Bytes that wait for their turn.
+        doc: Bytes that wait for their turn. It may fall 100 ms late.
       -
         name: plane
         type: nest

@@ -183,8 +183,8 @@ static void transmit(struct sim_host *from, struct sk_buff_head *out)
 	struct sk_buff *skb, *segs, *next;
 	struct mpnic_header header;
 
-	from->most_held = max3(from->most_held, from->peer.tx.held,
-			       from->peer.rx.held);
+	from->most_held = max3(from->most_held, from->peer.tx.held.bytes,
+			       from->peer.rx.held.bytes);
 	while ((skb = __skb_dequeue(out))) {
 		memcpy(&header, skb->data, sizeof(header));
 		skb_pull(skb, sizeof(header));

@@ -56,8 +56,9 @@ static const char *holds_nothing(struct sim_host *host)
 
 	mpnic_for_each_path(path, &host->peer, host->peer.planes)
 		in_flight |= path->window.in_flight;
-	return UNLESS(!host->peer.tx.held) ?: UNLESS(!host->peer.tx.queued) ?:
-	       UNLESS(!host->peer.rx.held) ?: UNLESS(!in_flight) ?:
+	return UNLESS(!host->peer.tx.held.bytes) ?:
+	       UNLESS(!host->peer.tx.queued) ?:
+	       UNLESS(!host->peer.rx.held.bytes) ?: UNLESS(!in_flight) ?:
 	       UNLESS(!percpu_counter_sum(&host->mp.tx_held)) ?:
 	       UNLESS(!percpu_counter_sum(&host->mp.rx_held));
 }
@@ -144,7 +145,7 @@ static const char *a_long_outage_is_bounded(struct sim *sim)
 	sim_traffic(sim, 1500, 200000);
 	sim->ballast = 0;
 	sim_run(sim, MPNIC_GIVE_UP_NS + NSEC_PER_SEC / 5);
-	if (sim->hosts[0].peer.tx.held)
+	if (sim->hosts[0].peer.tx.held.bytes)
 		return "the sender still holds frames";
 
 	set_dead(sim, false);
