@@ -26,6 +26,7 @@
 #define BATCH		32
 #define RETRY_MS	200
 #define MAX_RETRIES	150
+#define BURST		8
 #define MTU		(9000 - MPNIC_OVERHEAD)
 
 struct packet {
@@ -42,7 +43,7 @@ struct packet {
 
 static struct {
 	uint8_t key[MPNIC_KEY_LEN];
-	uint32_t fabric_id, count;
+	uint32_t fabric_id, count, cells;
 	const char *kind;
 	struct sockaddr_in6 host;
 	unsigned int planes, port[MPNIC_MAX_PLANES];
@@ -57,12 +58,17 @@ static int sock;
 static uint32_t boot, first_id, peers, peers_up;
 static __be32 host_id[MAX_PEERS];
 
-static __be32 stamp(void)
+static uint64_t now_ns(void)
 {
 	struct timespec ts;
 
 	clock_gettime(CLOCK_MONOTONIC, &ts);
-	return htonl((ts.tv_sec * 1000000000ULL + ts.tv_nsec) >> MPNIC_TICK_SHIFT);
+	return ts.tv_sec * 1000000000ULL + ts.tv_nsec;
+}
+
+static __be32 stamp(void)
+{
+	return htonl(now_ns() >> MPNIC_TICK_SHIFT);
 }
 
 static void put_node(uint8_t *node, uint32_t peer)
@@ -234,17 +240,35 @@ static void connect_peers(uint32_t count)
 }
 
 /* A broadcast frame of an experimental EtherType, @ahead of the lane's start. */
-static void make_cell(struct packet *p, uint32_t ahead)
+static void make_cell(struct packet *p, uint32_t peer, uint32_t ahead)
 {
 	struct ethhdr *eth = (struct ethhdr *)p->bytes;
+	uint32_t id = first_id + peer;
 
-	begin(p, MPNIC_TYPE_CELL, 0, ETH_ZLEN);
+	begin(p, MPNIC_TYPE_CELL, peer, ETH_ZLEN);
 	p->header.session.segs = 1;
-	p->header.session.number = htonl(ntohl(host_id[0]) + (first_id >> 16 | first_id << 16) +
-					 ahead);
+	p->header.session.number = htonl(ntohl(host_id[peer]) + (id >> 16 | id << 16) + ahead);
 	memset(eth->h_dest, 0xff, ETH_ALEN);
-	put_node(eth->h_source, 0);
+	put_node(eth->h_source, peer);
 	eth->h_proto = htons(ETH_P_802_EX1);
+}
+
+/* Each peer in turn sends a burst. Returns the nanoseconds that a cell took. */
+static uint64_t send_cells(uint32_t count)
+{
+	uint64_t start = now_ns();
+	static struct packet p;
+	static uint32_t sent;
+
+	for (uint32_t end = sent + count; sent < end; sent++) {
+		uint32_t burst = sent / BURST;
+
+		make_cell(&p, burst % peers, burst / peers * BURST + sent % BURST);
+		send_packet(&p, 0, &opt.host);
+		while (sent % BURST == BURST - 1 && serve(0))
+			;
+	}
+	return (now_ns() - start) / count;
 }
 
 /* Random bytes, the same in each run, behind a header that passes. */
@@ -267,13 +291,13 @@ static bool is(const char *kind)
 
 static bool make_in_session(struct packet *p, uint32_t n)
 {
-	make_cell(p, n);
+	make_cell(p, 0, n);
 	if (is("short-frame")) {
 		p->len = ETH_HLEN - 1;
 	} else if (is("unknown-session")) {
 		p->header.session.id = ~host_id[0];
 	} else if (is("far-number")) {
-		make_cell(p, 1U << 30);
+		make_cell(p, 0, 1U << 30);
 	} else if (is("no-segments")) {
 		p->header.session.segs = 0;
 	} else if (is("gso-without-tcp")) {
@@ -362,6 +386,8 @@ static void show_usage(int status)
 	      "Without --send, pose as N peers: print \"ready\" once all have a session,\n"
 	      "then answer pings until killed.\n"
 	      "  --count N       peers, or packets (1)\n"
+	      "  --cells N       once ready, send N cells, eight from each peer in turn, and print\n"
+	      "                  the time that each took\n"
 	      "  --fabric-id N   (0)\n"
 	      "  --key HEX       32 digits (the empty key)\n"
 	      "  --send KIND     good: knock broadcast cell\n"
@@ -403,6 +429,7 @@ static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "count", required_argument, NULL, 'c' },
+		{ "cells", required_argument, NULL, 'n' },
 		{ "fabric-id", required_argument, NULL, 'f' },
 		{ "key", required_argument, NULL, 'k' },
 		{ "send", required_argument, NULL, 's' },
@@ -417,6 +444,9 @@ static void parse_options(int argc, char **argv)
 		switch (c) {
 		case 'c':
 			opt.count = parse_number("count", 1, MAX_PEERS);
+			break;
+		case 'n':
+			opt.cells = parse_number("cells", 1, INT32_MAX);
 			break;
 		case 'f':
 			opt.fabric_id = parse_number("fabric-id", 0, MPNIC_MAX_FABRIC_ID);
@@ -454,6 +484,7 @@ int main(int argc, char **argv)
 		.sin6_port = htons(MPNIC_DEFAULT_UDP_PORT),
 	};
 	int room = 64 << 20;
+	uint64_t start;
 
 	if (sodium_init() < 0)
 		errx(1, "cannot start libsodium");
@@ -470,9 +501,16 @@ int main(int argc, char **argv)
 		send_kind();
 		return 0;
 	}
+	setlinebuf(stdout);
+	start = now_ns();
 	connect_peers(opt.count);
-	puts("ready");
-	fflush(stdout);
+	printf("ready after %ju ns\n", (uintmax_t)(now_ns() - start));
+	if (opt.cells) {
+		/* The host is still proving the last peers' paths. */
+		while (serve(RETRY_MS))
+			;
+		printf("a cell took %ju ns\n", (uintmax_t)send_cells(opt.cells));
+	}
 	for (;;)
 		serve(-1);
 }

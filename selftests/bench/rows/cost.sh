@@ -8,9 +8,12 @@ profiled()
 	local status=0 perf
 
 	[[ ${MPNIC_PROFILE-} ]] || { "$@"; return; }
-	cat /proc/kallsyms >"$MPNIC_RESULTS/kallsyms"
+	if [[ ! -e $MPNIC_RESULTS/kallsyms ]]; then
+		load_module
+		dd status=none iflag=fullblock bs=1M if=/proc/kallsyms of="$MPNIC_RESULTS/kallsyms"
+	fi
 	mkfifo "$TMP"/{control,done}
-	perf record --quiet --all-cpus -e cpu-clock -c 20011 --synth=no --no-buildid \
+	perf record --quiet --all-cpus -e cpu-clock -c 50021 --synth=no --no-buildid \
 		--no-bpf-event --delay=-1 --control "fifo:$TMP/control,$TMP/done" -o "$TMP/perf" &
 	perf=$!
 	echo enable >"$TMP/control"
@@ -42,6 +45,21 @@ cost_flow()
 	record_calm
 }
 
+# Debian 12's iproute2 can turn BIG TCP on for IPv6 alone.
+cost_big_tcp()
+{
+	local h
+
+	bench_fabric
+	for h in 1 2; do
+		queue ip "$h" "link set mp0 gso_max_size $1 gro_max_size $1"
+	done
+	queue_run || die "cannot set the sizes"
+	REACH[2]=${ADDR6[2]}
+	profiled tcp_flow -n "$((400 * DURATION))M"
+	record_rate Mbit/s "$KBITS"
+}
+
 time_datagrams()
 {
 	RESULT=$(datagrams "$1" h1 h2 "${ADDR[2]}") || die "the datagrams did not pass"
@@ -66,6 +84,8 @@ cost_round_trip()
 row tcp-unshaped 'bare wire' 'port bond vxlan mptcp' cost_flow 0.95
 row tcp-unshaped-ipv4 'bare wire' vxlan cost_flow 0.95 underlay=4only
 row tcp-unshaped-1500 bare 'port vxlan' cost_flow 0.8 mtu=1500
+row tcp-gso-64k 'bare wire' '' cost_big_tcp 65536
+row tcp-gso-256k 'bare wire' '' cost_big_tcp 262144
 row udp-64-bytes bare 'port vxlan' cost_packets
 row idle-round-trip bare 'port vxlan' cost_round_trip
 row idle-round-trip-ipv4 bare vxlan cost_round_trip underlay=4only
