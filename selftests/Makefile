@@ -34,7 +34,8 @@ endif
 
 $(OUTPUT)/tools/collectives: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 $(OUTPUT)/tools/collectives: LDLIBS += $(shell pkg-config --libs ompi-c)
-$(OUTPUT)/tools/forge: LDLIBS += -lsodium
+$(OUTPUT)/tools/forge $(OUTPUT)/tools/mangle: LDLIBS += -lsodium
+$(addprefix $(OUTPUT)/tools/,nlmangle permits starve): LDLIBS += -lmnl
 $(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
 $(OUTPUT)/tools/udsend: LDLIBS += -libverbs
 

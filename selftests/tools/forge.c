@@ -8,6 +8,7 @@
 #include <getopt.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netinet/ether.h>
 #include <netinet/in.h>
 #include <arpa/inet.h>
 #include <poll.h>
@@ -27,6 +28,7 @@
 #define RETRY_MS	200
 #define MAX_RETRIES	150
 #define BURST		8
+#define EXTENSION	24
 #define MTU		(9000 - MPNIC_OVERHEAD)
 
 struct packet {
@@ -45,6 +47,8 @@ static struct {
 	uint8_t key[MPNIC_KEY_LEN];
 	uint32_t fabric_id, count, cells;
 	const char *kind;
+	const struct ether_addr *node;
+	bool future;
 	struct sockaddr_in6 host;
 	unsigned int planes, port[MPNIC_MAX_PLANES];
 	struct mpnic_wire_addresses own[MPNIC_MAX_PLANES];
@@ -74,6 +78,8 @@ static __be32 stamp(void)
 static void put_node(uint8_t *node, uint32_t peer)
 {
 	memcpy(node, (uint8_t []){ 0x02, 'f', 'o', 0, peer >> 8, peer }, MPNIC_NODE_LEN);
+	if (opt.node)
+		memcpy(node, opt.node, MPNIC_NODE_LEN);
 }
 
 static void begin(struct packet *p, enum mpnic_type type, uint32_t peer, size_t len)
@@ -108,8 +114,20 @@ static __le64 siphash(const void *data, size_t len)
 	return hash;
 }
 
+/* Uses all that the format leaves to later versions. */
+static void extend(struct packet *p)
+{
+	p->header.version_flags |= 0xf & ~(MPNIC_FLAG_ACK_NOW | MPNIC_FLAG_REPAIR);
+	if (p->header.type == MPNIC_TYPE_HELLO || p->header.type == MPNIC_TYPE_WELCOME)
+		p->hello.features = UINT32_MAX;
+	memset(p->bytes + p->len, 0xff, EXTENSION);
+	p->len += EXTENSION;
+}
+
 static void sign(struct packet *p)
 {
+	if (opt.future)
+		extend(p);
 	if (p->header.type < MPNIC_TYPE_FLOOD)
 		return;
 	p->header.tagged.tag = siphash(p->bytes, p->len);
@@ -309,6 +327,9 @@ static bool make_in_session(struct packet *p, uint32_t n)
 	} else if (is("cut-ack")) {
 		begin(p, MPNIC_TYPE_ACK, 0, sizeof(p->ack));
 		p->ack.ranges = MPNIC_ACK_MAX_RANGES;
+	} else if (is("ack")) {
+		begin(p, MPNIC_TYPE_ACK, 0, sizeof(p->ack));
+		p->ack.view.carrier = htonl((1ULL << opt.planes) - 1);
 	} else if (is("noise")) {
 		make_noise(p, n);
 	} else {
@@ -389,8 +410,10 @@ static void show_usage(int status)
 	      "  --cells N       once ready, send N cells, eight from each peer in turn, and print\n"
 	      "                  the time that each took\n"
 	      "  --fabric-id N   (0)\n"
+	      "  --future        add unknown flags, feature bits and trailing bytes\n"
+	      "  --node MAC      claim this identity and MAC\n"
 	      "  --key HEX       32 digits (the empty key)\n"
-	      "  --send KIND     good: knock broadcast cell\n"
+	      "  --send KIND     good: knock broadcast cell ack\n"
 	      "                  bad: empty short-header short-knock short-frame short-ping\n"
 	      "                  geneve-flags option-class option-length type plane version\n"
 	      "                  altered cut-hello unproven-hello stray-reset unknown-session\n"
@@ -429,8 +452,10 @@ static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "count", required_argument, NULL, 'c' },
-		{ "cells", required_argument, NULL, 'n' },
+		{ "cells", required_argument, NULL, 'C' },
 		{ "fabric-id", required_argument, NULL, 'f' },
+		{ "future", no_argument, NULL, 'F' },
+		{ "node", required_argument, NULL, 'n' },
 		{ "key", required_argument, NULL, 'k' },
 		{ "send", required_argument, NULL, 's' },
 		{ "help", no_argument, NULL, 'h' },
@@ -445,11 +470,19 @@ static void parse_options(int argc, char **argv)
 		case 'c':
 			opt.count = parse_number("count", 1, MAX_PEERS);
 			break;
-		case 'n':
+		case 'C':
 			opt.cells = parse_number("cells", 1, INT32_MAX);
 			break;
 		case 'f':
 			opt.fabric_id = parse_number("fabric-id", 0, MPNIC_MAX_FABRIC_ID);
+			break;
+		case 'F':
+			opt.future = true;
+			break;
+		case 'n':
+			opt.node = ether_aton(optarg);
+			if (!opt.node)
+				errx(2, "--node takes a MAC address");
 			break;
 		case 'k':
 			if (sodium_hex2bin(opt.key, sizeof(opt.key), optarg, strlen(optarg), NULL,

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A configuration is refused with a sentence, or prints in a form that reads back the same. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fuzz.h"
+#include "lib/config.h"
+#include "lib/key.h"
+
+/* An input can name any path, and none is to be opened. */
+int mpnic_key_read(const char *path, uint8_t key[MPNIC_KEY_LEN], char *cause, size_t size)
+{
+	return 0;
+}
+
+static char *load_and_print(const void *text, size_t len)
+{
+	struct config_error error = {};
+	struct config *config;
+	char path[PATH_MAX];
+	char *printed;
+	FILE *out;
+
+	scratch_write("mp0.conf", text, len);
+	snprintf(path, sizeof(path), "%s/mp0.conf", scratch_dir());
+	config = config_load(path, &error);
+	if (!config) {
+		assert(strstr(error.text, "mp0.conf") && !strpbrk(error.text, "\n\r\033"));
+		return NULL;
+	}
+	out = open_memstream(&printed, &len);
+	config_print(config, out);
+	fclose(out);
+	config_free(config);
+	return printed;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
+{
+	char *first = load_and_print(data, len), *second;
+
+	if (!first)
+		return 0;
+	second = load_and_print(first, strlen(first));
+	assert(second && !strcmp(first, second));
+	free(first);
+	free(second);
+	return 0;
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Types, arithmetic, bits and locks. */
+#ifndef SHIM_BASE_H
+#define SHIM_BASE_H
+
+#include <assert.h>
+#include <endian.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/types.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s8 s8;
+typedef __s16 s16;
+typedef __s32 s32;
+typedef __s64 s64;
+
+/* For an argument whose name need not even be declared. */
+#define IGNORE(argument)	((void)#argument)
+
+#define KBUILD_MODNAME		"mpnic"
+#define __packed		__attribute__((packed))
+#define __aligned(n)		__attribute__((aligned(n)))
+#define __percpu
+#define __rcu
+#define __read_mostly
+#define ____cacheline_aligned
+#define noinline_for_stack
+#define likely(x)		(x)
+#define unlikely(x)		(x)
+#define data_race(x)		(x)		/* one thread */
+#define READ_ONCE(x)		(x)
+#define WRITE_ONCE(x, v)	((x) = (v))
+#define smp_load_acquire(p)	(*(p))		/* one thread */
+#define smp_store_release(p, v)	(*(p) = (v))	/* one thread */
+#define BUILD_BUG_ON(x)		static_assert(!(x), #x)
+#define WARN_ON_ONCE(x)		({ assert(!(x)); false; })
+#define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
+#define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
+#define IS_ERR_OR_NULL(p)	(!(p))
+
+#define U8_MAX			UINT8_MAX
+#define U16_MAX			UINT16_MAX
+#define U32_MAX			UINT32_MAX
+#define S64_MAX			INT64_MAX
+#define SZ_1K			0x400
+#define SZ_4K			0x1000
+#define SZ_8K			0x2000
+#define SZ_16K			0x4000
+#define SZ_32K			0x8000
+#define SZ_64K			0x10000
+#define SZ_128K			0x20000
+#define SZ_256K			0x40000
+#define SZ_512K			0x80000
+#define SZ_1M			0x100000
+#define SZ_2M			0x200000
+#define SZ_4M			0x400000
+#define SZ_8M			0x800000
+#define SZ_16M			0x1000000
+#define SZ_32M			0x2000000
+#define SZ_256M			0x10000000
+
+#define min(a, b)		({ __auto_type a_ = (a); __auto_type b_ = (b); a_ < b_ ? a_ : b_; })
+#define max(a, b)		({ __auto_type c_ = (a); __auto_type d_ = (b); c_ > d_ ? c_ : d_; })
+#define min_t(type, a, b)	((type)(a) < (type)(b) ? (type)(a) : (type)(b))
+#define max_t(type, a, b)	((type)(a) > (type)(b) ? (type)(a) : (type)(b))
+#define min3(a, b, c)		min(min(a, b), c)
+#define max3(a, b, c)		max(max(a, b), c)
+#define min_not_zero(a, b)	(!(a) ? (b) : !(b) ? (a) : min(a, b))
+#define clamp(v, lo, hi)	min(max(v, lo), hi)
+#define clamp_t(type, v, lo, hi) clamp((type)(v), (type)(lo), (type)(hi))
+#define abs(x)			max(x, -(x))
+#define DIV_ROUND_UP(n, d)	(((n) + (d) - 1) / (d))
+#define div_u64(n, d)		((u64)(n) / (u32)(d))
+#define div64_u64(n, d)		((u64)(n) / (u64)(d))
+#define div_s64(n, d)		((s64)(n) / (s32)(d))
+#define reciprocal_scale(v, n)	((u32)((u64)(u32)(v) * (n) >> 32))
+
+#define BIT(n)			(1UL << (n))
+#define BIT_ULL(n)		(1ULL << (n))
+#define GENMASK(hi, lo)		(~0UL << (lo) & ~0UL >> (63 - (hi)))
+#define GENMASK_ULL		GENMASK
+#define BITS_PER_TYPE(x)	(8 * sizeof(x))
+#define DECLARE_BITMAP(name, n)	unsigned long name[DIV_ROUND_UP(n, 64)]
+#define bitmap_zero(map, n)	memset(map, 0, (n) / 8)
+#define __ffs(x)		((unsigned long)__builtin_ctzl(x))
+#define ilog2(x)		(63 - __builtin_clzl(x))
+#define hweight8(x)		__builtin_popcount((u8)(x))
+#define hweight32(x)		__builtin_popcount(x)
+#define hweight64(x)		__builtin_popcountl(x)
+#define ror32(x, n)		__builtin_rotateright32(x, n)
+#define set_bit			__test_and_set_bit
+
+#define htons(x)		((__be16)htobe16(x))
+#define htonl(x)		((__be32)htobe32(x))
+#define ntohs(x)		((u16)be16toh(x))
+#define ntohl(x)		((u32)be32toh(x))
+#define cpu_to_le64(x)		((__le64)htole64(x))
+#define le64_to_cpu(x)		((u64)le64toh(x))
+
+static inline bool __test_and_set_bit(unsigned long bit, unsigned long *map)
+{
+	bool was = map[bit / 64] & BIT(bit % 64);
+
+	map[bit / 64] |= BIT(bit % 64);
+	return was;
+}
+
+static inline void __clear_bit(unsigned long bit, unsigned long *map)
+{
+	map[bit / 64] &= ~BIT(bit % 64);
+}
+
+static inline const void *memchr_inv(const void *data, int byte, size_t len)
+{
+	for (const u8 *at = data; len--; at++)
+		if (*at != byte)
+			return at;
+	return NULL;
+}
+
+/* Taking a lock twice, or lacking one that is asserted, is a finding. */
+typedef struct { bool held; } spinlock_t;
+typedef struct { bool unused; } seqlock_t;
+
+#define spin_lock_init(lock)	((lock)->held = false)
+#define spin_lock(lock)		({ assert(!(lock)->held); (lock)->held = true; })
+#define spin_unlock(lock)	({ assert((lock)->held); (lock)->held = false; })
+#define spin_lock_bh		spin_lock
+#define spin_unlock_bh		spin_unlock
+#define lockdep_assert_held(l)	assert((l)->held)
+#define local_bh_disable()	((void)0)
+#define local_bh_enable()	((void)0)
+#define cond_resched()		((void)0)
+
+struct rcu_head { bool unused; };
+
+#define rcu_read_lock()		((void)0)
+#define rcu_read_unlock()	((void)0)
+#define synchronize_net()	((void)0)
+#define rcu_dereference(p)	(p)
+#define rcu_dereference_rtnl(p)	(p)
+#define rcu_access_pointer(p)	(p)
+#define rcu_assign_pointer	WRITE_ONCE
+#define RCU_INIT_POINTER	WRITE_ONCE
+
+struct percpu_counter { s64 count; };
+
+#define percpu_counter_add_batch(c, n, ...) ((c)->count += (n))
+#define percpu_counter_read(c)	((c)->count)
+#define this_cpu_add(x, n)	((x) += (n))
+#define per_cpu_ptr(p, ...)	(p)
+#define for_each_possible_cpu(c) for ((c) = 0; (c) < 1; (c)++)
+
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Doubly linked lists, and hash tables that are one such list. */
+#ifndef SHIM_LIST_H
+#define SHIM_LIST_H
+
+struct list_head { struct list_head *next, *prev; };
+struct hlist_node { struct hlist_node *next; };
+
+#define LIST_HEAD(name)		struct list_head name = { &(name), &(name) }
+#define INIT_LIST_HEAD(head)	(*(head) = (struct list_head){ head, head })
+#define list_empty(head)	((head)->next == (head))
+#define list_entry		container_of
+#define list_add_tail(new, head) list_add(new, (head)->prev)
+#define list_move(entry, head)	({ list_del(entry); list_add(entry, head); })
+#define list_move_tail(entry, head) ({ list_del(entry); list_add_tail(entry, head); })
+#define list_first_entry(head, type, member) container_of((head)->next, type, member)
+#define list_last_entry(head, type, member) container_of((head)->prev, type, member)
+#define list_first_entry_or_null(head, type, member) \
+	(list_empty(head) ? NULL : list_first_entry(head, type, member))
+#define list_next_entry(pos, member) \
+	list_first_entry((struct list_head *)((void *)(pos) + offsetof(typeof(*(pos)), member)), \
+			 typeof(*(pos)), member)
+#define list_for_each_entry(pos, head, member) \
+	for ((pos) = list_first_entry(head, typeof(*(pos)), member); \
+	     (void *)(pos) + offsetof(typeof(*(pos)), member) != (head); \
+	     (pos) = list_next_entry(pos, member))
+#define list_for_each_entry_safe(pos, later, head, member) \
+	for ((pos) = list_first_entry(head, typeof(*(pos)), member); \
+	     (void *)(pos) + offsetof(typeof(*(pos)), member) != (head) && \
+	     ((later) = list_next_entry(pos, member)); (pos) = (later))
+#define list_for_each_entry_rcu	list_for_each_entry
+
+static inline void list_add(struct list_head *new, struct list_head *after)
+{
+	*new = (struct list_head){ after->next, after };
+	after->next->prev = new;
+	after->next = new;
+}
+
+static inline void list_del(struct list_head *entry)
+{
+	entry->next->prev = entry->prev;
+	entry->prev->next = entry->next;
+	*entry = (struct list_head){};
+}
+
+static inline void list_splice_init(struct list_head *from, struct list_head *to)
+{
+	while (!list_empty(from)) {
+		struct list_head *last = from->prev;
+
+		list_move(last, to);
+	}
+}
+
+#define DECLARE_HASHTABLE(name, ...) struct hlist_node name[1]
+#define hash_add_rcu(table, node, ...) ({ (node)->next = (table)->next; (table)->next = (node); })
+#define hash_for_each_possible_rcu(table, pos, member, ...) \
+	for (struct hlist_node *at_ = (table)->next; \
+	     at_ && ((pos) = container_of(at_, typeof(*(pos)), member)); at_ = at_->next)
+
+/* Nothing is listed, and no plane leaves its socket. */
+#define hash_del_rcu(node)	assert(!(node))
+
+#endif

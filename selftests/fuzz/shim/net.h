@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Devices, addresses and tunnel helpers. */
+#ifndef SHIM_NET_H
+#define SHIM_NET_H
+
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/tcp.h>
+#include <linux/udp.h>
+
+#define VLAN_HLEN		4
+#define VLAN_ETH_HLEN		18
+#define INET_ECN_ECT_0		2
+#define INET_ECN_MASK		3
+
+typedef struct { bool unused; } netdevice_tracker;
+struct sock { void *sk_user_data; };
+struct net_device { int ifindex; u8 dev_addr[ETH_ALEN]; };
+
+#define rcu_dereference_sk_user_data(sk) ((sk)->sk_user_data)
+#define net_eq(...)		true
+
+#define eth_type_vlan(type)	((type) == htons(ETH_P_8021Q) || (type) == htons(ETH_P_8021AD))
+#define ether_addr_equal(a, b)	(!memcmp(a, b, ETH_ALEN))
+#define is_multicast_ether_addr(a) ((a)[0] & 1)
+
+static inline u64 ether_addr_to_u64(const u8 *address)
+{
+	u64 value = 0;
+
+	memcpy(&value, address, ETH_ALEN);
+	return be64toh(value) >> 16;
+}
+
+static inline void u64_to_ether_addr(u64 value, u8 *address)
+{
+	value = htobe64(value << 16);
+	memcpy(address, &value, ETH_ALEN);
+}
+
+#define ip_hdr(skb)		((struct iphdr *)skb_network_header(skb))
+#define ipv6_hdr(skb)		((struct ipv6hdr *)skb_network_header(skb))
+#define ip_is_fragment(ip)	((ip)->frag_off & htons(0x3fff))
+#define ipv6_get_dsfield(ip)	((u8)((ip)->priority << 4 | (ip)->flow_lbl[0] >> 4))
+#define skb_get_dsfield(skb)	((skb) ? 0 : -1)
+#define INET_ECN_is_ce(tos)	(((tos) & INET_ECN_MASK) == INET_ECN_MASK)
+#define INET_ECN_set_ce(skb)	((skb)->hash & BIT(31))
+
+#define ipv4_is_zeronet(a)	(!(a))
+#define ipv4_is_loopback(a)	(ntohl(a) >> 24 == 127)
+#define ipv4_is_multicast(a)	(ntohl(a) >> 28 == 14)
+#define ipv4_is_lbcast(a)	((a) == U32_MAX)
+
+static const struct in6_addr in6addr_any;
+static const struct in6_addr in6addr_linklocal_allnodes = { .s6_addr = { 0xff, 2, [15] = 1 } };
+
+#define ipv6_addr_equal(a, b)	(!memcmp(a, b, sizeof(struct in6_addr)))
+#define ipv6_addr_any(a)	ipv6_addr_equal(a, &in6addr_any)
+#define ipv6_addr_is_multicast(a) ((a)->s6_addr[0] == 0xff)
+#define ipv6_addr_v4mapped(a)	\
+	(!(a)->s6_addr32[0] && !(a)->s6_addr32[1] && (a)->s6_addr32[2] == htonl(0xffff))
+#define ipv6_addr_set_v4mapped(v4, a) \
+	(*(a) = (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), v4 } })
+
+#define iptunnel_handle_offloads(skb, ...) (!(skb))
+
+static inline int iptunnel_pull_header(struct sk_buff *skb, u32 len, __be16 protocol, bool xnet)
+{
+	if (!pskb_may_pull(skb, len))
+		return -ENOMEM;
+	skb_pull(skb, len);
+	return protocol == htons(ETH_P_TEB) && !pskb_may_pull(skb, ETH_HLEN) ? -ENOMEM : 0;
+}
+
+#endif

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Packets. Each buffer is allocated at its exact size, so that ASan sees any
+ * access past the part that has been pulled.
+ */
+#ifndef SHIM_SKB_H
+#define SHIM_SKB_H
+
+#define PAGE_SIZE		4096
+#define MAX_SKB_FRAGS		17
+#define SKB_GSO_CB_OFFSET	32
+#define SKB_TRUESIZE(len)	((len) + 576)
+#define SKBFL_SHARED_FRAG	2
+#define SKB_GSO_TCPV4		1
+#define SKB_GSO_UDP_TUNNEL_CSUM	2048
+#define CHECKSUM_PARTIAL	3
+
+struct page { unsigned int users; u8 *bytes; };
+typedef struct { struct page *page; u32 offset, len; } skb_frag_t;
+
+extern struct page shim_zero_page;
+
+#define ZERO_PAGE(...)		(&shim_zero_page)
+#define get_page(page)		((page)->users++)
+#define skb_frag_page(frag)	((frag)->page)
+#define skb_frag_off(frag)	((frag)->offset)
+#define skb_frag_size(frag)	((frag)->len)
+
+void put_page(struct page *page);
+
+struct skb_shared_info {
+	u8 flags, nr_frags;
+	u16 gso_size, gso_segs;
+	u32 gso_type;
+	skb_frag_t frags[MAX_SKB_FRAGS];
+};
+
+struct sk_buff {
+	union {
+		struct {
+			struct sk_buff *next, *prev;
+			struct net_device *dev;
+		};
+		struct rb_node rbnode;
+	};
+	struct sock *sk;
+	ktime_t tstamp;
+	char cb[48] __aligned(8);
+	void (*destructor)(struct sk_buff *skb);
+	u8 *head, *data;
+	u32 len, data_len, end, truesize, priority, mark, hash;
+	u16 network_header, csum_start, csum_offset;
+	__be16 protocol;
+	u8 ip_summed, pkt_type;
+	bool pp_recycle;
+	struct skb_shared_info info;
+};
+
+#define skb_shinfo(skb)		(&(skb)->info)
+#define skb_headlen(skb)	((skb)->len - (skb)->data_len)
+#define skb_headroom(skb)	((u32)((skb)->data - (skb)->head))
+#define skb_tail_pointer(skb)	((skb)->data + skb_headlen(skb))
+#define skb_end_offset(skb)	((skb)->end)
+#define skb_reserve(skb, n)	((skb)->data += (n))
+#define skb_put_zero(skb, n)	memset(skb_put(skb, n), 0, n)
+#define skb_put_data(skb, p, n)	memcpy(skb_put(skb, n), p, n)
+#define skb_linearize(skb)	(pskb_may_pull(skb, (skb)->len) ? 0 : -ENOMEM)
+#define skb_get_hash(skb)	((skb)->hash)
+#define skb_is_gso(skb)		(!!(skb)->info.gso_size)
+#define skb_is_gso_tcp(skb)	((skb)->info.gso_type & SKB_GSO_TCPV4)
+#define skb_network_header(skb)	((skb)->head + (skb)->network_header)
+#define skb_network_offset(skb)	((int)(skb_network_header(skb) - (skb)->data))
+#define skb_set_network_header(skb, n) ((skb)->network_header = skb_headroom(skb) + (n))
+#define skb_checksum_start_offset(skb) ((int)((skb)->csum_start - skb_headroom(skb)))
+#define skb_reset_mac_header(skb) ((void)(skb))
+#define skb_set_transport_header(skb, ...) ((void)(skb))
+#define skb_set_inner_protocol(skb, ...) ((void)(skb))
+#define skb_checksum_help(skb)	(!(skb))
+#define skb_csum_is_sctp(skb)	(!(skb))
+#define skb_has_frag_list(skb)	(!(skb))
+#define skb_zcopy(skb)		(!(skb))
+#define skb_mark_not_on_list(skb) ((skb)->next = NULL)
+#define skb_list_walk_safe(first, skb, later) \
+	for ((skb) = (first); (skb) && ((later) = (skb)->next, true); (skb) = (later))
+#define rb_to_skb(node)		((struct sk_buff *)(node))
+#define skb_rb_next(skb)	rb_to_skb(rb_next(&(skb)->rbnode))
+#define consume_skb		kfree_skb
+#define __skb_gso_segment(skb, ...) shim_segment(skb)
+
+struct sk_buff *alloc_skb(u32 size, int gfp);
+struct sk_buff *pskb_copy(const struct sk_buff *skb, int gfp);
+void kfree_skb(struct sk_buff *skb);
+void kfree_skb_list(struct sk_buff *skb);
+void *skb_put(struct sk_buff *skb, u32 len);
+void *skb_push(struct sk_buff *skb, u32 len);
+void *skb_pull(struct sk_buff *skb, u32 len);
+void skb_add_rx_frag(struct sk_buff *skb, int i, struct page *page, u32 offset, u32 len,
+		     u32 truesize);
+bool pskb_may_pull(struct sk_buff *skb, u32 len);
+int skb_copy_bits(const struct sk_buff *skb, u32 offset, void *to, u32 len);
+void *skb_header_pointer(const struct sk_buff *skb, u32 offset, u32 len, void *copy);
+struct sk_buff *shim_segment(const struct sk_buff *skb);
+/* A packet of these bytes, of which @linear are in its head and the rest in a page. */
+struct sk_buff *shim_skb(u32 headroom, const void *bytes, u32 len, u32 linear);
+
+struct sk_buff_head { struct sk_buff *next, *prev; u32 qlen; };
+
+#define __skb_queue_head_init(q) (*(q) = (struct sk_buff_head){})
+#define skb_queue_head_init	__skb_queue_head_init
+#define skb_peek(q)		((q)->next)
+#define skb_queue_len(q)	((q)->qlen)
+#define skb_queue_len_lockless	skb_queue_len
+#define skb_queue_empty(q)	(!(q)->qlen)
+#define __skb_queue_tail(q, skb) __skb_queue_before(q, NULL, skb)
+#define skb_queue_tail		__skb_queue_tail
+#define skb_dequeue		__skb_dequeue
+#define skb_queue_purge(q)	({ kfree_skb_list((q)->next); __skb_queue_head_init(q); })
+
+void __skb_queue_before(struct sk_buff_head *queue, struct sk_buff *next, struct sk_buff *skb);
+void __skb_unlink(struct sk_buff *skb, struct sk_buff_head *queue);
+struct sk_buff *__skb_dequeue(struct sk_buff_head *queue);
+
+#endif
