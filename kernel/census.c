@@ -2,6 +2,8 @@
 /* What the peers' paths say of each plane. It is counted on demand, so that
  * the data path keeps no tally that all peers would write.
  */
+#include <linux/rcupdate_wait.h>
+
 #include "census.h"
 #include "peer.h"
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Netlink requests that change a device. Each checks all, then applies all. */
+#include <linux/rcupdate_wait.h>
+
 #include "census.h"
 #include "hello.h"
 #include "listed.h"

@@ -26,22 +26,13 @@ profiled()
 	return "$status"
 }
 
-# against_vxlan VALUE OP TARGET
-against_vxlan()
-{
-	local saved=$TMP/vxlan.$ROW.$VARIANT
-
-	[[ $OVER != vxlan ]] || echo "$1" >"$saved"
-	! is_mpnic || [[ ! -e $saved ]] || record_ratio 'of VXLAN' "$1" "$(<"$saved")" "${@:2}"
-}
-
 # cost_flow TARGET KEY=VALUE...: a fixed amount keeps the run short.
 cost_flow()
 {
 	bench_fabric "${@:2}"
 	profiled tcp_flow -n "$((400 * DURATION))M"
 	record_rate Mbit/s "$KBITS"
-	against_vxlan "$KBITS" '>=' "$1"
+	record_versus 'of VXLAN' Mbit/s vxlan '>=' "$1"
 	record_calm
 }
 
@@ -70,7 +61,7 @@ cost_packets()
 	bench_fabric "$@"
 	profiled time_datagrams rate
 	record packets/s "$RESULT"
-	against_vxlan "$RESULT" '>=' 0.7
+	record_versus 'of VXLAN' packets/s vxlan '>=' 0.7
 }
 
 cost_round_trip()
@@ -78,7 +69,7 @@ cost_round_trip()
 	bench_fabric "$@"
 	profiled time_datagrams round-trip
 	record_ratio us "$RESULT" 1000
-	against_vxlan "$RESULT" '<=' 1.15
+	record_versus 'of VXLAN' us vxlan '<=' 1.15
 }
 
 row tcp-unshaped 'bare wire' 'port bond vxlan mptcp' cost_flow 0.95
