@@ -6,7 +6,7 @@ mpnic-y := $(addprefix kernel/, \
 	plane.o port.o census.o socket.o peer.o fdb.o listed.o \
 	receive.o gro.o deliver.o output.o tag.o hello.o flood.o derive.o \
 	session.o send.o balance.o window.o repair.o keep.o path.o probe.o \
-	reorder.o ack.o segment.o stats.o)
+	scout.o reorder.o ack.o segment.o stats.o)
 
 # The property tests are a module of their own, never installed.
 ifneq ($(CONFIG_KUNIT)$(MPNIC_TESTS),)

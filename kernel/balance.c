@@ -14,8 +14,8 @@
 #define LATE_BYTES	SZ_1M
 /* A path that nothing samples would be thought late for ever. */
 #define RESAMPLE_NS	(20 * NSEC_PER_MSEC)
-/* How far a path that was out of use may catch up. */
-#define SHARE_LAG	SZ_64K
+/* Cells by which a path that was out of use may catch up. */
+#define SHARE_LAG	4
 /* With segments this close together the CPU is what counts, so acks wait
  * longer. A receiver still reports a hole early.
  */
@@ -162,10 +162,11 @@ struct mpnic_path *mpnic_balance_pick(struct mpnic_peer *peer,
 void mpnic_balance_charge(struct mpnic_peer *peer, struct mpnic_path *path,
 			  u32 bytes)
 {
+	u32 lag = min_t(u32, SHARE_LAG * bytes, SZ_64K);
 	struct mpnic_tx *tx = &peer->tx;
 
-	if (path->share + SHARE_LAG < tx->share)
-		path->share = tx->share - SHARE_LAG;
+	if (path->share + lag < tx->share)
+		path->share = tx->share - lag;
 	if (likely(path->weight >= tx->top_weight)) {
 		path->share += bytes;
 		tx->share = max(tx->share, path->share);

@@ -31,6 +31,16 @@ struct mpnic_pings {
 	bool await_here;
 };
 
+/* The race of the path's source port against another. */
+struct mpnic_scout {
+	ktime_t sent_at;
+	ktime_t moved_at;	/* when a rival last won */
+	u32 arrival[2];		/* of the holder and the rival */
+	__be16 port;		/* the rival's */
+	u8 heard;		/* a bit for each of @arrival */
+	u8 defeats;		/* of rivals, in a row */
+};
+
 /* What arrived on a path; under the peer's rx.lock. */
 struct mpnic_arrivals {
 	ktime_t first_at;	/* of the latest cell's first segment */
@@ -76,6 +86,7 @@ struct mpnic_path {
 	u32 undo_size;
 
 	struct mpnic_check check;
+	struct mpnic_scout scout;
 	struct mpnic_pings pings;
 	u64 segments;
 	u64 lost;

@@ -8,6 +8,7 @@
 
 #include "balance.h"
 #include "probe.h"
+#include "scout.h"
 
 #define FIRST_INTERVAL_NS	(4 * NSEC_PER_MSEC)
 #define LAST_INTERVAL_NS	(16 * NSEC_PER_MSEC)
@@ -153,6 +154,16 @@ static struct mpnic_wire_probe new_probe(const struct mpnic_path *path,
 		.purpose = purpose,
 		.address_kind = path->kind,
 	};
+}
+
+void mpnic_probe_send(struct mpnic_peer *peer, struct mpnic_path *path,
+		      enum mpnic_probe_purpose purpose, __be16 source_port,
+		      ktime_t now, struct sk_buff_head *out)
+{
+	struct mpnic_wire_probe probe = new_probe(path, purpose, 0);
+
+	probe.source_port = source_port;
+	ping(peer, path, &probe, 0, now, out);
 }
 
 static void send_round(struct mpnic_peer *peer, struct mpnic_path *path,
@@ -374,6 +385,9 @@ static void answer(struct mpnic_peer *peer, struct mpnic_path *path,
 		mpnic_hop(skb)->address = from->address;
 		mpnic_hop(skb)->path = NULL;
 	}
+	/* A check's rounds try other spines, and so must the way back. */
+	if (skb && probe->purpose <= MPNIC_PROBE_FULL)
+		mpnic_hop(skb)->source_port = probe->source_port;
 	if (!others)
 		return;
 	/* Taking turns could fall into step with the pinger's rounds. */
@@ -511,5 +525,8 @@ int mpnic_probe_receive(struct mpnic_peer *peer, const struct mpnic_origin *from
 				 header->plane == probe.plane, rtt);
 	else if (probe.purpose <= MPNIC_PROBE_FULL)
 		check_answered(peer, path, &probe, rtt, now);
+	else if (probe.purpose == MPNIC_PROBE_HOLDER ||
+		 probe.purpose == MPNIC_PROBE_RIVAL)
+		mpnic_scout_answered(peer, path, &probe, now);
 	return 0;
 }

@@ -17,6 +17,9 @@ void mpnic_probe_watch(struct mpnic_peer *peer);
 void mpnic_probe_resume(struct mpnic_peer *peer, ktime_t now);
 void mpnic_probe_request(struct mpnic_peer *peer, u32 size, ktime_t now,
 			 struct sk_buff_head *out);
+void mpnic_probe_send(struct mpnic_peer *peer, struct mpnic_path *path,
+		      enum mpnic_probe_purpose purpose, __be16 source_port,
+		      ktime_t now, struct sk_buff_head *out);
 void mpnic_probe_timer(struct mpnic_peer *peer, ktime_t now,
 		       struct sk_buff_head *out);
 int mpnic_probe_receive(struct mpnic_peer *peer, const struct mpnic_origin *from,

@@ -447,6 +447,10 @@ static void find_losses(struct mpnic_peer *peer, struct mpnic_path *path,
 		s64 lead = echoed ? mpnic_between(stamp, path->echo_stamp) : 0;
 		s64 late;
 
+		/* What took the old route is overtaken, and may yet arrive. */
+		if (unlikely(cell->sent_at <= path->scout.moved_at) &&
+		    now - cell->sent_at < 2LL * w->rtt_ns)
+			return;
 		if (lead > 0) {
 			/* Two CPUs may swap cells on their way to the port. */
 			if (max(lead, quiet) < mpnic_window_slack(w, 0))

@@ -10,6 +10,7 @@
 #include "probe.h"
 #include "reorder.h"
 #include "repair.h"
+#include "scout.h"
 #include "segment.h"
 #include "send.h"
 #include "session.h"
@@ -192,6 +193,7 @@ void mpnic_session_receive(struct mpnic_peer *peer,
 		else
 			stat = mpnic_probe_receive(peer, from, header, skb, now,
 						   out);
+		mpnic_scout(peer, now, out);
 		mpnic_send_pump(peer, now, out);
 	}
 	spin_unlock(&peer->lock);

@@ -123,6 +123,8 @@ enum mpnic_probe_purpose {
 	MPNIC_PROBE_FULL,
 	MPNIC_PROBE_WITNESS,
 	MPNIC_PROBE_REQUESTED,
+	MPNIC_PROBE_HOLDER,
+	MPNIC_PROBE_RIVAL,
 };
 
 /* A ping, which padding may follow, or its pong. A pong sets @view and

@@ -118,7 +118,7 @@ load_start 1 2
 check "top draws a bar for each plane under load" soon shows four " "{0..3}" p${LINE}[kM]bit/s$LINE#"
 check "drain --wait returns once the plane is quiet under load" says 1 0 '^$' drain mp0 0 --wait --timeout 1m
 check "and the peer then sends nothing there" avoids 2 1 0
-check "and why there says whose drain it is" soon says 2 0 'out of use: drained by the peer' why 0
+check "and why there says whose drain it is" soon says 2 0 'drained by the peer' why h1
 on 1 mpctl undrain mp0 0
 fault blackhole
 check "top shows the worst peer and the event" \

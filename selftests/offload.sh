@@ -7,8 +7,10 @@
 . "$(dirname "$0")/lib/test.sh"
 
 # merged CONDITION: on the segments that host 2 got in one piece with others.
+# The session is new, since one that has found the guest slow sends single segments.
 merged()
 {
+	ip -n h1 -batch - <<<$'link set mp0 down\nlink set mp0 up' && wait_for 10 reaches 1 2 || return
 	counters 2 && bulk "${@:2}" && counters 2 && gain_of rx_merged && holds "$VALUE $1"
 }
 

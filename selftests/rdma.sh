@@ -21,7 +21,7 @@ meets_black_hole()
 {
 	fault blackhole
 	pingpong ud 1024 300 && holds "$(fault_drops plane=1) > 0" &&
-		wait_for 20 path_is 1 2 1 isolated
+		DEV=mpnic1 wait_for 20 path_is 1 2 1 isolated
 }
 
 modprobe rdma_rxe || die "this kernel has no Soft-RoCE"

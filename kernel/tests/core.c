@@ -7,6 +7,7 @@
 #include "../probe.c"
 #include "../reorder.c"
 #include "../repair.c"
+#include "../scout.c"
 #include "../segment.c"
 #include "../send.c"
 #include "../session.c"

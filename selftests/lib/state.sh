@@ -188,7 +188,7 @@ plane_is()
 
 peer_of()
 {
-	ask "$1" peers mp0 "h$2" && value_at "devices.0.peers.0.$3"
+	ask "$1" peers "${DEV:-mp0}" "h$2" && value_at "devices.0.peers.0.$3"
 }
 
 peer_is()
