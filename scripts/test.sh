@@ -32,13 +32,13 @@ wanted()
 }
 
 # share N: the selftests for the Nth kernel. Those of the module run on each;
-# those of the programs, unless named, are dealt out among the kernels.
+# those of the programs and of fabrics, unless named, are dealt out among the kernels.
 share()
 {
 	local path turn=0
 
 	for path in "$ROOT"/selftests/*.sh; do
-		if [[ ${path##*/} != @(daemon|mpctl|rdma)_* ]] ||
+		if [[ ${path##*/} != @(daemon|fabric|mpctl|rdma)_* ]] ||
 			((turn++ % ${#kernels[@]} == $1)); then
 			echo "${path##*/}"
 		fi

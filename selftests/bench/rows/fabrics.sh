@@ -48,5 +48,29 @@ fabrics_pairs()
 	record_sent_twice
 }
 
-row fat-tree routed 'mptcp' fabrics_pairs 1
-row fat-tree-2to1 routed 'mptcp' fabrics_pairs 2
+# fabrics_pod PRESET: host 1 meets sixteen hosts from all over the pod, sends a flow,
+# and then loses a plane in mid-stream.
+fabrics_pod()
+{
+	local met=0 i
+
+	bench_fabric preset="$1" rate=50
+	for ((i = 1; i <= 16; i++)); do
+		! wait_for 20 reaches 1 $((i * ${#HOSTS[@]} / 16)) || ((++met))
+	done
+	record 'of 16 hosts reached' "$met" = 16
+	wait_for 20 reaches 1 2 || die "host 1 does not reach host 2"
+	tcp_flow
+	record_ratio '% of the planes' "$KBITS" $((10 * FABRIC[rate] * ${#PLANES[@]}))
+	fault_queue blackhole
+	stream_run udp paced --settle 50 --wait 10000 || die "the stream failed"
+	record_stream
+	record 'dropped by the plane' "$(fault_drops)" '>' 0
+	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000
+}
+
+row fat-tree routed mptcp fabrics_pairs 1
+row fat-tree-2to1 routed mptcp fabrics_pairs 2
+for preset in eth-x nvl72 cloudmatrix; do
+	row_once "pod-$preset" switched '' fabrics_pod "$preset"
+done
