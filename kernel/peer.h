@@ -8,6 +8,7 @@
 #include "hold.h"
 #include "path.h"
 
+struct mpnic_cell;
 struct mpnic_rx_lane;
 
 struct mpnic_tx_lane {
@@ -25,6 +26,8 @@ struct mpnic_tx {
 	ktime_t sweep_at;
 
 	struct list_head lost;		/* cells to send again */
+	struct mpnic_cell *spare;	/* empty, until the next sweep */
+	u8 spare_count;
 	u32 segments;			/* sent */
 	u32 unasked;			/* bytes since an ack was asked for */
 	u32 ack_stamp;			/* of the latest ack */

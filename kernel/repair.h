@@ -32,6 +32,7 @@ static inline void mpnic_tx_hold(struct mpnic_peer *peer, s32 truesize)
 
 int mpnic_repair_init(void);
 void mpnic_repair_exit(void);
+void mpnic_repair_free_spare(struct mpnic_tx *tx);
 
 /* These need the peer's lock. */
 bool mpnic_repair_has_numbers(const struct mpnic_tx_lane *lane, u32 segs);

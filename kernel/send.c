@@ -347,6 +347,7 @@ static void expire(struct mpnic_peer *peer, ktime_t before)
 		}
 	}
 	mpnic_repair_give_up(peer, before);
+	mpnic_repair_free_spare(&peer->tx);
 }
 
 void mpnic_send_timer(struct mpnic_peer *peer, ktime_t now,
