@@ -127,6 +127,9 @@ void reconcile(struct daemon *dm);
 /* That nothing differs which only a new device could change. */
 bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *dev,
 			   struct config_error *error);
+/* That a changed Ports= leaves the device enough ports to run on. */
+bool reconcile_keeps_ports(const struct config *config, struct json_object *applied,
+			   const struct device *d, struct config_error *error);
 
 /* addresses.c: both return false if something is left to do. */
 bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);

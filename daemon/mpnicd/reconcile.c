@@ -27,6 +27,58 @@ bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *
 			   config->name, key, has, dev->ifname);
 }
 
+/* Spells Ports= as the record has it, and says whether the record differs. */
+static bool ports_changed(const struct config *config, struct json_object *applied,
+			  char ports[PORTS_TEXT_MAX])
+{
+	*ports = '\0';
+	for (unsigned int i = 0; i < config->n_ports; i++)
+		str_append(ports, PORTS_TEXT_MAX, "%s ", config->ports[i].text);
+	return strcmp(ports, json_text(applied, "ports"));
+}
+
+static bool is_too_small(const struct link *link, uint32_t mtu, const struct mpnic_dev *dev,
+			 unsigned int plane)
+{
+	return link->mtu < mtu + MPNIC_OVERHEAD &&
+	       !(dev && dev->plane_mask & BIT(plane) && dev->planes[plane].port == link->ifindex);
+}
+
+bool reconcile_keeps_ports(const struct config *config, struct json_object *applied,
+			   const struct device *d, struct config_error *error)
+{
+	const struct config_port *lacking = NULL;
+	const struct links *links = &d->daemon->links;
+	char ports[PORTS_TEXT_MAX], cause[2 * CONFIG_WORD_MAX] = "";
+	unsigned int usable = 0;
+	struct layout layout;
+	bool detaches = false;
+
+	if (!config->n_ports ||
+	    !ports_changed(config, applied_is_for(applied, &d->dev) ? applied : NULL, ports))
+		return true;
+	if (!ports_layout(config, links, NULL, &layout, error))
+		return false;
+	for_each_plane(i, d->dev.plane_mask)
+		detaches |= layout.links[i] != d->dev.planes[i].port;
+	for_each_plane(i, layout.mask) {
+		const struct link *link = links_find(links, layout.links[i]);
+
+		if (link && !is_too_small(link, config->mtu ?: d->dev.mtu, &d->dev, i)) {
+			usable++;
+		} else if (!lacking) {
+			lacking = layout.ports[i];
+			snprintf(cause, sizeof(cause), "; %s %s", link ? link->name : lacking->text,
+				 link ? "has too small an MTU" : "is not on this host");
+		}
+	}
+	if (!detaches || usable >= config->policy.min_planes)
+		return true;
+	return config_fail(error, (lacking ?: config->ports)->where,
+			   "Ports= would leave %s with %u of the %u ports that MinPlanes= asks for%s",
+			   config->name, usable, config->policy.min_planes, cause);
+}
+
 static const uint8_t *key_of(const struct config *config)
 {
 	return config->key_file[0] || config->n_ports ? config->key : NULL;
@@ -39,8 +91,7 @@ static void leave_out_small_ports(struct daemon *dm, const struct config *config
 	for_each_plane(i, layout->mask) {
 		const struct link *link = links_find(&dm->links, layout->links[i]);
 
-		if (!link || link->mtu >= mtu + MPNIC_OVERHEAD ||
-		    (dev && dev->plane_mask & BIT(i) && dev->planes[i].port == link->ifindex))
+		if (!link || !is_too_small(link, mtu, dev, i))
 			continue;
 		problem(PROBLEM_DEVICES,
 			"%s: the port %s has an MTU of %u, and is left out until it has %u",
@@ -205,14 +256,11 @@ static void move_planes(struct device *d, const struct layout *layout, bool prun
 static void apply_planes(struct device *d, struct setup *setup)
 {
 	const struct config *config = setup->config;
-	char ports[PORTS_TEXT_MAX] = "";
+	char ports[PORTS_TEXT_MAX];
+	bool changed = ports_changed(config, setup->applied, ports);
 	struct config_error error;
 	struct layout layout;
-	bool changed;
 
-	for (unsigned int i = 0; i < config->n_ports; i++)
-		str_append(ports, sizeof(ports), "%s ", config->ports[i].text);
-	changed = strcmp(ports, json_text(setup->applied, "ports"));
 	if (!ports_layout(config, &d->daemon->links, changed ? NULL : &d->dev, &layout, &error)) {
 		problem(PROBLEM_DEVICES, "%s", error.text);
 		return;
@@ -284,7 +332,8 @@ static void apply(struct daemon *dm, struct setup *setup)
 		setup->online = !config->n_ports;
 		return;
 	}
-	if (!reconcile_is_possible(config, &d->dev, &error)) {
+	if (!reconcile_is_possible(config, &d->dev, &error) ||
+	    !reconcile_keeps_ports(config, setup->applied, d, &error)) {
 		problem(PROBLEM_DEVICES, "%s", error.text);
 		return;
 	}

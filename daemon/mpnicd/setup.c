@@ -78,6 +78,16 @@ static bool fits_ports(const struct config *config, const struct device *d,
 	return true;
 }
 
+static bool keeps_ports(const struct config *config, const struct device *d,
+			struct config_error *error)
+{
+	struct json_object *applied = applied_load(config->name);
+	bool ok = reconcile_keeps_ports(config, applied, d, error);
+
+	json_object_put(applied);
+	return ok;
+}
+
 /* Against the other files as they are in force, and the running device. */
 static bool is_acceptable(struct daemon *dm, const struct config *config,
 			  struct config_error *error)
@@ -94,7 +104,7 @@ static bool is_acceptable(struct daemon *dm, const struct config *config,
 			return false;
 	}
 	return !d || (reconcile_is_possible(config, &d->dev, error) &&
-		      fits_ports(config, d, error));
+		      fits_ports(config, d, error) && keeps_ports(config, d, error));
 }
 
 static bool take_file(struct daemon *dm, const char *path, struct config_error *error)
