@@ -26,6 +26,7 @@ struct setup {
 	bool taken;			/* by the latest load */
 	bool pending;			/* loaded, and not wholly applied yet */
 	bool online;
+	bool away;			/* its device was last seen in a container */
 	uint64_t waiting_ms;		/* since when the first port alone holds it up, or 0 */
 	uint32_t wanted;		/* the planes that it asks for */
 };

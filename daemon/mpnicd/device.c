@@ -157,7 +157,8 @@ void devices_refresh(struct daemon *dm)
 			d = adopt(dm, &devs[i]);
 		if (!d)
 			continue;
-		dm->reconcile_due |= d->dev.plane_mask != devs[i].plane_mask;
+		dm->reconcile_due |= d->dev.plane_mask != devs[i].plane_mask ||
+				     d->dev.moved != devs[i].moved;
 		d->dev = devs[i];
 		if (!d->dev.moved && !d->setup)
 			str_copy(d->name, d->dev.ifname, sizeof(d->name));

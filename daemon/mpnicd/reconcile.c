@@ -299,12 +299,18 @@ static bool apply_settings(struct device *d, const struct config *config)
 	return !err;
 }
 
-static bool set_up(struct device *d)
+/* Once for each arrival in this namespace, so that an operator can set the device down. */
+static bool set_up(struct device *d, struct setup *setup)
 {
-	int err = d->dev.running || d->dev.moved ? 0 : link_set_up(d->daemon->rtnl, d->dev.ifindex);
+	int err;
 
+	if (d->dev.moved || json_number(setup->applied, "set_up") == d->dev.ifindex)
+		return true;
+	err = d->dev.running ? 0 : link_set_up(d->daemon->rtnl, d->dev.ifindex);
 	if (err)
 		problem(PROBLEM_DEVICES, "cannot set %s up: %s", d->name, strerror(-err));
+	else
+		json_add_number(setup->applied, "set_up", d->dev.ifindex);
 	d->daemon->devices_stale = true;
 	return !err;
 }
@@ -337,7 +343,10 @@ static void apply(struct daemon *dm, struct setup *setup)
 		problem(PROBLEM_DEVICES, "%s", error.text);
 		return;
 	}
-	setup->pending |= d->setup != setup;
+	setup->pending |= d->setup != setup || (setup->away && !d->dev.moved);
+	setup->away = d->dev.moved;
+	if (setup->away)
+		json_object_object_del(setup->applied, "set_up");
 	d->setup = setup;
 
 	if (setup->pending && !apply_settings(d, config))
@@ -346,10 +355,9 @@ static void apply(struct daemon *dm, struct setup *setup)
 		apply_planes(d, setup);
 	/* In a container, addresses are the container's business. */
 	addressed = d->dev.moved || addresses_apply(dm, setup, &d->dev);
-	/* Only once, so that an operator can set the device down. */
 	if (setup->pending) {
 		setup->pending = !peers_apply(dm, setup, &d->dev);
-		setup->pending |= config->n_ports && !set_up(d);
+		setup->pending |= config->n_ports && !set_up(d, setup);
 	}
 	setup->online = addressed && !setup->pending;
 	applied_save(config->name, setup->applied);
