@@ -413,20 +413,15 @@ static bool name_after_file(struct config *config, struct config_error *error)
 
 static bool finish(struct config *config, struct config_error *error)
 {
-	char cause[CONFIG_ERROR_MAX];
-
 	/* What a failed copy leaves must not take the device's addresses away. */
 	if (!config->has_settings)
 		return config_fail(error, config->path, "the file is empty of settings");
 	if (!config->name[0] && !name_after_file(config, error))
 		return false;
-	if (config->key_file[0] &&
-	    mpnic_key_read(config->key_file, config->key, cause, sizeof(cause)))
-		return config_fail(error, config->key_where, "%s", cause);
 	return ports_check_unique(config, config, error);
 }
 
-struct config *config_load(const char *path, struct config_error *error)
+struct config *config_read(const char *path, struct config_error *error)
 {
 	struct config *config = calloc(1, sizeof(*config));
 	char drop_ins[PATH_MAX];
@@ -442,6 +437,19 @@ struct config *config_load(const char *path, struct config_error *error)
 	if (read_file(path, config, error) && config_walk(drop_ins, read_file, config, error) &&
 	    finish(config, error))
 		return config;
+	config_free(config);
+	return NULL;
+}
+
+struct config *config_load(const char *path, struct config_error *error)
+{
+	struct config *config = config_read(path, error);
+	char cause[CONFIG_ERROR_MAX];
+
+	if (!config || !config->key_file[0] ||
+	    !mpnic_key_read(config->key_file, config->key, cause, sizeof(cause)))
+		return config;
+	config_fail(error, config->key_where, "%s", cause);
 	config_free(config);
 	return NULL;
 }

@@ -87,6 +87,8 @@ extern const struct config_policy config_default_policy;
 
 /* Reads PATH, PATH.d/NAME.conf and the key. NULL and a sentence on the first fault. */
 struct config *config_load(const char *path, struct config_error *error);
+/* The same without the key, which few may read. */
+struct config *config_read(const char *path, struct config_error *error);
 void config_free(struct config *config);
 /* Every setting, in a form that reads back the same. */
 void config_print(const struct config *config, FILE *out);

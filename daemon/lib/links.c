@@ -200,14 +200,6 @@ void links_free(struct links *links)
 	*links = (struct links){};
 }
 
-const struct link *links_find(const struct links *links, uint32_t ifindex)
-{
-	for (size_t i = 0; i < links->count; i++)
-		if (links->all[i].ifindex == ifindex)
-			return &links->all[i];
-	return NULL;
-}
-
 static int change_link(struct rtnl *r, uint32_t ifindex, uint32_t mtu, unsigned int flags)
 {
 	struct rtnl_link *which = rtnl_link_alloc(), *change = rtnl_link_alloc();

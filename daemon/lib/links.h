@@ -41,7 +41,15 @@ int rtnl_drain(struct rtnl *r);
 /* On failure the old snapshot stays. Bus addresses cost a call a link, so they are optional. */
 int links_refresh(struct rtnl *r, struct links *links, bool with_bus);
 void links_free(struct links *links);
-const struct link *links_find(const struct links *links, uint32_t ifindex);
+
+/* Inline, so that reading a configuration needs no libnl. */
+static inline const struct link *links_find(const struct links *links, uint32_t ifindex)
+{
+	for (size_t i = 0; i < links->count; i++)
+		if (links->all[i].ifindex == ifindex)
+			return &links->all[i];
+	return NULL;
+}
 
 int link_set_mtu(struct rtnl *r, uint32_t ifindex, uint32_t mtu);
 int link_set_up(struct rtnl *r, uint32_t ifindex);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <glob.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/names.h"
@@ -49,33 +50,32 @@ bool applied_is_for(struct json_object *applied, const struct mpnic_dev *dev)
 	       !strcmp(json_text(applied, "node"), mpnic_node_format(&dev->node, node));
 }
 
-void applied_name_of(const struct mpnic_dev *dev, char name[IF_NAMESIZE])
+void applied_save_settings(const struct config *config)
 {
-	char pattern[PATH_MAX], file[NAME_MAX];
-	struct json_object *applied;
-	glob_t found;
+	char file[NAME_MAX], *text = NULL;
+	size_t len = 0;
+	FILE *out = open_memstream(&text, &len);
+	int err = -ENOMEM;
 
-	str_copy(name, dev->ifname, IF_NAMESIZE);
-	if (!dev->moved ||
-	    glob(path_join(pattern, mpnic_run_dir(), file_name(file, "*")), 0, NULL, &found))
-		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		if (!json_load(found.gl_pathv[i], APPLIED_VERSION, &applied) &&
-		    applied_is_for(applied, dev))
-			str_copy(name, json_text(applied, "name"), IF_NAMESIZE);
-		json_object_put(applied);
+	snprintf(file, sizeof(file), MPNIC_SETTINGS_FILE, config->name);
+	if (out) {
+		config_print(config, out);
+		if (!fclose(out))
+			err = file_replace(mpnic_run_dir(), file, text, len, false);
 	}
-	globfree(&found);
+	if (err)
+		problem(PROBLEM_DEVICES, "cannot write %s/%s: %s", mpnic_run_dir(), file,
+			strerror(-err));
+	free(text);
 }
 
-void applied_reset(struct json_object **applied, const char *name, const struct mpnic_dev *dev)
+void applied_reset(struct json_object **applied, const struct mpnic_dev *dev)
 {
 	char node[MPNIC_NODE_STRLEN];
 
 	json_object_put(*applied);
 	*applied = json_object_new_object();
 	json_add_number(*applied, "version", APPLIED_VERSION);
-	json_add_text(*applied, "name", name);
 	json_add_number(*applied, "id", dev->id);
 	json_add_text(*applied, "node", mpnic_node_format(&dev->node, node));
 }

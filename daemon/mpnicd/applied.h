@@ -6,16 +6,16 @@
 #ifndef MPNICD_APPLIED_H
 #define MPNICD_APPLIED_H
 
+#include "lib/config.h"
 #include "lib/jsonutil.h"
-#include "lib/types.h"
 
 /* An empty record if there is none. */
 struct json_object *applied_load(const char *name);
 void applied_save(const char *name, struct json_object *applied);
 bool applied_is_for(struct json_object *applied, const struct mpnic_dev *dev);
-/* The name in the device's file, if it has one: a container may have renamed it. */
-void applied_name_of(const struct mpnic_dev *dev, char name[IF_NAMESIZE]);
+/* For mpctl, and for a daemon that starts while the file has a fault. */
+void applied_save_settings(const struct config *config);
 /* Starts an empty record for the device, and frees the old one. */
-void applied_reset(struct json_object **applied, const char *name, const struct mpnic_dev *dev);
+void applied_reset(struct json_object **applied, const struct mpnic_dev *dev);
 
 #endif

@@ -9,6 +9,7 @@
 #include "lib/client.h"
 #include "lib/ethtool.h"
 #include "lib/ports.h"
+#include "lib/published.h"
 #include "mpnicd/drains.h"
 #include "mpnicd/log.h"
 #include "mpnicd/policy.h"
@@ -24,6 +25,7 @@ struct setup {
 	struct config *config;
 	struct json_object *applied;	/* what it has done to the device; see applied.h */
 	bool taken;			/* by the latest load */
+	bool recalled;			/* from an earlier daemon, and so without its key */
 	bool pending;			/* loaded, and not wholly applied yet */
 	bool online;
 	bool away;			/* its device was last seen in a container */
@@ -74,7 +76,7 @@ struct device {
 	TAILQ_ENTRY(device) entry;
 	struct daemon *daemon;
 	struct mpnic_dev dev;
-	char name[IF_NAMESIZE];		/* which a move to a container does not change */
+	char name[IF_NAMESIZE];		/* unique; see naming.c */
 	struct setup *setup;		/* NULL if it has no file */
 	uint32_t plane_mask;		/* with those that lack their port */
 	struct plane planes[MPNIC_MAX_PLANES];
@@ -119,6 +121,8 @@ int daemon_run(void);
 
 /* setup.c: a file with a fault leaves its device as it was. */
 void setups_load(struct daemon *dm);
+/* What an earlier daemon had in force, to stand until the file is found sound. */
+struct setup *setup_recall(struct daemon *dm, const struct mpnic_identity *identity);
 void setups_free(struct daemon *dm);
 /* For --check and --print. Returns the exit code. */
 int setups_check(char *const *paths, int n_paths, bool print);
@@ -142,6 +146,13 @@ void devices_free(struct daemon *dm);
 struct device *device_by_id(struct daemon *dm, uint32_t id);
 struct device *device_by_name(struct daemon *dm, const char *name);
 struct topic plane_topic(const struct device *d, unsigned int plane, const char *kind);
+
+/* naming.c */
+/* For a device that is new in the list. It may bring back the device's setup. */
+void naming_adopt(struct device *d);
+void naming_follow(struct device *d);
+/* Whether the name means the same device after a reboot. */
+bool naming_lasts(const struct device *d);
 
 /* events.c */
 void event_handle(const struct mpnic_event *event, void *daemon);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mpnicd/applied.h"
 #include "mpnicd/daemon.h"
 
 struct device *device_by_id(struct daemon *dm, uint32_t id)
@@ -65,7 +64,7 @@ static void sync_drain(struct device *d, unsigned int index)
 	struct drain live = { .plane = index, .time = plane->drain_time };
 	struct mpnic_plane_change change;
 
-	if (!saved && !plane->drain)
+	if ((!saved && !plane->drain) || !naming_lasts(d))
 		return;
 	/* A reloaded module gives out the same ids again, but the same ifindex is rare. */
 	snprintf(live.instance, sizeof(live.instance), "%s/%u/%u/%u", dm->boot_id, d->dev.id,
@@ -105,8 +104,10 @@ static struct device *adopt(struct daemon *dm, const struct mpnic_dev *dev)
 	if (!d)
 		return NULL;
 	d->daemon = dm;
-	applied_name_of(dev, d->name);
+	d->dev = *dev;
 	TAILQ_INSERT_TAIL(&dm->devices, d, entry);
+	naming_adopt(d);
+	dm->reconcile_due = true;
 	log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = d->name },
 		  "Watching %s, with %d planes.", d->name, __builtin_popcount(dev->plane_mask));
 	return d;
@@ -143,6 +144,7 @@ void devices_refresh(struct daemon *dm)
 {
 	struct mpnic_dev *devs = NULL;
 	size_t count = 0;
+	struct device *d;
 
 	dm->devices_ms = dm->now;
 	if (dm->events && mpnic_dev_list(dm->client, &devs, &count))
@@ -151,8 +153,7 @@ void devices_refresh(struct daemon *dm)
 	forget_absent(dm, devs, count);
 
 	for (size_t i = 0; i < count; i++) {
-		struct device *d = device_by_id(dm, devs[i].id);
-
+		d = device_by_id(dm, devs[i].id);
 		if (!d && is_ours(dm, &devs[i]))
 			d = adopt(dm, &devs[i]);
 		if (!d)
@@ -160,8 +161,10 @@ void devices_refresh(struct daemon *dm)
 		dm->reconcile_due |= d->dev.plane_mask != devs[i].plane_mask ||
 				     d->dev.moved != devs[i].moved;
 		d->dev = devs[i];
-		if (!d->dev.moved && !d->setup)
-			str_copy(d->name, d->dev.ifname, sizeof(d->name));
+		naming_follow(d);
+	}
+	/* Only now is it settled whose each name is. */
+	TAILQ_FOREACH(d, &dm->devices, entry) {
 		for_each_plane(plane, d->dev.plane_mask)
 			sync_drain(d, plane);
 		drains_orphan(&dm->drains, d->name, ~d->dev.plane_mask);

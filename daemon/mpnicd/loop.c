@@ -137,6 +137,7 @@ static void run_round(struct daemon *dm)
 	if (dm->reload_due) {
 		refresh_links(dm, true);
 		setups_load(dm);
+		devices_refresh(dm);
 	}
 	if (problems_of(PROBLEM_DEVICES) && is_due(dm, dm->reconciled_ms, RETRY_MS))
 		dm->reconcile_due = true;

@@ -55,6 +55,7 @@ static int write_verdicts(const struct daemon *dm, bool running)
 		struct json_object *o = json_append_object(list), *planes;
 
 		json_add_text(o, "ifname", d->name);
+		json_add_text(o, "file", d->setup ? d->setup->config->path : "");
 		json_add_number(o, "id", d->dev.id);
 		json_add_text(o, "node", mpnic_node_format(&d->dev.node, node));
 		planes = json_add_array(o, "planes");

@@ -79,8 +79,12 @@ bool reconcile_keeps_ports(const struct config *config, struct json_object *appl
 			   config->name, usable, config->policy.min_planes, cause);
 }
 
-static const uint8_t *key_of(const struct config *config)
+static const uint8_t *key_of(const struct setup *setup)
 {
+	const struct config *config = setup->config;
+
+	if (setup->recalled)
+		return NULL;
 	return config->key_file[0] || config->n_ports ? config->key : NULL;
 }
 
@@ -171,7 +175,7 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 	devices_refresh(dm);
 	d = device_by_name(dm, config->name);
 	if (d)
-		applied_reset(&setup->applied, d->name, &d->dev);
+		applied_reset(&setup->applied, &d->dev);
 	return d;
 }
 
@@ -273,11 +277,12 @@ static void apply_planes(struct device *d, struct setup *setup)
 	json_add_number(setup->applied, "planes", setup->wanted);
 }
 
-static bool apply_settings(struct device *d, const struct config *config)
+static bool apply_settings(struct device *d, const struct setup *setup)
 {
+	const struct config *config = setup->config;
 	uint8_t host_bits = config->host_bits;
 	struct mpnic_dev_change change = {
-		.key = key_of(config),
+		.key = key_of(setup),
 		.host_bits = host_bits || config->n_ports ? &host_bits : NULL,
 	};
 	struct daemon *dm = d->daemon;
@@ -320,7 +325,7 @@ static struct device *find_device(struct daemon *dm, struct setup *setup)
 	struct device *d = device_by_name(dm, setup->config->name);
 
 	if (d && !applied_is_for(setup->applied, &d->dev))
-		applied_reset(&setup->applied, d->name, &d->dev);
+		applied_reset(&setup->applied, &d->dev);
 	return d;
 }
 
@@ -328,14 +333,15 @@ static void apply(struct daemon *dm, struct setup *setup)
 {
 	const struct config *config = setup->config;
 	struct device *d = find_device(dm, setup);
+	bool creates = config->n_ports && !setup->recalled;
 	struct config_error error;
 	bool addressed;
 
 	setup->online = false;
-	if (!d && config->n_ports)
+	if (!d && creates)
 		d = create(dm, setup);
 	if (!d) {
-		setup->online = !config->n_ports;
+		setup->online = !creates;
 		return;
 	}
 	if (!reconcile_is_possible(config, &d->dev, &error) ||
@@ -349,7 +355,9 @@ static void apply(struct daemon *dm, struct setup *setup)
 		json_object_object_del(setup->applied, "set_up");
 	d->setup = setup;
 
-	if (setup->pending && !apply_settings(d, config))
+	if (setup->pending)
+		applied_save_settings(config);
+	if (setup->pending && !apply_settings(d, setup))
 		return;
 	if (config->n_ports)
 		apply_planes(d, setup);

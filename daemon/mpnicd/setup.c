@@ -107,29 +107,52 @@ static bool is_acceptable(struct daemon *dm, const struct config *config,
 		      fits_ports(config, d, error) && keeps_ports(config, d, error));
 }
 
+/* Takes over the configuration, or frees it. */
+static struct setup *setup_add(struct daemon *dm, struct config *config)
+{
+	struct setup *setup = calloc(1, sizeof(*setup));
+
+	if (!setup) {
+		config_free(config);
+		return NULL;
+	}
+	setup->config = config;
+	setup->applied = applied_load(config->name);
+	setup->pending = true;
+	TAILQ_INSERT_TAIL(&dm->setups, setup, entry);
+	return setup;
+}
+
+struct setup *setup_recall(struct daemon *dm, const struct mpnic_identity *identity)
+{
+	struct config *config = mpnic_published_settings(identity);
+	struct setup *setup = config ? setup_add(dm, config) : NULL;
+
+	if (setup)
+		setup->recalled = true;
+	return setup;
+}
+
 static bool take_file(struct daemon *dm, const char *path, struct config_error *error)
 {
 	struct config *config = config_load(path, error);
-	struct setup *setup = setup_by_path(dm, path);
+	struct setup *old = setup_by_path(dm, path), *setup;
+	struct device *d;
 
 	if (!config || !is_acceptable(dm, config, error)) {
 		config_free(config);
 		return false;
 	}
-	if (setup)
-		setup_free(dm, setup);
-	setup = calloc(1, sizeof(*setup));
-	if (!setup) {
-		config_free(config);
+	setup = setup_add(dm, config);
+	if (!setup)
 		return config_fail(error, path, "out of memory");
-	}
-	*setup = (struct setup){
-		.config = config,
-		.applied = applied_load(config->name),
-		.taken = true,
-		.pending = true,
-	};
-	TAILQ_INSERT_TAIL(&dm->setups, setup, entry);
+	setup->taken = true;
+	/* Without a setup, even for a moment, a renamed device would lose its file's name. */
+	d = device_by_name(dm, config->name);
+	if (d)
+		d->setup = setup;
+	if (old)
+		setup_free(dm, old);
 	return true;
 }
 
@@ -181,6 +204,7 @@ void setups_load(struct daemon *dm)
 	if (!config_walk(mpnic_config_dir(), offer_file, &pass, &error))
 		problem(PROBLEM_CONFIG, "%s", error.text);
 	dm->reload_due = false;
+	dm->devices_stale = true;
 	dm->reconcile_due = true;
 	dm->roce_stale = true;
 }
