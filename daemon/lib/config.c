@@ -249,6 +249,24 @@ static void print_prefixes(const struct config *config, const void *field, FILE 
 		fprintf(out, "%s%s", i ? " " : "", prefix_format(&list[i], buf));
 }
 
+static const char *const families[] = { [0] = "same", [4] = "ipv4", [16] = "ipv6" };
+
+static bool parse_family(const struct assignment *a, char *text)
+{
+	for (size_t len = 0; len < ARRAY_SIZE(families); len++) {
+		if (families[len] && !strcasecmp(text, families[len])) {
+			*(uint32_t *)a->field = len;
+			return true;
+		}
+	}
+	return expected(a, "same, ipv4 or ipv6", text);
+}
+
+static void print_family(const struct config *config, const void *field, FILE *out)
+{
+	fputs(families[*(const uint32_t *)field], out);
+}
+
 static bool parse_peer(const struct assignment *a, char *text)
 {
 	struct mpnic_addr addr = {};
@@ -278,6 +296,7 @@ static const struct value_type type_path = { parse_path, print_text, false };
 static const struct value_type type_ports = { parse_port, print_ports, true };
 static const struct value_type type_addresses = { parse_address, print_prefixes, true };
 static const struct value_type type_derived = { parse_derived, print_prefixes, true };
+static const struct value_type type_family = { parse_family, print_family, false };
 static const struct value_type type_peers = { parse_peer, print_peers, true };
 
 #define AT(field)	offsetof(struct config, field)
@@ -294,6 +313,7 @@ static const struct setting settings[] = {
 	{ "Device", "HostBits", &type_number, AT(host_bits), 0, 128, 0 },
 	{ "Device", "Address", &type_addresses, AT(n_addresses), 0, CONFIG_MAX_ADDRESSES, 0 },
 	{ "Device", "DerivedAddress", &type_derived, AT(n_derived), 0, CONFIG_MAX_ADDRESSES, 0 },
+	{ "Device", "DeriveFrom", &type_family, AT(derive_from), 0, 0, 0 },
 	{ "Device", "Peers", &type_peers, AT(n_peers), 0, CONFIG_MAX_PEERS, 0 },
 	{ "Policy", "Rebalance", &type_bool, AT(policy.rebalance), 0, 0, 0 },
 	{ "Policy", "MinPlanes", &type_number, AT(policy.min_planes), 1, MPNIC_MAX_PLANES, 0 },

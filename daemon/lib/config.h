@@ -67,6 +67,7 @@ struct config {
 	struct prefix addresses[CONFIG_MAX_ADDRESSES];
 	unsigned int n_derived;
 	struct prefix derived[CONFIG_MAX_ADDRESSES];
+	uint32_t derive_from;		/* the length of the port's address; 0 as the network's */
 	unsigned int n_peers;
 	struct mpnic_addr peers[CONFIG_MAX_PEERS];
 	bool soft_roce;

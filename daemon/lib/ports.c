@@ -219,6 +219,20 @@ bool ports_check_disjoint(const struct layout *a, const struct layout *b, const 
 	return true;
 }
 
+const struct mpnic_addr *ports_first_address(const struct links *links, const struct mpnic_dev *dev,
+					     unsigned int len)
+{
+	for_each_plane(plane, dev->plane_mask) {
+		for (size_t i = 0; i < links->n_addresses; i++) {
+			const struct link_address *a = &links->addresses[i];
+
+			if (a->ifindex == dev->planes[plane].port && a->prefix.addr.len == len)
+				return &a->prefix.addr;
+		}
+	}
+	return NULL;
+}
+
 struct prefix prefix_derive(const struct prefix *network, const struct mpnic_addr *host,
 			    unsigned int bits)
 {

@@ -30,6 +30,9 @@ bool ports_layout(const struct config *config, const struct links *links,
 bool ports_check_disjoint(const struct layout *a, const struct layout *b, const struct links *links,
 			  struct config_error *error);
 
+/* Of the lowest plane that has one of this length. At boot the other family may come first. */
+const struct mpnic_addr *ports_first_address(const struct links *links, const struct mpnic_dev *dev,
+					     unsigned int len);
 /* The network with the low bits of host: that many, or all that it leaves free if 0. */
 struct prefix prefix_derive(const struct prefix *network, const struct mpnic_addr *host,
 			    unsigned int bits);

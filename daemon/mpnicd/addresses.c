@@ -24,26 +24,6 @@ static const struct link_address *find_address(const struct links *links, uint32
 	return NULL;
 }
 
-/* The first address of the lowest plane that has one, of the same family if there is any. */
-static const struct mpnic_addr *find_host(const struct links *links, const struct mpnic_dev *dev,
-					  unsigned int len)
-{
-	const struct mpnic_addr *other = NULL;
-
-	for_each_plane(plane, dev->plane_mask) {
-		for (size_t i = 0; i < links->n_addresses; i++) {
-			const struct link_address *a = &links->addresses[i];
-
-			if (a->ifindex != dev->planes[plane].port)
-				continue;
-			if (a->prefix.addr.len == len)
-				return &a->prefix.addr;
-			other = other ?: &a->prefix.addr;
-		}
-	}
-	return other;
-}
-
 static bool has_value(struct json_object *map, const char *text)
 {
 	json_object_object_foreach(map, key, value) {
@@ -61,12 +41,13 @@ static bool want_derived(struct daemon *dm, const struct setup *setup, const str
 			 const struct prefix *network, struct json_object *wanted)
 {
 	struct json_object *old = json_member(setup->applied, "addresses", json_type_object);
-	const struct mpnic_addr *host = find_host(&dm->links, dev, network->addr.len);
+	unsigned int len = setup->config->derive_from ?: network->addr.len;
+	const struct mpnic_addr *host = ports_first_address(&dm->links, dev, len);
 	char name[2 * PREFIX_STRLEN], text[PREFIX_STRLEN];
 	struct prefix prefix;
 
-	snprintf(name, sizeof(name), "%s with %u host bits", prefix_format(network, text),
-		 setup->config->host_bits);
+	snprintf(name, sizeof(name), "%s with %u host bits of IPv%d", prefix_format(network, text),
+		 setup->config->host_bits, len == 4 ? 4 : 6);
 	if (*json_text(old, name)) {
 		json_add_text(wanted, name, json_text(old, name));
 	} else if (host) {
@@ -74,8 +55,8 @@ static bool want_derived(struct daemon *dm, const struct setup *setup, const str
 		json_add_text(wanted, name, prefix_format(&prefix, text));
 	} else {
 		problem(PROBLEM_DEVICES,
-			"%s: DerivedAddress=%s waits for a port to have an address",
-			setup->config->name, prefix_format(network, text));
+			"%s: DerivedAddress=%s waits for a port to have an IPv%d address; see DeriveFrom= in mpnic.conf(5)",
+			setup->config->name, prefix_format(network, text), len == 4 ? 4 : 6);
 		return false;
 	}
 	return true;
