@@ -121,7 +121,9 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 		p->answered_ms = MPNIC_NEVER;
 		str_copy(p->port.name, plane->port_name, sizeof(p->port.name));
 		p->port.speed = plane->speed;
-		if (plane->state == MPNIC_STATE_DOWN) {
+		if (mpnic_lacks_carrier(plane)) {
+			p->port.symptom = MPNIC_SYMPTOM_CARRIER;
+		} else if (plane->state == MPNIC_STATE_DOWN) {
 			p->port.symptom = reason_symptom(plane->reason);
 		} else if (plane->mtu && plane->mtu < dev->mtu + MPNIC_OVERHEAD) {
 			p->port.symptom = MPNIC_SYMPTOM_MTU;

@@ -64,7 +64,7 @@ void ports_examine(const struct mpnic_dev *dev, uint32_t planes, struct findings
 		const struct mpnic_plane *plane = &dev->planes[i];
 		const char *port = plane->port_name;
 		bool up = host_if_flags(port) & IFF_UP;
-		bool running = up && plane->reason != MPNIC_REASON_CARRIER;
+		bool running = up && !mpnic_lacks_carrier(plane);
 
 		if (!up)
 			finding_fix(finding_add(all, "port", SEVERITY_ERROR, dev, plane,
