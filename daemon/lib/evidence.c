@@ -134,6 +134,14 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 	}
 }
 
+void mpnic_excuse_speed(struct mpnic_port_evidence *port)
+{
+	if (port->symptom == MPNIC_SYMPTOM_SLOW) {
+		port->symptom = MPNIC_SYMPTOM_NONE;
+		port->usual_speed = 0;
+	}
+}
+
 /* The peer's word on a plane, if it was given late enough to reflect the fault. */
 static uint8_t word_of(const struct mpnic_sighting *s, unsigned int plane)
 {

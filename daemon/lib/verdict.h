@@ -142,6 +142,8 @@ bool mpnic_sighting_init(struct mpnic_sighting *s, const struct mpnic_peer *peer
 uint32_t mpnic_late_planes(const uint64_t rtt_ns[MPNIC_MAX_PLANES], uint64_t margin_ns);
 
 void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev);
+/* For MixedSpeeds=yes. */
+void mpnic_excuse_speed(struct mpnic_port_evidence *port);
 void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *s);
 /* A plane outside plane_mask gets MPNIC_SYMPTOM_NO_PORT. */
 void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpnic_verdict *v);

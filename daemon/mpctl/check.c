@@ -5,6 +5,7 @@
 
 #include "lib/names.h"
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/emit.h"
 #include "mpctl/output.h"
 #include "mpctl/status.h"

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <glob.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "lib/clock.h"
 #include "lib/published.h"
+#include "mpctl/configured.h"
 #include "mpctl/survey.h"
 
 #define GLANCE_PATHS	4096
@@ -65,6 +64,7 @@ static bool daemon_knows_better(const struct mpnic_verdict *ours,
 
 void diagnose(const struct mpnic_dev *dev, const struct survey *s, struct diagnosis *d)
 {
+	bool mixed = configured_policy(dev)->mixed_speeds;
 	static struct mpnic_published published;
 	static struct gathering g;
 	bool walk;
@@ -78,6 +78,8 @@ void diagnose(const struct mpnic_dev *dev, const struct survey *s, struct diagno
 	walk = s || (d->daemon && worth_a_glance(dev));
 	g = (struct gathering){ .survey = s, .d = d };
 	mpnic_evidence_init(&g.evidence, dev);
+	for_each_plane(i, mixed ? dev->plane_mask : 0)
+		mpnic_excuse_speed(&g.evidence.planes[i].port);
 	if (walk)
 		peers_walk(dev, gather, &g);
 
@@ -132,16 +134,4 @@ void verdict_brief(const struct mpnic_verdict *v, char *buf, size_t size)
 	} else if (v->affected < v->tested) {
 		str_append(buf, size, " with %u of %u peers", v->affected, v->tested);
 	}
-}
-
-bool daemon_configured(void)
-{
-	char pattern[PATH_MAX];
-	glob_t found;
-
-	snprintf(pattern, sizeof(pattern), "%s/*.conf", mpnic_config_dir());
-	if (glob(pattern, GLOB_NOSORT, NULL, &found))
-		return false;
-	globfree(&found);
-	return true;
 }

@@ -7,6 +7,7 @@
 #include "lib/names.h"
 #include "lib/published.h"
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/discover.h"
 #include "mpctl/doctor.h"
 #include "mpctl/emit.h"

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "lib/clock.h"
+#include "mpctl/configured.h"
 #include "mpctl/discover.h"
 #include "mpctl/survey.h"
 
@@ -16,8 +17,6 @@
 /* Delay is judged from the least of this many round trips, or more. */
 #define DELAY_SAMPLES	4
 #define SMALL_PING	160
-#define LATE_MARGIN_NS	1000000
-#define SLOW_MARGIN_NS	500000
 
 struct candidate {
 	long score;
@@ -80,6 +79,7 @@ static void choose(struct survey *s, const struct mpnic_peer *with)
 	for (unsigned int i = 0; i < c.count && s->count < SURVEY_PEERS; i++) {
 		if (sample_of(s, &c.best[i].node))
 			continue;
+		s->samples[s->count].late_ns = s->late_ns;
 		s->samples[s->count].pinger.dev = s->dev;
 		s->samples[s->count++].pinger.peer.node = c.best[i].node;
 	}
@@ -121,7 +121,7 @@ void survey_count(struct sample *sample, bool full)
 		else if (p->peer.paths[i].pings_returned != p->before.paths[i].pings_returned)
 			rtt[i] = p->peer.paths[i].ping_rtt_ns;
 	}
-	for_each_plane(i, mpnic_late_planes(rtt, full ? SLOW_MARGIN_NS : LATE_MARGIN_NS))
+	for_each_plane(i, mpnic_late_planes(rtt, full ? sample->late_ns / 2 : sample->late_ns))
 		behind[i]++;
 	pinger_count(p, counts);
 }
@@ -144,6 +144,7 @@ struct survey *survey_run(struct devices all, const struct mpnic_peer *with)
 	for (size_t i = 0; i < all.count; i++) {
 		surveys[i].dev = &all.dev[i];
 		surveys[i].start_ms = start;
+		surveys[i].late_ns = configured_policy(&all.dev[i])->late_us * 1000ULL;
 		if (all.dev[i].peers < SURVEY_PEERS)
 			asked |= discover(&all.dev[i], false);
 	}
@@ -225,12 +226,12 @@ void survey_add_delays(const struct sample *sample, struct mpnic_sighting *sight
 		if (full->returned >= DELAY_SAMPLES)
 			wire[i] = full->rtt_least > rtt[i] ? full->rtt_least - rtt[i] : 1;
 	}
-	late = survey_outliers(rtt, LATE_MARGIN_NS) &
+	late = survey_outliers(rtt, sample->late_ns) &
 	       mostly_behind(sample->small, sample->small_behind);
 	/* A difference of two round trips is no surer than they are alike. */
 	for_each_plane(i, measured & ~late)
 		spread = MAX(spread, rtt[i] - least);
-	slow = survey_outliers(wire, MAX(SLOW_MARGIN_NS, spread)) &
+	slow = survey_outliers(wire, MAX(sample->late_ns / 2, spread)) &
 	       mostly_behind(sample->full, sample->full_behind);
 	/* A slow port holds up small pings too, but by less than it does long ones. */
 	for_each_plane(i, late & slow)

@@ -11,6 +11,7 @@
 
 struct sample {
 	struct pinger pinger;
+	uint64_t late_ns;	/* LateUSec= */
 	struct ping_count small[MPNIC_MAX_PLANES];
 	struct ping_count full[MPNIC_MAX_PLANES];
 	/* Rounds in which the plane was well behind the others. */
@@ -21,6 +22,7 @@ struct sample {
 struct survey {
 	struct mpnic_dev *dev;
 	uint64_t start_ms;
+	uint64_t late_ns;
 	bool limited;		/* the rate limit refused some probes */
 	unsigned int count;
 	struct sample samples[SURVEY_PEERS];
@@ -58,7 +60,5 @@ void diagnose(const struct mpnic_dev *dev, const struct survey *s, struct diagno
 bool verdict_is_wide(const struct mpnic_verdict *v);
 /* "packet loss at h2's port" */
 void verdict_brief(const struct mpnic_verdict *v, char *buf, size_t size);
-/* Whether mpnicd has a configuration file here. */
-bool daemon_configured(void);
 
 #endif

@@ -111,10 +111,8 @@ void port_testify(struct device *d, unsigned int index, struct mpnic_port_eviden
 	struct plane *plane = &d->planes[index];
 	uint64_t now = d->daemon->now;
 
-	if (port->symptom == MPNIC_SYMPTOM_SLOW && device_policy(d)->mixed_speeds) {
-		port->symptom = MPNIC_SYMPTOM_NONE;
-		port->usual_speed = 0;
-	}
+	if (device_policy(d)->mixed_speeds)
+		mpnic_excuse_speed(port);
 	if (plane->carrier_flaps && now < policy->hold_until &&
 	    now - plane->carrier_ms < STAYS_DOWN_MS)
 		port->symptom = MPNIC_SYMPTOM_FLAPPING;

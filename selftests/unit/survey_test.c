@@ -10,7 +10,7 @@ static uint32_t late(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 	return survey_outliers(delay_ns, 1000000);
 }
 
-static struct sample sample;
+static struct sample sample = { .late_ns = 1000000 };
 
 /* Plane 1 takes "ours" to answer, and the three others "theirs". */
 static void rounds(unsigned int count, bool full, uint64_t ours, uint64_t theirs)
@@ -36,7 +36,7 @@ static enum mpnic_symptom symptom(void)
 	struct mpnic_sighting sighting = {};
 
 	survey_add_delays(&sample, &sighting);
-	sample = (struct sample){};
+	sample = (struct sample){ .late_ns = 1000000 };
 	return sighting.paths[1].symptom;
 }
 
@@ -45,6 +45,11 @@ static void test_rounds(void)
 	rounds(7, false, 4140, 240);
 	rounds(7, true, 4500, 600);
 	check(symptom() == MPNIC_SYMPTOM_LATE, "a plane that delays all pings alike is late");
+
+	sample.late_ns = 5000000;
+	rounds(7, false, 4140, 240);
+	rounds(7, true, 4500, 600);
+	check(!symptom(), "unless LateUSec= allows for that much");
 
 	rounds(7, false, 3000, 240);
 	rounds(7, true, 17000, 600);
