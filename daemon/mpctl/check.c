@@ -28,8 +28,9 @@ static const struct {
 	int gravity;
 } healths[] = {
 	[HEALTH_OK] = { "healthy", "HEALTHY", COLOUR_GOOD, 0 },
-	[HEALTH_UNKNOWN] = { "unknown", "UNKNOWN", COLOUR_WARN, 1 },
-	[HEALTH_DEGRADED] = { "degraded", "DEGRADED", COLOUR_WARN, 2 },
+	[HEALTH_DEGRADED] = { "degraded", "DEGRADED", COLOUR_WARN, 1 },
+	/* Degraded promises that the other planes work. */
+	[HEALTH_UNKNOWN] = { "unknown", "UNKNOWN", COLOUR_WARN, 2 },
 	[HEALTH_CRITICAL] = { "critical", "CRITICAL", COLOUR_BAD, 3 },
 };
 
@@ -152,18 +153,35 @@ static void device_json(struct json_object *obj, const struct mpnic_dev *dev,
 	emit_uint(obj, "peers_answered", d->answered);
 }
 
+/* Says what the configuration asks for and the host lacks. */
+static bool lacks_device(const char *name, struct result *r)
+{
+	struct devices all;
+	int err = mpnic_dev_list(client(), &all.dev, &all.count);
+
+	if (err == -ENOPKG && daemon_configured())
+		snprintf(r->line, sizeof(r->line),
+			 "mpnic is configured, but its module is not loaded and could not be");
+	else if (!err && !configured_absent(all, name, r->line, sizeof(r->line)) && !all.count &&
+		 daemon_configured())
+		snprintf(r->line, sizeof(r->line), "mpnic is configured, but there is no device");
+	free(all.dev);
+	return r->line[0];
+}
+
 static int run_check(const struct call *call)
 {
 	int min_planes = (int)opt_uint(call, "min-planes", 1, MPNIC_MAX_PLANES, 0);
-	struct devices all = devices_named(call->argv[0]);
 	struct json_object *doc, *devices = NULL;
 	bool daemon_missing = false;
 	static struct diagnosis d;
 	struct result host = {};
 	struct survey *surveys;
+	struct devices all;
 
-	if (!all.count && daemon_configured())
-		return report(HEALTH_CRITICAL, "mpnic is configured, but there is no device", NULL);
+	if (lacks_device(call->argv[0], &host))
+		return report(HEALTH_CRITICAL, host.line, NULL);
+	all = devices_named(call->argv[0]);
 	if (!all.count)
 		return report(HEALTH_UNKNOWN, "there is no mpnic device", NULL);
 	surveys = survey_run(all, NULL);
