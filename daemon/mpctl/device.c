@@ -5,6 +5,7 @@
 
 #include "lib/key.h"
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/emit.h"
 #include "mpctl/findings.h"
 #include "mpctl/lookup.h"
@@ -131,6 +132,7 @@ static int run_delete(const struct call *call)
 {
 	const struct mpnic_dev *dev = device_named(call->argv[0]);
 	const struct rdma_link *soft = rdma_link_of(roce_links(), dev->ifindex);
+	const struct config *config = configured(dev);
 
 	/* Its ifindex may be another interface's here. */
 	if (dev->moved && (device_ports_here(dev) || if_nametoindex(dev->ifname) != dev->ifindex))
@@ -139,6 +141,9 @@ static int run_delete(const struct call *call)
 	if (soft)
 		roce_must_be_unused(soft);
 	or_die(mpnic_delete(client(), dev->ifindex), "cannot delete %s", dev->ifname);
+	if (config && config->n_ports)
+		warning("mpnicd will create %s again; to prevent that, remove %s and reload it first",
+			config->name, config->path);
 	if (json_output) {
 		struct json_object *doc = emit_document();
 
@@ -165,6 +170,7 @@ static int run_set(const struct call *call)
 		.host_bits = opt_text(call, "host-bits") ? &host_bits : NULL,
 		.name = opt_name(call),
 	};
+	const struct config *config;
 	struct mpnic_dev *dev;
 
 	if (opt_text(call, "no-key")) {
@@ -176,6 +182,12 @@ static int run_set(const struct call *call)
 		die(EXIT_USAGE, "nothing to set; give --key-file, --no-key, --host-bits or --name");
 	dev = device_named(call->argv[0]);
 	or_die(mpnic_dev_set(client(), dev->id, &change), "cannot change %s", dev->ifname);
+	config = configured(dev);
+	if (config && change.key && (config->n_ports || config->key_file[0]))
+		configured_warn(config, "reset the key at its next reload or start", "KeyFile=");
+	if (config && change.host_bits && (config->n_ports || config->host_bits))
+		configured_warn(config, "reset the host bits at its next reload or start",
+				"HostBits=");
 	return status_changed(dev);
 }
 

@@ -94,6 +94,18 @@ static bool explained(const struct exam *e, int plane)
 	return false;
 }
 
+/* On a device that has a file, a reload may undo "mpctl set". */
+static void fix_key(struct finding *f, const struct mpnic_dev *dev, const char *first)
+{
+	const struct config *config = configured(dev);
+
+	if (config)
+		finding_fix(f, "%s set KeyFile= in %s, then run: systemctl reload mpnicd", first,
+			    config->path);
+	else
+		finding_fix(f, "%s run: mpctl set %s --key-file FILE", first, dev->ifname);
+}
+
 static void examine_device(const struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
@@ -110,9 +122,8 @@ static void examine_device(const struct exam *e)
 	if (!dev->has_key) {
 		f = finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
 				"the key is empty, so anyone who can send UDP on a plane can pose as a peer");
-		finding_fix(f,
-			    "put the output of 'openssl rand -hex 16' in a file of mode 600, and on every host run: mpctl set %s --key-file FILE",
-			    dev->ifname);
+		fix_key(f, dev,
+			"put the output of 'openssl rand -hex 16' in a file of mode 600, and on every host");
 	}
 }
 
@@ -166,13 +177,14 @@ static void examine_strangers(const struct exam *e)
 					"port %s has heard packets of fabric id %u, and this device has %u",
 					wrong_fabric->port_name, wrong_fabric->foreign_fabric_id,
 					dev->fabric_id),
+			    "%s", configured(dev) ?
+			    "give every host the same FabricId=, reload mpnicd, and delete the device to have it made anew" :
 			    "make the device with the same --fabric-id on every host");
 	if (wrong_key) {
 		f = finding_add(e->findings, "key", severity, dev, wrong_key,
 				"port %s has heard packets under another key than this device's%s",
 				wrong_key->port_name, dev->has_key ? "" : ", which is empty");
-		finding_fix(f, "with one file for all hosts, run: mpctl set %s --key-file FILE",
-			    dev->ifname);
+		fix_key(f, dev, "with one file for all hosts,");
 	}
 }
 
@@ -300,6 +312,8 @@ static int run_doctor(const struct call *call)
 	else if (!err && !count && !call->argc)
 		finding_fix(finding_add(&findings, "device", SEVERITY_ERROR, NULL, NULL,
 					"there is no mpnic device"),
+			    "%s", daemon_configured() ?
+			    "see why mpnicd makes none: journalctl -u mpnicd" :
 			    "mpctl create mp0 PORT...");
 	else
 		examine_devices(devices_needed(call->argv[0]), &findings);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/findings.h"
 #include "mpctl/lookup.h"
 #include "mpctl/output.h"
@@ -82,9 +83,12 @@ static int run_plane_del(const struct call *call)
 {
 	struct mpnic_dev *dev = device_named(call->argv[0]);
 	const struct mpnic_plane *plane = plane_named(dev, call->argv[1]);
+	const struct config *config = configured(dev);
 
 	plane_or_die(mpnic_plane_del(client(), dev->id, plane->index, opt_text(call, "force")),
 		     "remove", dev, plane);
+	if (config && config->n_ports)
+		configured_warn(config, "attach the file's ports again", "Ports=");
 	return status_changed(dev);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/emit.h"
 #include "mpctl/lookup.h"
 #include "mpctl/output.h"
@@ -76,11 +77,14 @@ static int run_del(const struct call *call)
 {
 	const struct mpnic_dev *dev = device_named(call->argv[0]);
 	const struct rdma_link *link = soft_link(dev);
+	const struct config *config = configured(dev);
 
 	if (!link)
 		die(EXIT_NOT_FOUND, "%s has no RDMA device", dev->ifname);
 	roce_must_be_unused(link);
 	or_die(rdma_soft_del(client(), link), "cannot remove the RDMA device %s", link->name);
+	if (config && config->soft_roce)
+		configured_warn(config, "add the RDMA device again", "SoftRoCE=");
 	return changed(dev, NULL);
 }
 
