@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/names.h"
+#include "lib/published.h"
 #include "mpctl/lookup.h"
 #include "mpctl/module.h"
 #include "mpctl/output.h"
@@ -54,11 +55,24 @@ static struct devices devices_all(void)
 	return known;
 }
 
+/* Alerts and logs use it, whatever a container has renamed the device to. */
+static struct mpnic_dev *daemon_name_match(struct devices all, const char *name)
+{
+	struct mpnic_identity identity;
+
+	for_each_device(dev, all) {
+		if (mpnic_published_identity(dev, &identity) && identity.live &&
+		    !strcmp(identity.name, name))
+			return dev;
+	}
+	return NULL;
+}
+
 /* Devices that were moved away may share a name; one that stayed wins. */
 static struct mpnic_dev *device_match(const char *name)
 {
 	struct devices all = devices_all();
-	struct mpnic_dev *found = NULL, *other = NULL;
+	struct mpnic_dev *found = NULL, *other = NULL, *named;
 	uint64_t id;
 
 	for_each_device(dev, all) {
@@ -72,10 +86,11 @@ static struct mpnic_dev *device_match(const char *name)
 		other = found;
 		found = dev;
 	}
-	if (other)
+	named = found && !other ? found : daemon_name_match(all, name);
+	if (other && !named)
 		die(EXIT_USAGE, "devices in several namespaces are called %s; say id:%u or id:%u",
 		    name, other->id, found->id);
-	return found;
+	return named;
 }
 
 static noreturn void device_unknown(const char *name)

@@ -27,7 +27,7 @@ struct view {
 	struct roce_view roce;
 };
 
-struct capacity status_capacity(const struct mpnic_dev *dev)
+struct capacity status_capacity(const struct mpnic_dev *dev, uint32_t missing)
 {
 	struct capacity c = {};
 	uint32_t fastest = 0;
@@ -45,12 +45,14 @@ struct capacity status_capacity(const struct mpnic_dev *dev)
 			c.left += plane->speed ? plane->speed : fastest;
 		}
 	}
+	c.planes += __builtin_popcount(missing);
+	c.total += (uint64_t)fastest * __builtin_popcount(missing);
 	return c;
 }
 
-void status_summary(const struct mpnic_dev *dev, char *buf, size_t size)
+void status_summary(const struct mpnic_dev *dev, uint32_t missing, char *buf, size_t size)
 {
-	struct capacity c = status_capacity(dev);
+	struct capacity c = status_capacity(dev, missing);
 
 	snprintf(buf, size, "%u of %u plane%s up", c.planes_up, c.planes, plural(c.planes));
 	if (c.total)
@@ -184,7 +186,8 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 static void device_json(struct json_object *obj, const struct view *v)
 {
 	const struct mpnic_dev *dev = v->dev;
-	struct capacity c = status_capacity(dev);
+	uint32_t missing = v->diagnosis.plane_mask & ~dev->plane_mask;
+	struct capacity c = status_capacity(dev, missing);
 	struct json_object *planes;
 
 	emit_uint(obj, "id", dev->id);
@@ -210,7 +213,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	emit_flag(obj, "share_live", v->live);
 	emit_flag(obj, "daemon", !v->diagnosis.daemon);
 	emit_text(obj, "soft_roce", v->roce.soft[0] ? v->roce.soft : NULL);
-	emit_planes(obj, "missing_planes", v->diagnosis.plane_mask & ~dev->plane_mask);
+	emit_planes(obj, "missing_planes", missing);
 	planes = emit_list(obj, "planes");
 	for_each_plane(i, dev->plane_mask)
 		plane_json(emit_child(planes, NULL), v, &dev->planes[i]);
@@ -238,10 +241,11 @@ static void plane_row(struct table *t, const struct view *v, const struct mpnic_
 static void device_text(const struct view *v)
 {
 	const struct mpnic_dev *dev = v->dev;
+	uint32_t missing = v->diagnosis.plane_mask & ~dev->plane_mask;
 	char summary[128];
 	struct table t;
 
-	status_summary(dev, summary, sizeof(summary));
+	status_summary(dev, missing, summary, sizeof(summary));
 	put(COLOUR_BOLD, "%s", dev->ifname);
 	if (dev->moved)
 		put(COLOUR_NONE, " (id:%u, moved)", dev->id);
@@ -251,7 +255,7 @@ static void device_text(const struct view *v)
 	for_each_plane(i, dev->plane_mask)
 		plane_row(&t, v, &dev->planes[i]);
 	table_end(&t);
-	for_each_plane(i, v->diagnosis.plane_mask & ~dev->plane_mask)
+	for_each_plane(i, missing)
 		say("Plane %u is configured, but its port is missing.", i);
 	roce_text(dev, &v->roce, false);
 	if (!dev->running)

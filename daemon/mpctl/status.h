@@ -21,9 +21,10 @@ struct capacity {
 	uint64_t left;
 };
 
-struct capacity status_capacity(const struct mpnic_dev *dev);
+/* missing, here and below, is the configured planes that lack their port. */
+struct capacity status_capacity(const struct mpnic_dev *dev, uint32_t missing);
 /* "3 of 4 planes up, 1200 of 1600 Gbit/s" */
-void status_summary(const struct mpnic_dev *dev, char *buf, size_t size);
+void status_summary(const struct mpnic_dev *dev, uint32_t missing, char *buf, size_t size);
 /* Why a plane is not simply up; may be empty. The verdict may be NULL. */
 void status_reason(const struct mpnic_plane *plane, const struct mpnic_verdict *v, char *buf,
 		   size_t size);

@@ -14,6 +14,7 @@
 #include "lib/names.h"
 #include "lib/text.h"
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/lookup.h"
 #include "mpctl/monitor.h"
 #include "mpctl/output.h"
@@ -227,7 +228,7 @@ static void draw_screen(const struct top *t)
 		tx += t->tx[i];
 		rx += t->rx[i];
 	}
-	status_summary(&t->dev, summary, sizeof(summary));
+	status_summary(&t->dev, configured_missing_planes(&t->dev), summary, sizeof(summary));
 	draw(0, 0, COLS, COLOUR_BOLD, "%s: %s; out %s, in %s", t->dev.ifname,
 	     t->dev.running ? summary : "down", format_rate(tx).s, format_rate(rx).s);
 	y = draw_planes(t, 1);

@@ -7,6 +7,7 @@
 #include "lib/names.h"
 #include "lib/published.h"
 #include "mpctl/commands.h"
+#include "mpctl/configured.h"
 #include "mpctl/discover.h"
 #include "mpctl/emit.h"
 #include "mpctl/output.h"
@@ -229,6 +230,8 @@ static uint32_t find_subject(struct devices *all, const char *name, struct mpnic
 		if (all->count > 1)
 			die(EXIT_USAGE, "there are %zu devices; name one, as in: mpctl why %s %s",
 			    all->count, all->dev->ifname, name);
+		if (number < MPNIC_MAX_PLANES && configured_missing_planes(all->dev) & BIT(number))
+			return BIT(number);
 		return BIT(plane_named(all->dev, name)->index);
 	}
 	for_each_device(dev, *all) {

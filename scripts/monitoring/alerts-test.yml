@@ -12,6 +12,14 @@ tests:
         values: 1x34
       - series: mpnic_plane_state{instance="a",device="mp0",plane="2",state="drained"}
         values: 1x34
+    alert_rule_test:
+      - alertname: MpnicPlaneFault
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: mp0, plane: "1"}
+            exp_annotations:
+              summary: mp0 plane 1 on a is faulty
+              description: "`mpctl why mp0 1` on that host names the culprit."
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 3m

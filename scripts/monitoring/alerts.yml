@@ -25,7 +25,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.device }} plane {{ $labels.plane }} on {{ $labels.instance }} is faulty"
-          description: "`mpctl why {{ $labels.plane }}` on that host names the culprit."
+          description: "`mpctl why {{ $labels.device }} {{ $labels.plane }}` on that host names the culprit."
 
       - alert: MpnicFabricFault
         expr: count by (job, device, plane) (mpnic_plane_verdict{blame="fabric"} == 1) >= 2
