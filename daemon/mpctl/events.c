@@ -22,6 +22,7 @@
 struct history {
 	const char *ifname;	/* NULL for all */
 	uint64_t since_ms;
+	bool from_kernel;	/* whose messages, unlike the daemon's, name no device */
 	FILE *file;
 	char line[LINE_MAX_BYTES];
 	size_t used;		/* of a line that the daemon is still writing */
@@ -74,8 +75,10 @@ static void show(const struct history *h, struct json_object *record)
 	if (time_ms < h->since_ms || (h->ifname && ifname[0] && strcmp(ifname, h->ifname) != 0))
 		return;
 	if (!json_output) {
-		put(COLOUR_NONE, "%s.%03u %s%s", format_time(time_ms / 1000).s,
-		    (unsigned int)(time_ms % 1000), ifname, ifname[0] ? " " : "");
+		put(COLOUR_NONE, "%s.%03u ", format_time(time_ms / 1000).s,
+		    (unsigned int)(time_ms % 1000));
+		if (h->from_kernel)
+			put(COLOUR_NONE, "%s ", ifname);
 		put(priority <= LOG_ERR ? COLOUR_BAD : priority == LOG_WARNING ? COLOUR_WARN :
 		    COLOUR_NONE, "%s", json_text(record, "message"));
 		putchar('\n');
@@ -230,12 +233,13 @@ static int by_time(const void *a, const void *b)
 	return (ta > tb) - (ta < tb);
 }
 
-static int without_daemon(struct history *h, bool follow)
+static int without_daemon(struct history *h, const char *name, bool follow)
 {
-	struct devices all = devices_named(h->ifname);
+	struct devices all = devices_named(name);
 	struct changes c = { .records = must(json_object_new_array()) };
 
 	warning("mpnicd keeps the history and has not run; these are the paths' latest changes");
+	h->from_kernel = true;
 	for_each_device(dev, all) {
 		c.dev = dev;
 		peers_walk(dev, add_changes, &c);
@@ -249,14 +253,19 @@ static int without_daemon(struct history *h, bool follow)
 
 static int run_events(const struct call *call)
 {
+	static struct mpnic_identity identity;
 	static struct history h;
 
 	h.since_ms = opt_since(call);
-	h.ifname = call->argc ? device_named(call->argv[0])->ifname : NULL;
+	if (call->argc) {
+		const struct mpnic_dev *dev = device_named(call->argv[0]);
+
+		h.ifname = mpnic_published_identity(dev, &identity) ? identity.name : dev->ifname;
+	}
 	h.file = open_history(MPNIC_OLD_HISTORY_FILE);
 	catch_up(&h);
 	if (!h.file)
-		return without_daemon(&h, opt_text(call, "follow"));
+		return without_daemon(&h, call->argv[0], opt_text(call, "follow"));
 	while (opt_text(call, "follow") && !fflush(stdout)) {
 		sleep_ms(FOLLOW_POLL_MS);
 		catch_up(&h);

@@ -119,10 +119,10 @@ check "completion: options" completes '--reason' drain mp0 --r
 check "completion: ports" completes lo create mp0 lo
 
 event='{"version":1,"kind":"plane","priority":4,"ifname":"mp0","time_ms"'
-echo "$event:1000,\"message\":\"old\"}" >history.1.jsonl
-printf '%s\n' "$event:86400500,\"message\":\"new\\u001b\"}" 'junk' "$event" >history.jsonl
+echo "$event:1000,\"message\":\"mp0 old\"}" >history.1.jsonl
+printf '%s\n' "$event:86400500,\"message\":\"mp0 new\\u001b\"}" 'junk' "$event" >history.jsonl
 truncate -s -1 history.jsonl
-check "events reads both files, and steps over damage" \
+check "events reads both files, names the device once, and steps over damage" \
 	says 0 $'^1970-01-01 00:00:01.000 mp0 old\n1970-01-02 00:00:00.500 mp0 new\\\\x1b\n[^\n]*damaged[^\n]*$' events
 check "events --since takes a date" says 0 '^1970-01-02' events --since 1970-01-02
 check "and refuses an ambiguous one" says 2 "not '01/02/1970'" events --since 01/02/1970
