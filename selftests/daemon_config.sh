@@ -22,7 +22,7 @@ planes_are()
 	json_from on "$1" mpctl status mp0 -j 2>/dev/null || return
 	for ((i = 0; i < 32; i++)); do
 		set -- "$1" "$2" "devices.0.planes.$i"
-		[[ -v JSON[$3.state] ]] && got+="${JSON[$3.index]}=${JSON[$3.port_name]}:${JSON[$3.state]} "
+		[[ -v JSON[$3.state] ]] && got+="${JSON[$3.plane]}=${JSON[$3.port_name]}:${JSON[$3.state]} "
 	done
 	[[ $got == "$2 " ]]
 }

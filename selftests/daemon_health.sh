@@ -68,7 +68,7 @@ fault blackhole plane=1 to=all
 check "a black hole at a port: its host blames it" eventually verdict_is 2 0 local-port no-answer
 check "the others blame that peer" eventually verdict_is 1 0 peer-port
 check "and keep the plane at full weight" \
-	eventually publishes 1 '"plane":0,"port":"p0","state":"up","weight":1000'
+	eventually publishes 1 '"plane":0,"port_name":"p0","state":"up","weight":1000'
 check "a black hole in a switch is the fabric's" eventually verdict_is 3 1 fabric
 check "mpctl shows the daemon's verdict" matches "$(as_host 2 on 2 mpctl why 0)" "host's port p0"
 heal blackhole plane=0 to=2

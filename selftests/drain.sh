@@ -7,7 +7,7 @@
 
 remembers_why()
 {
-	plane_of 1 2 drain_note && equal "$VALUE" "new optics"
+	plane_of 1 2 drain_reason && equal "$VALUE" "new optics"
 }
 
 reported()

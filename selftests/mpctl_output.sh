@@ -33,7 +33,7 @@ follows_kernel()
 {
 	spawn 1 mpctl -j events --follow &>"$TMP/kernel"
 	soon has_text "$TMP/kernel" 'waiting for events' && heal blackhole &&
-		soon has_text "$TMP/kernel" '"plane":1,"port_name":"p1","peer":"h2","message":"plane 1 (p1) to h2: up"'
+		soon has_text "$TMP/kernel" '"plane":1,"port_name":"p1","peer":"h2","blame":null,"symptom":null,"message":"plane 1 (p1) to h2: up"'
 }
 
 follows()
@@ -87,7 +87,7 @@ check "completion offers planes and ports" says 1 0 $'\n3\np3$' --complete drain
 on 2 mpctl set mp0 --name "$HOSTILE"
 on 1 mpctl drain mp0 2 --reason "$HOSTILE"
 check "a reason stays text in a terminal" says 1 0 'drained .* by root: a\\x1b\[2J\\x0a"b\\xc2\\x9b\\xff' status
-check "and in JSON" says 1 0 '"drain_note":"a\\u001b\[2J\\n\\"b\\u009b\\\\xff"' status -j
+check "and in JSON" says 1 0 '"drain_reason":"a\\u001b\[2J\\n\\"b\\u009b\\\\xff"' status -j
 check "a peer's name stays text" soon says 1 0 $'\n''a\\x1b\[2J\\x0a"b' peers
 check "a pipe gets no colour" never_said $'\e'
 check "why says who drained a plane and how to end it" says 1 0 'Drained by root.*Since: .*undrain mp0 2' why p2

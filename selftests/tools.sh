@@ -93,7 +93,7 @@ check "status is aligned" aligned "$(on 1 mpctl status)" '^ *[0-3] +[a-z]+[0-3] 
 json_from on 1 mpctl -j status
 check "status -j describes the device and its planes" json_has \
 	devices.0.{ifname=mp0,fabric_id=4660,mtu=8898,planes.{0..3}.state=up} \
-	devices.0.planes.2.{index=2,port_name=longer2}
+	devices.0.planes.2.{plane=2,port_name=longer2}
 check "peers shows state, round trip, window, loss and repairs" \
 	matches "$(on 1 mpctl peers | tr '[:upper:]' '[:lower:]')" 'state.*rtt.*window.*loss.*repairs'
 check "peers is aligned" aligned "$(on 1 mpctl peers)" '^h2 +[0-3] +up +[^ ]+ +[^ ]+ '

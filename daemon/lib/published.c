@@ -31,7 +31,8 @@ struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v)
 	json_add_text(o, "direction", mpnic_direction_name(v->direction));
 	json_add_number(o, "tested", v->tested);
 	json_add_number(o, "affected", v->affected);
-	json_add_number(o, "loss_ppm", v->loss_ppm);
+	json_object_object_add(o, "loss_ppm",
+			       v->loss_ppm ? json_object_new_int64(v->loss_ppm) : NULL);
 	blamed = json_add_array(o, "blamed");
 	for (unsigned int i = 0; i < v->n_blamed; i++) {
 		struct json_object *peer = json_append_object(blamed);

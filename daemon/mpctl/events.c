@@ -91,8 +91,10 @@ static void show(const struct history *h, struct json_object *record)
 	emit_text(doc, "ifname", text_if(record, "ifname"));
 	emit_uint_if(doc, "plane", json_member(record, "plane", json_type_int),
 		     json_number(record, "plane"));
-	emit_text(doc, "port_name", text_if(record, "port"));
+	emit_text(doc, "port_name", text_if(record, "port_name"));
 	emit_text(doc, "peer", text_if(record, "peer"));
+	emit_text(doc, "blame", text_if(record, "blame"));
+	emit_text(doc, "symptom", text_if(record, "symptom"));
 	emit_text(doc, "message", text_if(record, "message"));
 	emit_print(doc);
 }
@@ -174,7 +176,7 @@ static void record_event(struct json_object *record, const struct mpnic_event *e
 		emit_text(record, "peer", format_peer(event->name, &event->node).s);
 	if (event->cmd != MPNIC_CMD_PEER_NTF) {
 		emit_uint(record, "plane", event->plane);
-		emit_text(record, "port", event->port_name);
+		emit_text(record, "port_name", event->port_name);
 	}
 }
 

@@ -101,10 +101,10 @@ static enum cell classify(struct json_object *plane, struct json_object *verdict
 static void add_plane(struct row *row, struct json_object *plane)
 {
 	struct json_object *verdict = json_member(plane, "verdict", json_type_object);
-	uint64_t i = json_number(plane, "index");
+	uint64_t i = json_number(plane, "plane");
 	const char *reason = json_text(plane, "reason");
 
-	if (i >= MPNIC_MAX_PLANES || !json_member(plane, "index", json_type_int) ||
+	if (i >= MPNIC_MAX_PLANES || !json_member(plane, "plane", json_type_int) ||
 	    !json_text(plane, "state")[0]) {
 		str_copy(row->problem, "its status has a plane without a number or a state",
 			 sizeof(row->problem));

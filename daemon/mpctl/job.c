@@ -67,7 +67,7 @@ static void read_plane(struct job_host *h, struct json_object *plane)
 {
 	struct json_object *verdict = json_member(plane, "verdict", json_type_object);
 	struct json_object *rdma = json_member(plane, "rdma", json_type_object);
-	uint64_t index = json_number(plane, "index");
+	uint64_t index = json_number(plane, "plane");
 	struct job_port *port;
 
 	if (index >= MPNIC_MAX_PLANES || (h->plane_mask & BIT(index)))

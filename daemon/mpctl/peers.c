@@ -28,10 +28,10 @@ static void path_json(struct json_object *obj, const struct mpnic_dev *dev,
 	emit_uint(obj, "changed_ms", p->changed_ms);
 	emit_uint_if(obj, "answered_ms", p->answered_ms != MPNIC_NEVER, p->answered_ms);
 	emit_uint_if(obj, "rx_idle_ms", p->rx_idle_ms != MPNIC_NEVER, p->rx_idle_ms);
-	emit_uint(obj, "rtt_ns", p->rtt_ns);
+	emit_uint_if(obj, "rtt_ns", p->rtt_ns, p->rtt_ns);
 	emit_uint(obj, "window", p->window);
 	emit_uint(obj, "in_flight", p->in_flight);
-	emit_uint(obj, "loss_ppm", p->loss_ppm);
+	emit_uint_if(obj, "loss_ppm", p->tx_segments, p->loss_ppm);
 	emit_uint(obj, "tx_segments", p->tx_segments);
 	emit_uint(obj, "rx_segments", p->rx_segments);
 	emit_uint(obj, "lost", p->lost);

@@ -110,7 +110,7 @@ static void device_json(struct json_object *obj, const struct mpnic_dev *dev,
 	for_each_plane(i, dev->plane_mask) {
 		struct json_object *plane = emit_child(planes, NULL);
 
-		emit_uint(plane, "index", i);
+		emit_uint(plane, "plane", i);
 		emit_text(plane, "port_name", dev->planes[i].port_name);
 		roce_json(plane, view, &dev->planes[i]);
 	}

@@ -147,8 +147,8 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 	const struct mpnic_verdict *verdict = &v->diagnosis.verdicts[p->index];
 	struct json_object *addresses;
 
-	emit_uint(obj, "index", p->index);
-	emit_uint(obj, "port", p->port);
+	emit_uint(obj, "plane", p->index);
+	emit_uint(obj, "port_ifindex", p->port);
 	emit_text(obj, "port_name", p->port_name);
 	emit_text(obj, "state", mpnic_state_name(p->state));
 	emit_text(obj, "reason", mpnic_reason_name(p->reason));
@@ -158,17 +158,17 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 	for (unsigned int i = 0; i < p->n_addresses; i++)
 		emit_addr(addresses, NULL, &p->addresses[i]);
 	emit_flag(obj, "drain", p->drain);
-	emit_text(obj, "drain_note", p->drain ? p->drain_note : NULL);
+	emit_text(obj, "drain_reason", p->drain ? p->drain_note : NULL);
 	emit_text(obj, "drain_user", p->drain ? p->drain_user : NULL);
 	emit_uint_if(obj, "drain_time", p->drain, p->drain_time);
 	emit_uint(obj, "weight", p->weight);
 	emit_uint(obj, "hold_ms", p->hold_ms);
-	emit_text(obj, "hold_note", p->hold_ms ? p->hold_note : NULL);
+	emit_text(obj, "hold_reason", p->hold_ms ? p->hold_note : NULL);
 	emit_uint(obj, "lease_ms", p->lease_ms);
 	emit_uint(obj, "active_peers", p->active_peers);
 	emit_uint(obj, "failed_peers", p->failed_peers);
 	emit_uint_if(obj, "rtt_ns", p->rtt_ns, p->rtt_ns);
-	emit_uint(obj, "loss_ppm", p->loss_ppm);
+	emit_uint_if(obj, "loss_ppm", p->active_peers, p->loss_ppm);
 	emit_uint(obj, "hears_own", p->hears_own);
 	emit_uint_if(obj, "foreign_fabric_id", p->has_foreign_fabric_id, p->foreign_fabric_id);
 	if (v->share[p->index] < 0)

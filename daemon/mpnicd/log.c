@@ -115,7 +115,7 @@ void log_event(int priority, const struct topic *topic, const char *fmt, ...)
 	add_text(&e, "MPNIC_DEVICE", "ifname", topic->ifname);
 	if (topic->has_plane)
 		add_number(&e, "MPNIC_PLANE", "plane", topic->plane);
-	add_text(&e, "MPNIC_PORT", "port", topic->port);
+	add_text(&e, "MPNIC_PORT", "port_name", topic->port);
 	add_text(&e, "MPNIC_PEER", "peer", topic->peer);
 	if (topic->verdict) {
 		add_text(&e, "MPNIC_BLAME", "blame", mpnic_blame_name(topic->verdict->blame));

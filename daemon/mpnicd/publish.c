@@ -24,7 +24,7 @@ static void add_plane(struct json_object *o, const struct device *d, unsigned in
 	bool present = d->dev.plane_mask & BIT(index);
 
 	json_add_number(o, "plane", index);
-	json_add_text(o, "port", present ? now->port_name : "");
+	json_add_text(o, "port_name", present ? now->port_name : "");
 	json_add_text(o, "state", mpnic_state_name(present ? now->state : MPNIC_STATE_DOWN));
 	json_add_number(o, "weight", present ? d->policy.planes[index].weight : 0);
 	json_add_number(o, "hold_ms", present ? d->policy.planes[index].hold_ms : 0);

@@ -177,7 +177,7 @@ status_is()
 
 plane_of()
 {
-	ask "$1" status && element devices.0.planes index "$2" &&
+	ask "$1" status && element devices.0.planes plane "$2" &&
 		value_at "$ELEMENT.$3"
 }
 

@@ -89,7 +89,7 @@ test_nics()
 	printf '[Device]\nPorts=0000:00:08.0 02:00:00:00:00:09\nFabricId=9\n' >/etc/mpnic/mp1.conf
 	systemctl reload mpnicd
 	check "ports are found by PCI address and by MAC, and weighed by speed" wait_for 30 \
-		publishes '"port":"eth0","state":"[a-z]*","weight":1000,.*"port":"eth1","state":"[a-z]*","weight":250,'
+		publishes '"port_name":"eth0","state":"[a-z]*","weight":1000,.*"port_name":"eth1","state":"[a-z]*","weight":250,'
 	check "the slower port is blamed" wait_for 10 publishes 'Negotiated 100000 Mbit/s'
 	echo Mtu=huge >>/etc/mpnic/mp1.conf
 	check "a bad file fails the reload" not systemctl reload mpnicd

@@ -27,7 +27,7 @@ host()
 	jq -nc --arg host "$1" '{ schema: 1, host: $host, devices: [{
 		ifname: "mp0", running: true, planes: [
 			["mlx5_0", "mlx5_1", "mlx5_10", "mlx5_11"] | to_entries[] | {
-				index: .key, port_name: "p\(.key)", state: "up", verdict: null,
+				plane: .key, port_name: "p\(.key)", state: "up", verdict: null,
 				rdma: { device: .value, port: 1, state: "active", gid_index: 3,
 					probes: { result: "passing", traffic_class: 104 } }
 			}] }] } | .devices[0].planes |= ('"$2"')' >"$file"

@@ -78,7 +78,7 @@ status()
 
 	for state in "${@:2}"; do
 		[[ $state == - ]] ||
-			planes+=",{\"index\":$i,\"port_name\":\"p$i\",\"state\":\"${state%/*}\",\"reason\":\"${state#*/}\"}"
+			planes+=",{\"plane\":$i,\"port_name\":\"p$i\",\"state\":\"${state%/*}\",\"reason\":\"${state#*/}\"}"
 		i=$((i + 1))
 	done
 	echo "{\"schema\":1,\"host\":\"$1\",\"time\":${NOW:-1},\"devices\":[{\"ifname\":\"mp0\",\"running\":true,\"planes\":[${planes#,}]}]}"
@@ -126,6 +126,9 @@ check "events reads both files, names the device once, and steps over damage" \
 	says 0 $'^1970-01-01 00:00:01.000 mp0 old\n1970-01-02 00:00:00.500 mp0 new\\\\x1b\n[^\n]*damaged[^\n]*$' events
 check "events --since takes a date" says 0 '^1970-01-02' events --since 1970-01-02
 check "and refuses an ambiguous one" says 2 "not '01/02/1970'" events --since 01/02/1970
+echo "$event"':1,"port_name":"p1","blame":"fabric","symptom":"loss"}' >history.jsonl
+check "events -j keeps a verdict's port, blame and symptom" \
+	says 0 '"port_name":"p1",.*"blame":"fabric","symptom":"loss"' events -j
 
 TABLE='^HOST  0  1  2  3
 h1    \.  p  \.  d
