@@ -11,11 +11,12 @@
 /* With more hosts than this, the table leaves out the healthy ones. */
 #define SCREENFUL	40
 
-/* From CELL_IMPAIRED on, the host has lost the plane through a fault. */
+/* From CELL_IMPAIRED on, the host has lost the plane, and its own port may be why. */
 enum cell {
 	CELL_UP,
 	CELL_PEER,
 	CELL_DRAINED,
+	CELL_FABRIC,
 	CELL_IMPAIRED,
 	CELL_ISOLATED,
 	CELL_DOWN,
@@ -31,6 +32,7 @@ static const struct {
 	[CELL_UP] = { '.', COLOUR_GOOD, "up" },
 	[CELL_PEER] = { 'p', COLOUR_NONE, "peer-fault" },
 	[CELL_DRAINED] = { 'd', COLOUR_WARN, "drained" },
+	[CELL_FABRIC] = { 'F', COLOUR_BAD, "fabric-fault" },
 	[CELL_IMPAIRED] = { '!', COLOUR_WARN, "impaired" },
 	[CELL_ISOLATED] = { 'I', COLOUR_BAD, "isolated" },
 	[CELL_DOWN] = { 'X', COLOUR_BAD, "down" },
@@ -44,6 +46,7 @@ struct row {
 	char node[MPNIC_NODE_STRLEN];
 	char problem[200];	/* why there are no cells */
 	int64_t time;
+	size_t group;
 	uint32_t planes;
 	uint32_t bad;
 	struct {
@@ -53,7 +56,19 @@ struct row {
 	} plane[MPNIC_MAX_PLANES];
 };
 
+/* Devices that should have the same planes: those of one name, if a host has several. */
+struct group {
+	const char *ifname;
+	size_t answered;
+	struct {
+		size_t having, bad, fabric;
+	} plane[MPNIC_MAX_PLANES];
+	uint32_t bad_planes;
+};
+
 struct fleet {
+	struct group *groups;
+	size_t n_groups;
 	struct row *rows;
 	size_t count;
 	size_t answered;
@@ -83,10 +98,12 @@ static enum cell classify(struct json_object *plane, struct json_object *verdict
 	const char *state = json_text(plane, "state"), *blame = json_text(verdict, "blame");
 	const char *symptom = json_text(verdict, "symptom");
 
-	if (!strcmp(state, "down"))
-		return CELL_DOWN;
 	if (!strcmp(state, "drained"))
 		return CELL_DRAINED;
+	if (!strcmp(blame, "fabric"))
+		return CELL_FABRIC;
+	if (!strcmp(state, "down"))
+		return CELL_DOWN;
 	if (!strcmp(blame, "peer-port") || !strncmp(json_text(plane, "reason"), "peer-", 5))
 		return json_number(plane, "hold_ms") ? CELL_ISOLATED : CELL_PEER;
 	if (strcmp(state, "up") != 0)
@@ -118,6 +135,14 @@ static void add_plane(struct row *row, struct json_object *plane)
 	str_copy(row->plane[i].reason, reason, sizeof(row->plane[i].reason));
 }
 
+static void add_missing(struct row *row, uint64_t plane)
+{
+	if (plane >= MPNIC_MAX_PLANES || row->planes & BIT(plane))
+		return;
+	row->planes |= BIT(plane);
+	row->plane[plane].cell = CELL_MISSING;
+}
+
 static void add_status(const char *host, struct json_object *doc, void *fleet)
 {
 	struct json_object *dev, *plane;
@@ -133,6 +158,8 @@ static void add_status(const char *host, struct json_object *doc, void *fleet)
 		row->time = json_number(doc, "time");
 		for (size_t i = 0; (plane = json_element(dev, "planes", i)); i++)
 			add_plane(row, plane);
+		for (size_t i = 0; (plane = json_element(dev, "missing_planes", i)); i++)
+			add_missing(row, json_object_get_int64(plane));
 		if (!json_object_get_boolean(json_member(dev, "running", json_type_boolean)))
 			str_copy(row->problem, "its device is down", sizeof(row->problem));
 	}
@@ -151,10 +178,10 @@ static int by_name_and_age(const void *pa, const void *pb)
 	return by_identity(a, b) ?: (a->time < b->time) - (a->time > b->time);
 }
 
-/* Keeps the newest status of each device, and marks the planes that most others have. */
+/* Keeps the newest status of each device. */
 static void merge(struct fleet *f)
 {
-	size_t having[MPNIC_MAX_PLANES] = {}, kept = 0;
+	size_t kept = 0;
 
 	if (!f->rows)
 		return;
@@ -168,56 +195,84 @@ static void merge(struct fleet *f)
 		}
 		f->several_devices |= kept && !strcmp(f->rows[kept - 1].host, row->host);
 		f->answered += !row->problem[0];
-		for_each_plane(i, row->problem[0] ? 0 : row->planes)
-			having[i]++;
 		f->planes |= row->planes;
 		f->rows[kept++] = *row;
 	}
 	f->count = kept;
+}
+
+static struct group *join_group(struct fleet *f, struct row *row)
+{
+	const char *ifname = f->several_devices ? row->ifname : "";
+
+	while (row->group < f->n_groups && strcmp(f->groups[row->group].ifname, ifname))
+		row->group++;
+	if (row->group == f->n_groups) {
+		f->groups = grow(f->groups, f->n_groups, sizeof(*f->groups));
+		f->groups[f->n_groups++].ifname = ifname;
+	}
+	return &f->groups[row->group];
+}
+
+/* Marks as missing the planes that most others of a group have, and counts the faults. */
+static void tally(struct fleet *f)
+{
 	for (struct row *row = f->rows; row < f->rows + f->count; row++) {
+		struct group *g = join_group(f, row);
+
+		g->answered += !row->problem[0];
+		for_each_plane(i, row->problem[0] ? 0 : row->planes)
+			g->plane[i].having++;
+	}
+	for (struct row *row = f->rows; row < f->rows + f->count; row++) {
+		struct group *g = &f->groups[row->group];
+
 		for_each_plane(i, row->problem[0] ? 0 : f->planes) {
-			if (!(row->planes & BIT(i)) && 2 * having[i] >= f->answered) {
-				row->planes |= BIT(i);
-				row->plane[i].cell = CELL_MISSING;
+			if (!(row->planes & BIT(i)) && 2 * g->plane[i].having >= g->answered) {
+				add_missing(row, i);
+				g->plane[i].having++;
 			}
 			row->bad |= row->plane[i].cell >= CELL_IMPAIRED ? BIT(i) : 0;
+			g->plane[i].bad += row->plane[i].cell >= CELL_IMPAIRED;
+			g->plane[i].fabric += row->plane[i].cell == CELL_FABRIC;
 		}
 	}
 }
 
-static void add_fault(struct fleet *f, const char *kind, const struct row *row, int plane,
-		      const char *message)
+static void add_fault(struct fleet *f, const char *kind, const char *ifname, const struct row *row,
+		      int plane, const char *message)
 {
 	struct json_object *obj = emit_child(f->faults, NULL);
 
 	emit_text(obj, "kind", kind);
 	emit_text(obj, "host", row ? row->host : NULL);
+	emit_text(obj, "ifname", ifname[0] ? ifname : NULL);
 	emit_uint_if(obj, "plane", plane >= 0, plane);
 	emit_text(obj, "port_name", row && plane >= 0 ? row->plane[plane].port : NULL);
 	emit_text(obj, "message", message);
 }
 
-/* A plane is bad if most hosts have lost it. */
-static uint32_t find_bad_planes(struct fleet *f)
+/* A plane is bad if most hosts have lost it, or if any has traced a fault to its fabric. */
+static void find_bad_planes(struct fleet *f, struct group *g)
 {
-	uint32_t planes = 0;
-	char message[128];
+	char message[192];
 
 	for_each_plane(i, f->planes) {
-		size_t bad = 0, having = 0;
+		size_t bad = g->plane[i].bad, fabric = g->plane[i].fabric;
+		size_t having = g->plane[i].having;
 
-		for (const struct row *row = f->rows; row < f->rows + f->count; row++) {
-			having += !row->problem[0] && (row->planes & BIT(i));
-			bad += !!(row->bad & BIT(i));
-		}
-		if (bad < 2 || 2 * bad <= having)
+		if (bad >= 2 && 2 * (bad + fabric) > having)
+			g->bad_planes |= BIT(i);
+		else if (!fabric)
 			continue;
-		planes |= BIT(i);
-		snprintf(message, sizeof(message), "plane %u is bad on %zu of %zu hosts", i, bad,
-			 having);
-		add_fault(f, "plane", NULL, (int)i, message);
+		if (g->bad_planes & BIT(i))
+			snprintf(message, sizeof(message), "plane %u is bad on %zu of %zu hosts", i,
+				 bad + fabric, having);
+		else
+			snprintf(message, sizeof(message),
+				 "%zu of %zu hosts blame the fabric of plane %u", fabric, having, i);
+		add_fault(f, "plane", g->ifname, NULL, (int)i, message);
 	}
-	return planes;
 }
 
 static void find_bad_cables(struct fleet *f, const struct row *row, uint32_t planes)
@@ -232,26 +287,28 @@ static void find_bad_cables(struct fleet *f, const struct row *row, uint32_t pla
 			snprintf(message, sizeof(message), "%s port %s, of plane %u, is %s (%s)",
 				 row->host, row->plane[i].port, i, cells[row->plane[i].cell].name,
 				 row->plane[i].reason);
-		add_fault(f, "cable", row, (int)i, message);
+		add_fault(f, "cable", row->ifname, row, (int)i, message);
 	}
 }
 
 static void find_faults(struct fleet *f)
 {
-	uint32_t bad_planes = find_bad_planes(f);
 	char message[512];
 
+	for (size_t n = 0; n < f->n_groups; n++)
+		find_bad_planes(f, &f->groups[n]);
 	for (const struct row *row = f->rows; row < f->rows + f->count; row++) {
+		uint32_t bad_planes = f->groups[row->group].bad_planes;
 		int bad = __builtin_popcount(row->bad & ~bad_planes);
 
 		if (row->problem[0]) {
 			snprintf(message, sizeof(message), "%s: %s", row->host, row->problem);
-			add_fault(f, "host", row, -1, message);
+			add_fault(f, "host", row->ifname, row, -1, message);
 		} else if (bad >= 2 && 2 * bad > __builtin_popcount(row->planes & ~bad_planes)) {
 			snprintf(message, sizeof(message), "%s has lost %d of its %d planes",
 				 row->host, __builtin_popcount(row->bad),
 				 __builtin_popcount(row->planes));
-			add_fault(f, "host", row, -1, message);
+			add_fault(f, "host", row->ifname, row, -1, message);
 		} else {
 			find_bad_cables(f, row, row->bad & ~bad_planes);
 		}
@@ -336,6 +393,8 @@ static void print_faults(const struct fleet *f)
 		struct json_object *fault = json_object_array_get_idx(f->faults, i);
 
 		put(COLOUR_BAD, "bad %s:", json_text(fault, "kind"));
+		if (f->several_devices && json_text(fault, "ifname")[0])
+			put(COLOUR_NONE, " %s:", json_text(fault, "ifname"));
 		say(" %s", json_text(fault, "message"));
 	}
 }
@@ -352,6 +411,7 @@ static int run_fleet(const struct call *call)
 	if (!f.planes)
 		die(EXIT_USAGE, "no host's status was found; %s: %s", f.rows->host,
 		    f.rows->problem);
+	tally(&f);
 	find_faults(&f);
 	code = json_object_array_length(f.faults) ? EXIT_FAILED : EXIT_OK;
 	if (json_output) {
@@ -362,6 +422,7 @@ static int run_fleet(const struct call *call)
 		print_faults(&f);
 		json_object_put(doc);
 	}
+	free(f.groups);
 	free(f.rows);
 	return code;
 }

@@ -153,6 +153,29 @@ check "a bad plane and a bad host are told apart" \
 	says 1 $'\n\nbad plane: plane 2 is bad on 5 of 6 hosts\nbad host: h6 has lost 3 of its 4 planes$' fleet input
 NOW=2 status h7 up up up - >newer
 check "a host's newest status counts" says 1 'more than once.*bad cable: h7 has no port for plane 3$' fleet newer healthy
+
+# changed FILTER: four healthy hosts, each as a jq FILTER changes its list of devices.
+changed()
+{
+	head -n 4 healthy | jq -c ".host as \$host | .devices |= ($1)" >input
+}
+
+FABRIC='{blame: "fabric", symptom: "no-answer", tested: 8, affected: 4}'
+changed ".[0].planes[1].verdict = $FABRIC"
+check "a fabric that fails towards some peers is a bad plane" \
+	says 1 $'\n\nbad plane: 4 of 4 hosts blame the fabric of plane 1$' fleet input
+changed "if \$host < \"h3\" then .[0].planes[1].verdict = $FABRIC + {affected: 7} else . end"
+check "a leaf without its uplink is no bad cable" \
+	says 1 $'\n\nbad plane: 2 of 4 hosts blame the fabric of plane 1$' fleet input
+SECOND='. + [.[0] | .ifname = "mp1" | .planes |= .[:1]]'
+changed "$SECOND"
+check "a host's devices may differ in their planes" says 0 'No host, plane or cable is bad' fleet input
+changed "$SECOND"' | .[1].planes[0].state = "down"'
+check "a bad plane is one device's" \
+	says 1 $'\n\nbad plane: mp1: plane 0 is bad on 4 of 4 hosts$' fleet input
+changed '.[0].missing_planes = [4]'
+check "a plane that every host misses is bad" says 1 'plane 4 is bad on 4 of 4 hosts$' fleet input
+
 cat >input <<-END
 	pdsh@login: a1: ssh exited with exit code 255
 	a2: bash: mpctl: command not found
