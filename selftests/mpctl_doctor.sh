@@ -37,7 +37,9 @@ without_module()
 	echo 'install mpnic /bin/false' >/run/modprobe.d/mpctl-doctor.conf
 	rmmod mpnic && refuses "module is not loaded.*fix: run 'modprobe mpnic'" mpctl doctor
 	status=$?
-	rm /run/modprobe.d/mpctl-doctor.conf
+	: >"$MPNIC_CONFIG_DIR/mp0.conf"
+	refuses '^CRITICAL: .*module is not loaded' mpctl check || status=1
+	rm "$MPNIC_CONFIG_DIR/mp0.conf" /run/modprobe.d/mpctl-doctor.conf
 	return "$status"
 }
 
@@ -137,7 +139,7 @@ check "a daemon that is configured and not running" said 'mpnicd has a configura
 rm "$MPNIC_CONFIG_DIR/mp0.conf"
 
 fabric_down
-check "a module that cannot be loaded" without_module
+check "a module that cannot be loaded, which is critical if it is configured" without_module
 check "one that can be is loaded by any command" loads_module
 
 tap_done

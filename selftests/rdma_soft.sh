@@ -73,7 +73,10 @@ keeps_busy_device()
 
 removes_device()
 {
-	mpctl rdma del mpnic1 && not test -e /sys/class/infiniband/rxe_mpnic1 &&
+	mkdir "$TMP/etc"
+	printf '[RDMA]\nSoftRoCE=yes\n' >"$TMP/etc/mpnic1.conf"
+	matches "$(MPNIC_CONFIG_DIR=$TMP/etc mpctl rdma del mpnic1 2>&1)" 'change SoftRoCE= in' &&
+		not test -e /sys/class/infiniband/rxe_mpnic1 &&
 		rejects 3 'has no RDMA device' mpctl rdma del mpnic1
 }
 
@@ -97,5 +100,5 @@ done
 check "rping sees no mismatch while each plane fails and heals" rping_survives
 check "a device that is in use is not removed, nor the one under it" keeps_busy_device
 reap
-check "mpctl rdma del removes it" removes_device
+check "mpctl rdma del removes it, and warns if a file asks for it" removes_device
 tap_done

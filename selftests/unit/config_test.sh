@@ -78,6 +78,8 @@ reads "units" 's/120/2 min/'
 reads "long lines" "s/ /$(printf '%5000s' '')/"
 echo "$CLEAN" >mp0.conf
 prints "what is printed reads back" "${CLEAN//\[/\\[}"
+printf '[Device]\nDeriveFrom=IPv6' >mp0.conf
+prints "the family to derive from" '*DeriveFrom=ipv6*'
 printf '[Device]\nPeers=%s' "$(echo 10.1.{0..15}.{0..255})" >mp0.conf
 prints "4,096 peers on a line" '*Peers=10.1.0.0 * 10.1.15.255?\[Policy*'
 echo ' 10.2.0.1' >>mp0.conf
@@ -118,6 +120,7 @@ refuses 'mp0.conf:2: FabricId= takes * to 16777215, not "16777216"' '[Device]\nF
 refuses 'mp0.conf:2: UDPPort= takes *, not "6,089"' '[Device]\nUDPPort=6,089'
 refuses 'mp0.conf:2: Address= takes an address with its prefix*' '[Device]\nAddress=10.0.0.1'
 refuses 'mp0.conf:2: Peers= takes *, not "gpu7"' '[Device]\nPeers=gpu7'
+refuses 'mp0.conf:2: DeriveFrom= takes same, ipv4 or ipv6, not "4"' '[Device]\nDeriveFrom=4'
 refuses 'mp0.conf:2: Rebalance= takes yes or no*' '[Policy]\nRebalance=maybe'
 refuses 'mp0.conf:3: the port x0 is claimed twice; first as x? at *:2' '[Device]\nPorts=x*\nPorts=x0'
 refuses 'mp0.conf:2: a device has at most 32 planes' '[Device]\nPorts=x{0..32}'

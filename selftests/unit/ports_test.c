@@ -69,6 +69,21 @@ static void derives(const char *network, const char *host, unsigned int bits, co
 	check_str(prefix_format(&prefix, text), want, want);
 }
 
+static void test_host_bits(void)
+{
+	static const struct mpnic_dev dev = { .plane_mask = 0x3, .planes[0].port = 10,
+					      .planes[1].port = 12 };
+	struct link_address addresses[] = { { .ifindex = 10 }, { .ifindex = 12 } };
+	struct links links = { .addresses = addresses, .n_addresses = 1 };
+
+	prefix_parse("fd00::5054:ff:fe12:3456/64", &addresses[0].prefix);
+	prefix_parse("10.1.0.9/16", &addresses[1].prefix);
+	check(!ports_first_address(&links, &dev, 4), "IPv6 that comes first gives no IPv4 bits");
+	links.n_addresses++;
+	check(ports_first_address(&links, &dev, 4) == &addresses[1].prefix.addr,
+	      "the first IPv4 address does, on any plane");
+}
+
 static struct nlmsghdr *reply(void *buf, uint8_t cmd)
 {
 	struct nlmsghdr *msg = mnl_nlmsg_put_header(buf);
@@ -139,6 +154,7 @@ int main(void)
 	derives("10.100.8.0/16", "10.3.7.9", 8, "10.100.8.9/16");
 	derives("fd00:100::/64", "10.3.7.9", 16, "fd00:100::709/64");
 	derives("fd00:100::/64", "fd00:3::1:2", 0, "fd00:100::1:2/64");
+	test_host_bits();
 	test_counters();
 	return tap_done();
 }

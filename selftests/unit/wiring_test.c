@@ -11,6 +11,8 @@
 /* The network that each port is plugged into. */
 static unsigned int net[HOSTS][PLANES];
 
+static struct mpnic_dev dev = { .plane_mask = BIT(PLANES) - 1 };
+
 static void rewire(void)
 {
 	for (int i = 0; i < HOSTS * PLANES; i++)
@@ -29,7 +31,6 @@ static uint32_t heard(unsigned int port, unsigned int host)
 /* Whether the findings are all of one kind, and on just these ports. */
 static bool finds(unsigned int hosts, const char *kind, uint32_t ports)
 {
-	static struct mpnic_dev dev = { .plane_mask = BIT(PLANES) - 1 };
 	struct witness witnesses[HOSTS] = {};
 	struct findings all = {};
 	uint32_t named = 0;
@@ -84,5 +85,8 @@ int main(void)
 	rewire();
 	net[0][2] = PLANES;
 	check(finds(HOSTS, "silent", BIT(2)), "a port on a foreign network is named");
+	dev.planes[2].state = MPNIC_STATE_DRAINED;
+	dev.planes[2].drain_hides_carrier_loss = true;
+	check(finds(HOSTS, "unplugged", BIT(2)), "a drained port without carrier is unplugged");
 	return tap_done();
 }
