@@ -142,7 +142,7 @@ static int run_delete(const struct call *call)
 		roce_must_be_unused(soft);
 	or_die(mpnic_delete(client(), dev->ifindex), "cannot delete %s", dev->ifname);
 	if (config && config->n_ports)
-		warning("mpnicd will create %s again; to prevent that, remove %s and reload it first",
+		warning("mpnicd will create %s again, unless it is reloaded without %s",
 			config->name, config->path);
 	if (json_output) {
 		struct json_object *doc = emit_document();

@@ -178,7 +178,7 @@ static void examine_strangers(const struct exam *e)
 					wrong_fabric->port_name, wrong_fabric->foreign_fabric_id,
 					dev->fabric_id),
 			    "%s", configured(dev) ?
-			    "give every host the same FabricId=, reload mpnicd, and delete the device to have it made anew" :
+			    "set the same FabricId= on every host, reload, and delete the device" :
 			    "make the device with the same --fabric-id on every host");
 	if (wrong_key) {
 		f = finding_add(e->findings, "key", severity, dev, wrong_key,

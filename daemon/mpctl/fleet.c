@@ -270,7 +270,8 @@ static void find_bad_planes(struct fleet *f, struct group *g)
 				 bad + fabric, having);
 		else
 			snprintf(message, sizeof(message),
-				 "%zu of %zu hosts blame the fabric of plane %u", fabric, having, i);
+				 "%zu of %zu hosts blame the fabric of plane %u", fabric, having,
+				 i);
 		add_fault(f, "plane", g->ifname, NULL, (int)i, message);
 	}
 }

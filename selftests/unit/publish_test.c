@@ -60,7 +60,7 @@ static void test_verdicts(void)
 	check(!mpnic_published_read(&d.dev, &got) && got.plane_mask == 0x7, "they read back");
 	check(v->blame == MPNIC_BLAME_LOCAL && v->symptom == MPNIC_SYMPTOM_ERRORS &&
 	      strstr(v->evidence, "CRC errors 1234"), "climbing errors convict the port");
-	check(strstr(contents(MPNIC_VERDICTS_FILE), "\"loss_ppm\":null"), "unmeasured loss is null");
+	check(strstr(contents(MPNIC_VERDICTS_FILE), "\"loss_ppm\":null"), "unknown loss is null");
 	check(mpnic_published_read(&(struct mpnic_dev){ .id = 6 }, &got) == -ENODEV,
 	      "another device's are not taken");
 	publish(&dm, false);
