@@ -27,7 +27,7 @@ static void compose(const struct mpnic_dev *dev, const struct diagnosis *d, unsi
 	const struct mpnic_verdict *v = &d->verdicts[i];
 	const struct mpnic_plane *plane = &dev->planes[i];
 	bool withdrawn = plane->drain || plane->hold_ms;
-	/* As when every peer has drained it, or for a reason that only a newer module knows. */
+	/* For a reason that may be one that only a newer module knows. */
 	bool unused = plane->state != MPNIC_STATE_UP && plane->reason >= MPNIC_REASON_DRAIN;
 
 	*a = (struct answer){ .since_ms = d->since_ms[i] };
