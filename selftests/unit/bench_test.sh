@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The benchmark's plan, medians, verdicts and table, on rows that measure nothing.
+# The benchmark's plan, medians, verdicts, table and plots, on rows that measure nothing.
 # shellcheck disable=SC2153
 set -u
 # shellcheck source=selftests/bench/common.sh
@@ -122,6 +122,56 @@ expect "one failed run fails the benchmark" '*1 failed to run?status 1' bench fl
 expect "a mistyped target is an error" "*'=> 1' is not a target*status 1" bench bad mistyped
 expect "so is an unknown device" "*no device 'bnod'*" bench bad a-rates --only mpnic,bnod
 expect "and no runs" '*--runs takes a whole number*' bench bad a-rates --runs 0
+
+curves()
+{
+	local percent
+
+	case $ROW in
+	planes-*) record_point rate "${ROW#*-}" $((${ROW#*-} * 100)) ;;
+	failover) record_point rate 500 7 && record_point rate 1500 0 && record_point rate 2500 7 ;;
+	*) for percent in 50 90 99.9; do record_point "$1" "$percent" "${percent%.*}00"; done ;;
+	esac
+}
+
+# drawn NAME PLOT ROWS: the points that gnuplot is given.
+drawn()
+{
+	jq -r -L "$SELFTESTS/bench" "include \"plot\"; script(\"$2\"; \"$3\"; \"switched\")" \
+		"$TMP/$1.json" | sed '1,/^plot /d' | paste -sd ,
+}
+
+# words FILE: the text of an SVG.
+words()
+{
+	sed -n 's/<[^>]*>//gp' "$1" | grep . | paste -sd '|'
+}
+
+PLOT=$SELFTESTS/bench/plot.sh
+ROWS=()
+row planes-16 switched bond curves
+row planes-2 switched bond curves
+row failover switched '' curves
+row small-beside-bulk 'switched pushback' '' curves 'round-trip us'
+KERNEL="it's \`echo x\` a_b" bench all '*' >/dev/null
+expect "each curve is drawn, for each variant" \
+	"$(printf "Drew $TMP/all-%s.svg\n" {planes,failover}-switched delay-{pushback,switched})" \
+	"$PLOT" "$TMP/all.json"
+for name in planes failover delay; do
+	expect "the $name plot has the run's description, word for word" \
+		"*|Linux it's \`echo x\` a_b*" words "$TMP/all-$name-switched.svg"
+done
+expect "a plot has its own background" '*<rect * fill="#ffffff"/>*' cat "$TMP/all-planes-switched.svg"
+expect "the rows of planes make one line a device" '2 200,16 1600,e,2 200,16 1600,e' \
+	drawn all planes 'planes-*'
+expect "a failure is drawn in seconds" '0.5 7,1.5 0,2.5 7,e' drawn all failover failover
+expect "a tail in nines and milliseconds" '0.30* 5,1 9,3* 9.9,e' drawn all delay small-beside-bulk
+expect "round trips are called so" '*|Round trip, ms|*' words "$TMP/all-delay-switched.svg"
+bench all planes-2 >/dev/null
+expect "missing curves are skipped" 'Drew *planes*No failover plot: *No delay plot: *bulk' \
+	"$PLOT" "$TMP/all.json"
+expect "and leave no older plot" "$TMP/all-planes-switched.svg" echo "$TMP"/all-*.svg
+expect "only a report is drawn" '*all.tsv is not what report.sh saves' "$PLOT" "$TMP/all.tsv"
 
 FLOW=1
 cat >"$TMP/server.1" <<'END'
