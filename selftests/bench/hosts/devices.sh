@@ -127,9 +127,10 @@ probe()
 	start ping ping -n -c "$1" -i 0.002 -s 128 -W 2 "$SUBNET.$NETWORK.$OTHER"
 }
 
-# The qdisc comes first, so that loading its module does not delay the fault.
+# Loading modules must not delay the fault.
 arm()
 {
+	modprobe -qa cls_matchall act_gact
 	tc qdisc add dev "${PORTS[1]}" clsact && DROPPING=1
 }
 

@@ -45,15 +45,25 @@ hosts_flow()
 	[[ $ROW != planes-* ]] || record_point 'Mbit/s by planes' "$1" $((KBITS / 1000))
 }
 
+# nap_until MICROSECONDS, of the epoch
+nap_until()
+{
+	local left=$(($1 - ${EPOCHREALTIME/./}))
+
+	((left <= 0)) || nap "$((left / 1000000)).$(printf %06d $((left % 1000000)))"
+}
+
 # Plane 1 drops everything for the middle third of the flow.
 hosts_failover()
 {
-	local third=$((10 * DURATION)) i
+	local third=$((10 * DURATION)) due late i
 
 	begin_flow "$PLANE_COUNT" -t $((3 * DURATION))
-	nap "$DURATION"
+	due=$((${EPOCHREALTIME/./} + DURATION * 1000000))
+	nap_until "$due"
 	both blackhole || die "cannot make the fault"
-	nap "$DURATION"
+	late=$((${EPOCHREALTIME/./} - due))
+	nap_until $((due + DURATION * 1000000))
 	both heal || die "cannot heal the fault"
 	nap "$DURATION"
 	end_flow || ! is_mpnic || die "the flow failed: $ANSWER"
@@ -68,6 +78,7 @@ hosts_failover()
 	record_rate 'during, Mbit/s' "$KBITS"
 	steady_rate $((2 * third + 1)) $((third - 1))
 	record_rate 'after, Mbit/s' "$KBITS"
+	record 'fault late by, ms' $((late / 1000))
 }
 
 # Two hosts share no clock, so these are round trips.

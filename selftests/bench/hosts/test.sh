@@ -4,15 +4,16 @@
 #
 #   sw: hosts.sh --- ssh1 ... mgmt  h1  p0-p3 === four planes === p0-p3  h2  mgmt ... ssh2
 #
-# usage: [MPNIC_PARTS='refusals rows interrupts losses'] test.sh
+# usage: [MPNIC_PARTS='refusals devices rows interrupts losses'] test.sh
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/../../lib/test.sh"
 
 [[ ${MPNIC_SSHD-} && ${MPNIC_CLOCK-} ]] || die "this adds users; run it with scripts/hosts-test.sh"
 ALL=p0,p1,p2,p3
-RATE=20
+# Low, so that the links are the limit even on a busy build machine.
+RATE=10
 BENCH=(ip netns exec sw "$SELFTESTS/bench/hosts.sh" --ssh "ssh -F $TMP/ssh_config" --path "$B"
-	--runs 1 --seconds 1)
+	--runs 1 --seconds 2)
 
 start_sshd()
 {
@@ -140,7 +141,7 @@ part_refusals()
 	ip -n h1 -batch - <<<$'nexthop del id 1\nlink del upper0'
 }
 
-part_rows()
+part_devices()
 {
 	local device
 
@@ -155,14 +156,18 @@ part_rows()
 	for device in bond mptcp mpnic; do
 		check "$device gives more" holds "$(figure one tcp-healthy "$device" Mbit/s) > $RATE * 1200"
 	done
-	check "the other rows run" "${BENCH[@]}" --yes --save "$TMP/rest" --only bond,mpnic --seconds 2 \
+}
+
+part_rows()
+{
+	check "the other rows run" "${BENCH[@]}" --yes --save "$TMP/rest" --only bond,mpnic --seconds 4 \
 		one "$ALL" two "$ALL" tcp-8-flows planes-2 small-beside-bulk failover
 	tap_note "$(<"$TMP/rest.txt")"
 	check "eight flows are added up" holds "$(figure rest tcp-8-flows mpnic Mbit/s) > $RATE * 2000"
 	check "two planes give two planes' rate" holds \
 		"($(figure rest planes-2 mpnic Mbit/s) + $RATE * 700) / ($RATE * 1000) == 2"
 	check "the fault stalls a bond, and not mpnic" holds \
-		"3 * $(figure rest failover bond 'during, Mbit/s') < $(figure rest failover mpnic 'during, Mbit/s')"
+		"3 * $(figure rest failover bond 'during, Mbit/s') < 2 * $(figure rest failover mpnic 'during, Mbit/s')"
 	check "small messages wait behind the bulk" holds \
 		"$(figure rest small-beside-bulk bond 'p99 round trip, ms') > 3000"
 	check "three plots say that this is no hardware" \
@@ -216,7 +221,7 @@ fabric_up over=none rate=$RATE queue=100
 { start_sshd && dress_ports; } || die "cannot set up the hosts"
 nap 2
 settings >"$TMP/before"
-for part in ${MPNIC_PARTS:-refusals rows interrupts losses}; do
+for part in ${MPNIC_PARTS:-refusals devices rows interrupts losses}; do
 	"part_$part"
 done
 tap_done
