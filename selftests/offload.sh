@@ -32,21 +32,24 @@ repairs_cells()
 	heal lossy plane=0,1
 }
 
-# A slow guest would not make such frames by itself.
+# A slow guest would not make such frames by itself. With one port's checksum offload
+# off, a wrong sum in a divided frame shows.
 big_tcp()
 {
 	queue ip 1 "link set mp0 gso_max_size 200000"
 	queue ip 2 "link set mp0 gro_max_size 200000"
 	queue ip 1 "route replace ${ADDR6[2]} dev mp0 initcwnd 100"
 	queue ip 2 "route replace ${ADDR6[1]} dev mp0 initrwnd 100"
-	queue_run && on 1 nsbatch <<<"sysctl ipv4/tcp_min_tso_segs 100" || return
-	on 1 nft "table ip6 big { chain out { type filter hook output priority 0;
-		meta length > 70000 counter; }; }" || return
-	for _ in {1..5}; do
-		bulk addr="${ADDR6[2]}" || return
-		[[ ! $(on 1 nft list table ip6 big) =~ packets\ [1-9] ]] || return 0
-	done
-	untrue "TCP made no frame of over 64 KiB"
+	queue sh 1 "ethtool -K p0 tx off; echo 100 >/proc/sys/net/ipv4/tcp_min_tso_segs"
+	queue sh 1 "echo 4096 4000000 4000000 >/proc/sys/net/ipv4/tcp_wmem"
+	queue sh 2 "echo 4096 4000000 4000000 >/proc/sys/net/ipv4/tcp_rmem"
+	queue sh 1 "nft 'table ip6 big { chain out { type filter hook output priority 0;" \
+		"meta length > 70000 counter; }; }'"
+	queue_run && head -c 3M /dev/urandom >"$TMP/sent" || return
+	spawn 2 socat -u TCP6-LISTEN:7000 "CREATE:$TMP/received"
+	on 1 socat -b 1000000 -u "$TMP/sent" "TCP6:[${ADDR6[2]}]:7000,retry=100,interval=0.2" &&
+		wait "$PID" && cmp "$TMP"/{sent,received} && snmp_of 2 TcpInCsumErrors &&
+		equal "$VALUE" 0 && matches "$(on 1 nft list table ip6 big)" 'packets [1-9]'
 }
 
 has_features()
@@ -76,7 +79,7 @@ gro 0
 check "wire: without GRO on the ports nothing is merged, and all arrives" merged '== 0'
 gro 1
 check "wire: segments lost from the middle of GSO packets are repaired" repairs_cells
-check "wire: BIG TCP frames are divided into cells, and arrive in order" big_tcp
+check "wire: BIG TCP frames are divided into cells, and arrive whole" big_tcp
 
 fabric_up variant=wire underlay=4only mtu=1500
 check "wire: GRO merges on IPv4 planes with an MTU of 1500" merged '> 0'
