@@ -9,7 +9,7 @@ mpnic-y := $(addprefix kernel/, \
 	scout.o reorder.o ack.o segment.o stats.o)
 
 # The property tests are a module of their own, never installed.
-ifneq ($(CONFIG_KUNIT)$(MPNIC_TESTS),)
+ifneq ($(MPNIC_TESTS),)
 obj-m += mpnic_test.o
 mpnic_test-y := $(addprefix kernel/tests/, core.o sim.o suite.o)
 endif

@@ -62,7 +62,7 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #endif
 
 #ifdef MPNIC_HAVE_NEWLINK_PARAMS
-#define MPNIC_DEFINE_NEWLINK(function)
+#define MPNIC_DEFINE_NEWLINK(...)
 #define MPNIC_NEWLINK(function) function
 #else
 struct rtnl_newlink_params {

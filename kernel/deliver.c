@@ -10,12 +10,14 @@
 #include "deliver.h"
 
 #define MAX_INLETS	64
-/* Frames; a full inlet refuses cells before they are acknowledged. */
-#define INLET_LIMIT	2048
+/* A full inlet refuses cells before they are acknowledged. */
+#define INLET_FRAMES	2048
+#define INLET_BYTES	SZ_32M
 #define TINY_FRAME	128
 
 struct mpnic_inlet {
 	struct sk_buff_head queue;	/* its lock is taken in softirqs only */
+	u32 bytes;			/* its truesize */
 	struct sk_buff_head batch;	/* the poll's own */
 	bool merging;			/* GRO may hold frames; likewise */
 	struct napi_struct napi;
@@ -31,7 +33,10 @@ static struct mpnic_inlet *inlet_of(const struct mpnic_peer *peer,
 
 bool mpnic_deliver_is_full(const struct mpnic_peer *peer, unsigned int lane)
 {
-	return skb_queue_len_lockless(&inlet_of(peer, lane)->queue) >= INLET_LIMIT;
+	const struct mpnic_inlet *inlet = inlet_of(peer, lane);
+
+	return skb_queue_len_lockless(&inlet->queue) >= INLET_FRAMES ||
+	       READ_ONCE(inlet->bytes) >= INLET_BYTES;
 }
 
 /* Takes a frame that begins at its Ethernet header. */
@@ -41,6 +46,7 @@ void mpnic_deliver(const struct mpnic_peer *peer, unsigned int lane,
 	struct mpnic_inlet *inlet = inlet_of(peer, lane);
 
 	spin_lock(&inlet->queue.lock);
+	WRITE_ONCE(inlet->bytes, inlet->bytes + skb->truesize);
 	__skb_queue_tail(&inlet->queue, skb);
 	spin_unlock(&inlet->queue.lock);
 	napi_schedule(&inlet->napi);
@@ -84,6 +90,7 @@ static int inlet_poll(struct napi_struct *napi, int budget)
 		    !skb_queue_empty_lockless(&inlet->queue)) {
 			spin_lock(&inlet->queue.lock);
 			skb_queue_splice_init(&inlet->queue, &inlet->batch);
+			WRITE_ONCE(inlet->bytes, 0);
 			spin_unlock(&inlet->queue.lock);
 		}
 		if (skb_queue_empty(&inlet->batch)) {
@@ -140,5 +147,6 @@ void mpnic_inlets_stop(struct mpnic *mp)
 		napi_disable(&mp->inlets[i].napi);
 		__skb_queue_purge(&mp->inlets[i].queue);
 		__skb_queue_purge(&mp->inlets[i].batch);
+		mp->inlets[i].bytes = 0;
 	}
 }

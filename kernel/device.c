@@ -78,6 +78,8 @@ static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
 	/* A frame may wait for seconds, and must pin nothing meanwhile. */
 	skb_dst_drop(skb);
 	nf_reset_ct(skb);
+	/* A pacing qdisc would hold or drop it, and the path be blamed. */
+	skb->tstamp = 0;
 	skb_reset_mac_header(skb);
 	/* We offer no tunnel offloads, so any inner offsets are stale. */
 	skb->encapsulation = 0;

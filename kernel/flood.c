@@ -5,6 +5,7 @@
  * On routed planes that is a copy for each peer, so a work item sends them.
  */
 #include <linux/etherdevice.h>
+#include <net/ndisc.h>
 
 #include "deliver.h"
 #include "derive.h"
@@ -199,11 +200,29 @@ static void flood_work(struct work_struct *work)
 	}
 }
 
+static bool seeks_neighbour(const struct sk_buff *skb)
+{
+	struct mpnic_layout layout = {};
+	u8 type;
+
+	if (!mpnic_find_transport(skb, &layout))
+		return layout.ether_type == htons(ETH_P_ARP);
+	return layout.protocol == IPPROTO_ICMPV6 &&
+	       !skb_copy_bits(skb, layout.transport, &type, sizeof(type)) &&
+	       type == NDISC_NEIGHBOUR_SOLICITATION;
+}
+
+/* Any user can fill the queue with multicast, so ARP and ND go round it. */
 void mpnic_flood(struct mpnic *mp, struct sk_buff *skb)
 {
-	if (skb_queue_len_lockless(&mp->flood_queue) >= QUEUE_LIMIT)
+	bool urgent = seeks_neighbour(skb);
+
+	if (skb_queue_len_lockless(&mp->flood_queue) >= QUEUE_LIMIT << urgent)
 		return mpnic_drop(mp, skb, MPNIC_STAT(TX_DROP_QUEUE_FULL));
-	skb_queue_tail(&mp->flood_queue, skb);
+	if (urgent)
+		skb_queue_head(&mp->flood_queue, skb);
+	else
+		skb_queue_tail(&mp->flood_queue, skb);
 	queue_work(system_dfl_wq, &mp->flood_work);
 }
 

@@ -22,8 +22,6 @@ static bool is_plain(struct sk_buff *skb)
 /* Takes @skb itself. */
 void mpnic_keep_own(struct mpnic_keep *keep, struct sk_buff *skb)
 {
-	/* To a pacing qdisc an old time of departure is a reason to drop. */
-	skb->tstamp = 0;
 	keep->skb = skb;
 	keep->len = skb->len;
 	keep->truesize = max_t(u32, skb->truesize, SKB_TRUESIZE(skb->len));

@@ -27,6 +27,7 @@ static struct dst_entry *lookup_ipv4(const struct mpnic_plane *plane,
 		.flowi4_proto = IPPROTO_UDP,
 		.saddr = route->source.s6_addr32[3],
 		.daddr = route->address.s6_addr32[3],
+		.fl4_dport = plane->mp->udp_port,
 	};
 	struct fib_result result;
 	struct rtable *rt;
@@ -47,6 +48,7 @@ static struct dst_entry *lookup_ipv6(const struct mpnic_plane *plane,
 		.flowi6_proto = IPPROTO_UDP,
 		.saddr = route->source,
 		.daddr = route->address,
+		.fl6_dport = plane->mp->udp_port,
 	};
 	struct dst_entry *dst;
 
@@ -55,7 +57,11 @@ static struct dst_entry *lookup_ipv6(const struct mpnic_plane *plane,
 	dst = ip6_route_output_flags(plane->mp->net, NULL, &flow,
 				     RT6_LOOKUP_F_IFACE);
 	route->cookie = rt6_get_cookie(container_of(dst, struct rt6_info, dst));
-	return dst;
+	if (dst->error)
+		return dst;
+	/* Unlike IPv4's, this look-up leaves out IPsec. */
+	dst = xfrm_lookup_route(plane->mp->net, dst, flowi6_to_flowi(&flow), NULL, 0);
+	return IS_ERR(dst) ? NULL : dst;
 }
 
 /* Fills @route, with a reference to its dst. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Drives one session: its packets and its timer, for both directions.
  *
- * Nothing from here down reads a clock or touches a port. The time comes in
- * as an argument, and packets go out on a list, so tests can simulate both.
+ * Nothing from here down reads a clock, or more of a port than its carrier. The
+ * time is an argument, and packets go out on a list, so tests can simulate both.
  */
 #include "ack.h"
 #include "fdb.h"

@@ -83,6 +83,7 @@ uninstall()
 	local dir
 
 	each_file take
+	rm -f "$DESTDIR/var/lib/prometheus/node-exporter/mpnic.prom"
 	for dir in "$DESTDIR$PREFIX"/share/{,doc/}mpnic "$DESTDIR/etc/mpnic"; do
 		[[ ! -d $dir ]] || find "$dir" -type d -empty -delete
 	done

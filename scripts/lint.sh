@@ -28,7 +28,8 @@ fetch_checkpatch()
 
 checkpatch()
 {
-	xargs -r -n 8 -P "$(nproc)" "$CACHE/checkpatch/checkpatch.pl" --quiet --terse --file "$@"
+	xargs -r -n 8 -P "$(nproc)" "$CACHE/checkpatch/checkpatch.pl" \
+		--quiet --terse --no-summary --file "$@"
 }
 
 lint_checkpatch()

@@ -26,7 +26,7 @@ const char *module_fix(void)
 
 	if (installed) {
 		free(installed);
-		return "run 'modprobe mpnic' as root to see why; under Secure Boot its signing key must be enrolled";
+		return "run 'modprobe mpnic' as root to see why; Secure Boot needs its key enrolled";
 	}
 	uname(&kernel);
 	snprintf(fix, sizeof(fix),

@@ -72,7 +72,8 @@ static bool examine_firewall(const struct exam *e, const struct mpnic_plane *p,
 				packet.outbound ? "out of" : "into", p->port_name, r.chain,
 				r.family, r.table);
 		if (legacy)
-			finding_fix(f, "%stables-legacy -t %s -I %s %s %s -p udp --dport %u -j ACCEPT",
+			finding_fix(f,
+				    "%stables-legacy -t %s -I %s %s %s -p udp --dport %u -j ACCEPT",
 				    r.family, r.table, r.chain, packet.outbound ? "-o" : "-i",
 				    p->port_name, packet.udp_port);
 		else

@@ -7,6 +7,7 @@
 # for leaks. A script's time limit is in the settings file nearest to it.
 set -u
 shopt -s extglob
+shopt -s extglob
 cd "$(dirname "$0")/.." || exit
 
 KMEMLEAK=/sys/kernel/debug/kmemleak
@@ -111,7 +112,8 @@ if [[ ${1-} == --debug ]]; then
 	shift
 	debug=1
 	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
-	(($#)) || set -- kunit ./*.sh debug/*.sh
+	# That kernel has no IPsec.
+	(($#)) || set -- kunit ./!(ipsec).sh debug/*.sh
 fi
 (($#)) || set -- ./*.sh
 

@@ -133,7 +133,7 @@ static void run_round(const struct request *req, uint32_t *in, uint32_t *out)
 
 static int read_number(const char *what, int least)
 {
-	char *word = strtok(NULL, " \n"), *end = NULL;
+	char *word = strtok(NULL, "\n "), *end = NULL;
 	long number = word ? strtol(word, &end, 10) : 0;
 
 	if (!word || *end || number < least || number > MAX_BYTES)
@@ -150,7 +150,7 @@ static struct request read_request(void)
 
 	if (!fgets(line, sizeof(line), stdin))
 		return req;
-	name = strtok(line, " \n") ?: "";
+	name = strtok(line, "\n ") ?: "";
 	for (req.kind = 0; strcmp(name, names[req.kind]) != 0;)
 		if (++req.kind == KINDS)
 			errx(2, "there is no collective called '%s'", name);

@@ -64,7 +64,8 @@ scale_life()
 	record 'bytes a peer' "$PEER_BYTES"
 	record_each 'dump, us a peer' "$1" on 1 mpctl -j peers
 	record_each 'delete, us a peer' "$1" ip -n h1 link del mp0
-	for metric in ${2:+{join,dump,delete}', us a peer' 'bytes a peer'}; do
+	[[ ${2-} ]] || return 0
+	for metric in {join,dump,delete}', us a peer' 'bytes a peer'; do
 		record_versus "$metric, of $2" "$metric" "$2/mpnic" '<=' 1.1
 	done
 }

@@ -15,6 +15,7 @@
 #define VLAN_ETH_HLEN		18
 #define INET_ECN_ECT_0		2
 #define INET_ECN_MASK		3
+#define NDISC_NEIGHBOUR_SOLICITATION 135
 
 typedef struct { bool unused; } netdevice_tracker;
 struct sock { void *sk_user_data; };

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2034,SC2153,SC2154
+# shellcheck shell=bash disable=SC2004,SC2034,SC2153,SC2154
 # What topologies with several routers in a plane share. The routers that have one
 # place in all planes are one namespace, but planes share no cable and no route.
 #
