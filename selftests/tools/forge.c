@@ -286,7 +286,7 @@ static uint64_t send_cells(uint32_t count)
 		while (sent % BURST == BURST - 1 && serve(0))
 			;
 	}
-	return (now_ns() - start) / count;
+	return (now_ns() - start) / (count ?: 1);
 }
 
 /* Random bytes, the same in each run, behind a header that passes. */

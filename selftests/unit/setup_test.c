@@ -31,7 +31,9 @@ static void write_file(const char *path, const char *text)
 
 static void start(void)
 {
-	dm = (struct daemon){ .links = { links, ARRAY_SIZE(links) }, .now = monotonic_ms() };
+	dm = (struct daemon){ .now = monotonic_ms() };
+	dm.links.all = links;
+	dm.links.count = ARRAY_SIZE(links);
 	TAILQ_INIT(&dm.setups);
 	TAILQ_INIT(&dm.devices);
 }
