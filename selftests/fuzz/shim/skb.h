@@ -112,6 +112,7 @@ struct sk_buff_head { struct sk_buff *next, *prev; u32 qlen; };
 #define skb_queue_empty(q)	(!(q)->qlen)
 #define __skb_queue_tail(q, skb) __skb_queue_before(q, NULL, skb)
 #define skb_queue_tail		__skb_queue_tail
+#define skb_queue_head(q, skb)	__skb_queue_before(q, (q)->next, skb)
 #define skb_dequeue		__skb_dequeue
 #define skb_queue_purge(q)	({ kfree_skb_list((q)->next); __skb_queue_head_init(q); })
 

@@ -44,6 +44,8 @@ pod_switches()
 # The switches start last, so that each port's first multicasts are not copied to all.
 pod_cables()
 {
+	# In a batch, ip leaks a descriptor for each link that it puts in a namespace.
+	ulimit -n 16384
 	flat_cables down
 }
 
