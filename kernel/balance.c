@@ -6,8 +6,6 @@
 #include "plane.h"
 #include "probe.h"
 
-/* Arrivals this close count as a tie: acks are no more precise. */
-#define TIE_NS		MPNIC_ACK_DELAY_NS
 /* A late path is worth using if the others carry no more than this while a
  * cell is on its way: the receiver holds it, and the flow's window covers it.
  */
@@ -28,6 +26,15 @@ static s64 lateness(const struct mpnic_tx *tx, const struct mpnic_window *w)
 		return 0;
 	return mpnic_between(mpnic_window_arrival(tx->earliest),
 			     mpnic_window_arrival(w));
+}
+
+/* Arrivals this close count as a tie. Acks are no more precise, and a sample
+ * depends on its own cell's size and on the one ahead.
+ */
+static s64 tie_ns(const struct mpnic_peer *peer)
+{
+	return max_t(u64, MPNIC_ACK_DELAY_NS,
+		     2ULL * peer->tx.pace.ns_per_kib * peer->max_frame / SZ_1K);
 }
 
 /* Acks wait for a quarter of a round trip, within their bounds. */
@@ -72,7 +79,7 @@ void mpnic_balance_survey(struct mpnic_peer *peer, ktime_t now)
 
 	/* Lighter paths keep step with the heaviest that is sure to be used. */
 	mpnic_for_each_path(path, peer, peer->choices) {
-		if (lateness(tx, &path->window) > TIE_NS)
+		if (lateness(tx, &path->window) > tie_ns(peer))
 			continue;
 		tied |= BIT(path->plane);
 		tx->top_weight = max(tx->top_weight, path->weight);
