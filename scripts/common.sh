@@ -4,7 +4,8 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 B=$(realpath -m "${B:-$ROOT/build}")
-CACHE=$(realpath -m "${MPNIC_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/mpnic}")
+CACHE=~/.cache
+CACHE=$(realpath -m "${MPNIC_CACHE:-${XDG_CACHE_HOME:-$CACHE}/mpnic}")
 PATH=$PATH:/usr/sbin:/sbin
 
 say()

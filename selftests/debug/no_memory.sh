@@ -87,7 +87,7 @@ echo 0 >"$DEBUGFS/fail_page_alloc/min-order"
 spare __kmem_cache_create_args
 modprobe -r mpnic
 check "the module loads whole or not at all" \
-	starves "load: $REFUSED" starve "$(modinfo -n mpnic)"
+	starves 'load: [1-9][0-9]* allocations failed' starve "$(modinfo -n mpnic)"
 
 spare ref_tracker_alloc
 fabric_up planes=2

@@ -44,6 +44,11 @@ static inline void u64_to_ether_addr(u64 value, u8 *address)
 
 #define ip_hdr(skb)		((struct iphdr *)skb_network_header(skb))
 #define ipv6_hdr(skb)		((struct ipv6hdr *)skb_network_header(skb))
+#define ip_send_check(ip)	((void)(ip))
+#define be16_add_cpu(p, n)	(*(p) = htons(ntohs(*(p)) + (n)))
+#define skb_tcp_all_headers(skb) \
+	((skb)->transport_header - (u32)((skb)->data - (skb)->head) + \
+	 ((struct tcphdr *)((skb)->head + (skb)->transport_header))->doff * 4)
 #define ip_is_fragment(ip)	((ip)->frag_off & htons(0x3fff))
 #define ipv6_get_dsfield(ip)	((u8)((ip)->priority << 4 | (ip)->flow_lbl[0] >> 4))
 #define skb_get_dsfield(skb)	((skb) ? 0 : -1)

@@ -191,6 +191,8 @@ struct sk_buff *shim_segment(const struct sk_buff *skb)
 		skb_copy_bits(skb, 0, skb_put(seg, headers), headers);
 		skb_copy_bits(skb, headers + done, skb_put(seg, len), len);
 		((struct tcphdr *)(seg->data + tcp.layout.transport))->seq = htonl(tcp.seq + done);
+		skb_set_network_header(seg, tcp.layout.network);
+		skb_set_transport_header(seg, tcp.layout.transport);
 		memcpy(seg->cb, skb->cb, sizeof(seg->cb));
 		*tail = seg;
 		tail = &seg->next;

@@ -11,6 +11,7 @@
 #define SKB_TRUESIZE(len)	((len) + 576)
 #define SKBFL_SHARED_FRAG	2
 #define SKB_GSO_TCPV4		1
+#define SKB_GSO_TCP_FIXEDID	8
 #define SKB_GSO_UDP_TUNNEL_CSUM	2048
 #define CHECKSUM_PARTIAL	3
 
@@ -48,7 +49,7 @@ struct sk_buff {
 	void (*destructor)(struct sk_buff *skb);
 	u8 *head, *data;
 	u32 len, data_len, end, truesize, priority, mark, hash;
-	u16 network_header, csum_start, csum_offset;
+	u16 network_header, transport_header, csum_start, csum_offset;
 	__be16 protocol;
 	u8 ip_summed, pkt_type;
 	bool pp_recycle;
@@ -72,7 +73,7 @@ struct sk_buff {
 #define skb_set_network_header(skb, n) ((skb)->network_header = skb_headroom(skb) + (n))
 #define skb_checksum_start_offset(skb) ((int)((skb)->csum_start - skb_headroom(skb)))
 #define skb_reset_mac_header(skb) ((void)(skb))
-#define skb_set_transport_header(skb, ...) ((void)(skb))
+#define skb_set_transport_header(skb, n) ((skb)->transport_header = skb_headroom(skb) + (n))
 #define skb_set_inner_protocol(skb, ...) ((void)(skb))
 #define skb_checksum_help(skb)	(!(skb))
 #define skb_csum_is_sctp(skb)	(!(skb))
