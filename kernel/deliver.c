@@ -73,7 +73,9 @@ static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
 	skb->protocol = eth_type_trans(skb, napi->dev);
 	skb_postpull_rcsum(skb, eth_hdr(skb), ETH_HLEN);
 	skb_reset_network_header(skb);
+	/* These two are the outer packet's. */
 	skb_clear_hash(skb);
+	skb->csum_valid = 0;
 	if (inlet->merging)
 		napi_gro_receive(napi, skb);
 	else

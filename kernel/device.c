@@ -287,8 +287,7 @@ void mpnic_device_setup(struct net_device *dev)
 	dev->vlan_features |= FEATURES;
 	mpnic_set_lltx(dev);
 	dev->priv_flags &= ~IFF_TX_SKB_SHARING;
-	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE | IFF_UNICAST_FLT |
-			   IFF_DISABLE_NETPOLL;
+	dev->priv_flags |= IFF_NO_QUEUE | IFF_LIVE_ADDR_CHANGE | IFF_DISABLE_NETPOLL;
 	/* BIG TCP may be turned on: a frame too large for a cell is divided. */
 	netif_set_tso_max_size(dev, GSO_MAX_SIZE);
 
