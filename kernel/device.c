@@ -75,6 +75,9 @@ static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
 	mpnic_count(mp, MPNIC_STAT(TX_PACKETS));
 	mpnic_add(mp, MPNIC_STAT(TX_BYTES), skb->len);
 	skb_tx_timestamp(skb);
+	/* The port would report a second one. */
+	if (unlikely(skb_shinfo(skb)->tx_flags & SKBTX_SW_TSTAMP))
+		skb_shinfo(skb)->tx_flags &= ~SKBTX_SW_TSTAMP;
 	/* A frame may wait for seconds, and must pin nothing meanwhile. */
 	skb_dst_drop(skb);
 	nf_reset_ct(skb);

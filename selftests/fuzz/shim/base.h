@@ -50,6 +50,7 @@ typedef __s64 s64;
 #define U16_MAX			UINT16_MAX
 #define U32_MAX			UINT32_MAX
 #define S64_MAX			INT64_MAX
+#define SZ_256			0x100
 #define SZ_1K			0x400
 #define SZ_4K			0x1000
 #define SZ_8K			0x2000
