@@ -29,7 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	drains_save(&first);
 	drains_load(&second);
 	assert(!first.failed && !second.blocked);
-	for (const struct drain *a = first.all; a != first.all + first.count; a++) {
+	for (size_t i = 0; i < first.count; i++) {
+		const struct drain *a = &first.all[i];
 		const struct drain *b = drains_find(&second, a->ifname, a->plane);
 
 		assert(a->plane < MPNIC_MAX_PLANES);

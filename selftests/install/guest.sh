@@ -61,7 +61,7 @@ test_loading()
 {
 	check "the module is loaded at boot" test -d /sys/module/mpnic
 	check "the daemon starts at boot" systemctl is-active mpnicd
-	check "no unit failed" equal "$(systemctl --failed --no-legend 'mpnic*')" ''
+	check "no unit failed" equal "$(systemctl list-units --failed --no-legend 'mpnic*' 2>&1)" ''
 	systemctl stop mpnicd
 	check "ip link add loads the module" loads ip link add type mpnic
 	check "mpctl create loads the module" loads on peer mpctl create mp0 p0 p1 p2 p3

@@ -193,6 +193,7 @@ struct sk_buff *shim_segment(const struct sk_buff *skb)
 		((struct tcphdr *)(seg->data + tcp.layout.transport))->seq = htonl(tcp.seq + done);
 		skb_set_network_header(seg, tcp.layout.network);
 		skb_set_transport_header(seg, tcp.layout.transport);
+		seg->dev = skb->dev;
 		memcpy(seg->cb, skb->cb, sizeof(seg->cb));
 		*tail = seg;
 		tail = &seg->next;
