@@ -22,6 +22,8 @@
 #define HELLO_GAP_NS		(5 * NSEC_PER_MSEC)
 /* So long a session's own addresses have to answer for it against a rival. */
 #define CONTEST_NS		(500 * NSEC_PER_MSEC)
+/* Longer than a plane or a neighbour's queue holds a packet. */
+#define WARY_NS			(10LL * NSEC_PER_SEC)
 
 static __le64 make_cookie(const struct mpnic *mp, const struct in6_addr *address,
 			  unsigned int plane, unsigned int age)
@@ -398,6 +400,8 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	}
 
 	spin_lock(&peer->rx.lock);
+	if (!known && peer->remote_session)
+		peer->rx.wary_until = now + WARY_NS;
 	installed = install(peer, from, hello);
 	spin_unlock(&peer->rx.lock);
 	if (!installed)

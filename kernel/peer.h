@@ -58,6 +58,7 @@ struct mpnic_rx {
 	ktime_t settle_at;		/* 0 if nothing is charged */
 	u32 segments;			/* received */
 	u32 first_number;		/* of each lane */
+	ktime_t wary_until;		/* a former session's cells may come */
 	u32 fresh;			/* planes, since the last ack */
 	u8 ack_plane;			/* that the last ack took */
 	ktime_t ack_at;			/* 0 if none is owed */

@@ -185,10 +185,12 @@ enum mpnic_fate mpnic_reorder_add(struct mpnic_peer *peer, unsigned int id,
 {
 	struct mpnic_rx_lane *lane = peer->rx.lanes[id];
 	u32 next = lane ? lane->next : peer->rx.first_number;
+	/* Only its number tells a former session's cell from this one's. */
+	u32 window = now < peer->rx.wary_until ? MPNIC_LANE_SPAN : MPNIC_NUMBER_WINDOW;
 	enum mpnic_fate fate;
 
 	lockdep_assert_held(&peer->rx.lock);
-	if (span.number - next + MPNIC_NUMBER_WINDOW > 2 * MPNIC_NUMBER_WINDOW)
+	if (span.number - next + window > 2 * window)
 		return refuse(peer, skb, MPNIC_STAT(RX_DROP_WINDOW));
 	if (unlikely(!lane))
 		lane = open_lane(&peer->rx, id);

@@ -152,7 +152,7 @@ static void step_replay(void)
 
 	if (!packet)
 		return;
-	/* Once in 256, such a cell's number falls in the new session's window. */
+	/* Now and then, such a cell's number falls in the new session's window. */
 	forged |= packet->header.type == MPNIC_TYPE_CELL && packet->life != other(packet->to)->life;
 	host_receive(packet);
 }
