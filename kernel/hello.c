@@ -268,6 +268,7 @@ void mpnic_hello_heard(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	/* It has restarted, so hold what would be sent to its old session. */
 	if (peer->state == MPNIC_PEER_STATE_UP &&
 	    ntohl(header->tagged.boot) != peer->boot &&
+	    ntohl(header->tagged.boot) != peer->former_boot &&
 	    is_own_address(peer, from, header))
 		mpnic_peer_set_state(peer, MPNIC_PEER_STATE_CONNECTING, now);
 }
@@ -407,6 +408,8 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_origin *from,
 	if (!installed)
 		return MPNIC_STAT(RX_DROP_NO_MEMORY);
 
+	if (peer->boot != ntohl(header->tagged.boot))
+		peer->former_boot = peer->boot;
 	peer->boot = ntohl(header->tagged.boot);
 	if (header->type == MPNIC_TYPE_WELCOME) {
 		peer->told_generation = peer->telling_generation;

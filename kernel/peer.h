@@ -121,6 +121,7 @@ struct mpnic_peer {
 
 	u32 former_sessions[4];		/* the peer's, latest first */
 	u32 boot;
+	u32 former_boot;
 	u32 features;
 	u32 mtu;
 	u32 told_generation;		/* of our last hello that arrived */

@@ -24,7 +24,7 @@ record()
 	for h in 1 2; do
 		flap "$h" && wait_for 10 reaches 1 2 || return
 	done
-	peek 2 mpctl ping mp0 h1 -c 1 >/dev/null
+	peek 2 mpctl ping mp0 h1 --count 1 >/dev/null
 	few from=1 to=2 && few from=2 to=1
 }
 
