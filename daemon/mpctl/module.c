@@ -26,7 +26,7 @@ const char *module_fix(void)
 
 	if (installed) {
 		free(installed);
-		return "run 'modprobe mpnic' as root to see why; Secure Boot needs its key enrolled";
+		return "run 'modprobe mpnic' as root to see why; Secure Boot needs a known key";
 	}
 	uname(&kernel);
 	snprintf(fix, sizeof(fix),
