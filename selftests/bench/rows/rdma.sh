@@ -72,7 +72,10 @@ library()
 }
 
 for verb in send write read; do
-	row "rdma-$verb" 'switched pushback' 'port:switched bond:switched' queue_pair "$verb" 400
+	rivals='port:switched bond:switched'
+	# Reordered read responses make Soft-RoCE fail, with a kernel warning.
+	[[ $verb != read ]] || rivals=port:switched
+	row "rdma-$verb" 'switched pushback' "$rivals" queue_pair "$verb" 400
 	row "rdma-$verb-lossy" switched '' queue_pair "$verb" 400 lossy
 	row "rdma-$verb-carrier" switched '' queue_pair "$verb" 300 carrier
 	row "rdma-$verb-blackhole" switched '' queue_pair "$verb" 300 blackhole
