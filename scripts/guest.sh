@@ -9,6 +9,10 @@ REPORTS+='|unregister_netdevice: waiting|suspected memory leak|Dead loop on|hw c
 
 APPEND='console=ttyS0 loglevel=5 panic=-1 oops=panic no_timer_check tsc=reliable cryptomgr.notests'
 
+# QEMU 7.2 can leave a pointer in the flags after cmpxchg16b, and the guest then
+# dies of a double fault in the slab allocator.
+EMULATED_CPU=qemu64,-cx16
+
 # use_kernel NAME: fetch it, and set $kdir and $release.
 use_kernel()
 {
@@ -57,7 +61,7 @@ copy_modules()
 # with DIR/files in its initramfs, and set $qemu. ttyS1 goes to DIR/tap.
 boot_disk()
 {
-	local accel=(-accel 'tcg,thread=multi' -cpu qemu64)
+	local accel=(-accel 'tcg,thread=multi' -cpu "$EMULATED_CPU")
 
 	! has_kvm || accel=(-accel kvm -cpu host)
 	mkdir -p "$1/initramfs"

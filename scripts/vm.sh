@@ -241,7 +241,7 @@ machine=(-M q35 -nodefaults -no-user-config -display none -nic none -no-reboot -
 kvm=''
 if [[ $icount ]]; then
 	MPNIC_CLOCK=icount
-	machine+=(-accel tcg -cpu qemu64 -smp 1 -icount 'shift=0,sleep=off')
+	machine+=(-accel tcg -cpu "$EMULATED_CPU" -smp 1 -icount 'shift=0,sleep=off')
 	# Idle time is skipped, so a wait for the build machine looks endless.
 	append+=' nowatchdog sysctl.kernel.hung_task_timeout_secs=0'
 elif has_kvm; then
@@ -249,7 +249,7 @@ elif has_kvm; then
 	machine+=(-accel kvm -cpu host -smp "$cpus")
 else
 	MPNIC_CLOCK=emulated
-	machine+=(-accel 'tcg,thread=multi' -cpu qemu64 -smp "$cpus")
+	machine+=(-accel 'tcg,thread=multi' -cpu "$EMULATED_CPU" -smp "$cpus")
 	append+=' mitigations=off init_on_alloc=0 norandmaps'
 fi
 # Lock statistics are dear; whoever wants them turns them on.
