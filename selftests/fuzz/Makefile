@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "make run" gives each of FUZZ so many FUZZ_SECONDS. It starts with corpus/NAME,
-# which holds the seeds and every past finding. New findings land in $(B)/results.
+# which holds the seeds and every past finding; with 0 seconds it runs only those.
+# New findings land in $(B)/results.
 
 FUZZ ?= wire config state plan
 FUZZ_SECONDS ?= 60
@@ -60,6 +61,7 @@ $(B)/wire: $(WIRE)
 -include $(wildcard $(OBJ)/wire/shim/*.d)
 
 OPTIONS := -max_len=2048 -len_control=10 -entropic=0 -timeout=60
+OPTIONS += $(if $(filter 0,$(FUZZ_SECONDS)),-runs=0)
 
 # For speed. Given a finding as its argument, a fuzzer prints the whole report.
 run: export ASAN_OPTIONS := malloc_context_size=2:quarantine_size_mb=16
