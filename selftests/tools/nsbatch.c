@@ -27,6 +27,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "netns.h"
+
 #define MAX_WORDS 64
 
 static int open_in(const char *dir, const char *name, int flags)
@@ -39,15 +41,6 @@ static int open_in(const char *dir, const char *name, int flags)
 	if (fd < 0)
 		err(1, "%s", path);
 	return fd;
-}
-
-static void enter(const char *name)
-{
-	int fd = open_in("/run/netns", name, O_RDONLY);
-
-	if (setns(fd, CLONE_NEWNET))
-		err(1, "cannot enter %s", name);
-	close(fd);
 }
 
 static void set_sysctl(const char *name, const char *value)
@@ -129,7 +122,7 @@ int main(void)
 		if (words < 1)
 			continue;
 		if (words == 2 && !strcmp(verb, "netns"))
-			enter(name);
+			enter_netns(name);
 		else if (words == 3 && !strcmp(verb, "sysctl"))
 			set_sysctl(name, value);
 		else if (words == 3 && !strcmp(verb, "tso"))

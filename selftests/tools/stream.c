@@ -27,6 +27,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "netns.h"
+
 #define NS_PER_US	1000ULL
 #define NS_PER_MS	1000000ULL
 #define NS_PER_S	1000000000ULL
@@ -240,14 +242,9 @@ static void receive_all(int fd)
 
 static int socket_in(const char *netns, int family)
 {
-	char path[PATH_MAX];
 	int fd;
 
-	snprintf(path, sizeof(path), "/run/netns/%s", netns);
-	fd = open(path, O_RDONLY);
-	if (fd < 0 || setns(fd, CLONE_NEWNET))
-		err(1, "cannot enter %s", netns);
-	close(fd);
+	enter_netns(netns);
 	fd = socket(family, opt.type, opt.protocol);
 	if (fd < 0)
 		err(1, "socket");
