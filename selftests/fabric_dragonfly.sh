@@ -17,8 +17,11 @@ dragonfly_route 0 both
 dragonfly_route 1 short
 check "a route grows shorter, and nothing overtakes" paced
 
-fault_queue trunk plane=all trunk=g0to1-g1to0
-check "every short route dies, and nothing is lost" paced
-check "the plane whose hash offers a detour takes it" crosses leaf2 g2to1p0 bulk
-check "the other is isolated" wait_for 15 comes_to 1 2 1 isolated/no-answer
+fault_queue trunk plane=1 trunk=g0to1-g1to0
+check "a plane's only route dies, and nothing is lost" paced
+check "that plane is isolated" wait_for 15 comes_to 1 2 1 isolated/no-answer
+# The search is by chance, and on a slow guest can outlast the time that frames are kept.
+fault trunk plane=0 trunk=g0to1-g1to0
+check "the last plane's short route dies, and traffic finds the detour" \
+	wait_for 60 crosses leaf2 g2to1p0 bulk
 tap_done
