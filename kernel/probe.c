@@ -77,7 +77,7 @@ void mpnic_probe_tell(struct mpnic_peer *peer, ktime_t now)
 	schedule_probe(peer, now);
 }
 
-/* A duplicate hints that acks are lost on some plane. */
+/* A duplicate, or a repair by timer, hints that acks are lost on some plane. */
 void mpnic_probe_doubt(struct mpnic_peer *peer, ktime_t now)
 {
 	struct mpnic_path *path;

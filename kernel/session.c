@@ -103,6 +103,14 @@ static s64 time_to_ack(const struct mpnic_rx *rx,
 	return has_old_hole(rx, cell->lane_delay >> 4, delay, now) ? 0 : delay;
 }
 
+/* The sender's timer marks its repairs so. */
+static bool timed_out(const struct mpnic_header *header)
+{
+	u8 flags = MPNIC_FLAG_REPAIR | MPNIC_FLAG_ACK_NOW;
+
+	return (header->version_flags & flags) == flags;
+}
+
 static void receive_cell(struct mpnic_peer *peer,
 			 const struct mpnic_origin *from,
 			 const struct mpnic_header *header, struct sk_buff *skb,
@@ -141,7 +149,7 @@ static void receive_cell(struct mpnic_peer *peer,
 		mpnic_ack_owe(peer, now + time_to_ack(rx, header, &span, now),
 			      now, out);
 	}
-	if (unlikely(fate == MPNIC_FATE_DUPLICATE) &&
+	if (unlikely(fate == MPNIC_FATE_DUPLICATE || timed_out(header)) &&
 	    now - rx->doubted_at > DOUBT_INTERVAL_NS) {
 		rx->doubted_at = now;
 		doubt = true;
