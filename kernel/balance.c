@@ -33,8 +33,8 @@ static s64 lateness(const struct mpnic_tx *tx, const struct mpnic_window *w)
  */
 static s64 tie_ns(const struct mpnic_peer *peer)
 {
-	return max_t(u64, MPNIC_ACK_DELAY_NS,
-		     2ULL * peer->tx.pace.ns_per_kib * peer->max_frame / SZ_1K);
+	return max_t(s64, MPNIC_ACK_DELAY_NS,
+		     mpnic_time_to_send(peer->tx.pace.ns_per_kib, 2 * peer->max_frame));
 }
 
 /* Acks wait for a quarter of a round trip, within their bounds. */
@@ -59,6 +59,7 @@ void mpnic_balance_survey(struct mpnic_peer *peer, ktime_t now)
 	struct mpnic_tx *tx = &peer->tx;
 	const struct mpnic_path *path;
 	u32 rtt = U32_MAX, tied = 0;
+	s64 tie;
 
 	tx->surveyed_at = now;
 	tx->earliest = NULL;
@@ -77,9 +78,10 @@ void mpnic_balance_survey(struct mpnic_peer *peer, ktime_t now)
 			tx->earliest = w;
 	}
 
+	tie = tie_ns(peer);
 	/* Lighter paths keep step with the heaviest that is sure to be used. */
 	mpnic_for_each_path(path, peer, peer->choices) {
-		if (lateness(tx, &path->window) > tie_ns(peer))
+		if (lateness(tx, &path->window) > tie)
 			continue;
 		tied |= BIT(path->plane);
 		tx->top_weight = max(tx->top_weight, path->weight);

@@ -255,6 +255,13 @@ void mpnic_paths_describe(const struct mpnic_peer *peer,
 	view->failed = htonl(READ_ONCE(peer->failed));
 }
 
+/* Takes another route by chance. It may be dead, so the last good path stays. */
+void mpnic_path_reroute(const struct mpnic_peer *peer, struct mpnic_path *path)
+{
+	if (peer->good & ~BIT(path->plane))
+		path->source_port = mpnic_roll_port();
+}
+
 void mpnic_path_delivered(struct mpnic_path *path, u32 segs, u32 frame_len)
 {
 	path->largest_acked = max(path->largest_acked, frame_len);
@@ -290,8 +297,9 @@ void mpnic_path_lost(struct mpnic_peer *peer, struct mpnic_path *path,
 	path->lost += segs;
 	mpnic_plane_add(peer->mp, path->plane, MPNIC_PLANE_STAT(TX_LOST), segs);
 	/* Loss that recurs may be one spine's, which another port avoids. */
-	if (path->loss_ppm > PPM / LOSS_SPAN / 2 && !path->suspect)
-		path->source_port = mpnic_roll_port();
+	if (path->loss_ppm > PPM / LOSS_SPAN / 2 && !path->suspect &&
+	    sent_at >= path->cleared_at)
+		mpnic_path_reroute(peer, path);
 	path->loss_ppm += (PPM - path->loss_ppm) * segs / LOSS_SPAN;
 
 	/* Small frames that pass would hide an MTU that has shrunk. */
@@ -305,7 +313,8 @@ void mpnic_path_overdue(struct mpnic_peer *peer, struct mpnic_path *path,
 			ktime_t sent_at, ktime_t now)
 {
 	path->overdue_stamp = mpnic_stamp(sent_at);
-	if (path->suspect || path->fault || !path->trusted)
+	if (path->suspect || path->fault || !path->trusted ||
+	    sent_at < path->cleared_at)
 		return;
 	path->undo_loss_ppm = path->loss_ppm;
 	path->undo_size = path->window.size;

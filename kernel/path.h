@@ -85,6 +85,7 @@ struct mpnic_path {
 	u32 undo_loss_ppm;
 	u32 undo_size;
 
+	ktime_t cleared_at;		/* earlier losses raise no new suspicion */
 	struct mpnic_check check;
 	struct mpnic_scout scout;
 	struct mpnic_pings pings;
@@ -109,6 +110,7 @@ void mpnic_paths_hear(struct mpnic_peer *peer,
 		      ktime_t now);
 void mpnic_paths_describe(const struct mpnic_peer *peer,
 			  struct mpnic_wire_view *view);
+void mpnic_path_reroute(const struct mpnic_peer *peer, struct mpnic_path *path);
 void mpnic_path_delivered(struct mpnic_path *path, u32 segs, u32 frame_len);
 void mpnic_path_lost(struct mpnic_peer *peer, struct mpnic_path *path,
 		     u32 segs, u32 frame_len, ktime_t sent_at, ktime_t now);

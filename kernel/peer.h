@@ -26,6 +26,7 @@ struct mpnic_tx {
 	ktime_t sweep_at;
 
 	struct list_head lost;		/* cells to send again */
+	struct list_head untold;	/* cells past the end of a full ack */
 	struct mpnic_cell *spare;	/* empty, until the next sweep */
 	u8 spare_count;
 	u32 segments;			/* sent */

@@ -17,10 +17,13 @@
  * all twelve miss once in 4,096 checks.
  */
 #define MISSES_TO_ISOLATE	12
+/* Past these the peer is silent, and thousands of peers may be at once. */
+#define QUICK_ROUNDS		(2 * MISSES_TO_ISOLATE)
 #define PASSES_TO_RETURN	3
 /* A path that still loses 10% passes so many in a row once in 850 tries. */
 #define PASSES_AFTER_LOSS	64
 #define TELLS			8
+#define MAX_SEARCH_PORTS	8
 
 static void schedule_probe(struct mpnic_peer *peer, ktime_t when)
 {
@@ -34,7 +37,7 @@ s64 mpnic_check_interval(const struct mpnic_path *path)
 	const struct mpnic_window *w = &path->window;
 	s64 least = FAULT_INTERVAL_NS;
 
-	if (!path->fault)
+	if (!path->fault && path->check.rounds <= QUICK_ROUNDS)
 		least = path->check.rounds > 1 ? LAST_INTERVAL_NS :
 						 FIRST_INTERVAL_NS;
 	return max(least, w->rtt_ns + mpnic_window_timeout(w, w->segment));
@@ -77,7 +80,7 @@ void mpnic_probe_tell(struct mpnic_peer *peer, ktime_t now)
 	schedule_probe(peer, now);
 }
 
-/* A duplicate, or a repair by timer, hints that acks are lost on some plane. */
+/* Acks seem to be lost, in one direction or the other, on planes unknown. */
 void mpnic_probe_doubt(struct mpnic_peer *peer, ktime_t now)
 {
 	struct mpnic_path *path;
@@ -166,6 +169,23 @@ void mpnic_probe_send(struct mpnic_peer *peer, struct mpnic_path *path,
 	ping(peer, path, &probe, 0, now, out);
 }
 
+/* With no path left, frames expire unless a working route is found soon. Where
+ * rounds are slow, each tries as many source ports as fast ones would meanwhile.
+ */
+static void search(struct mpnic_peer *peer, struct mpnic_path *path,
+		   ktime_t now, struct sk_buff_head *out)
+{
+	u64 ports = div_u64(mpnic_check_interval(path), LAST_INTERVAL_NS);
+
+	for (int i = 1; i < ports && i < MAX_SEARCH_PORTS; i++) {
+		struct mpnic_wire_probe probe;
+
+		probe = new_probe(path, MPNIC_PROBE_SMALL, path->check.nonce);
+		probe.source_port = mpnic_roll_port();
+		ping(peer, path, &probe, 0, now, out);
+	}
+}
+
 static void send_round(struct mpnic_peer *peer, struct mpnic_path *path,
 		       ktime_t now, struct sk_buff_head *out)
 {
@@ -190,6 +210,8 @@ static void send_round(struct mpnic_peer *peer, struct mpnic_path *path,
 		probe.address_kind = path->kind;
 		ping(peer, path, &probe, peer->max_frame, now, out);
 	}
+	if (path->suspect && !peer->good && check->rounds < QUICK_ROUNDS)
+		search(peer, path, now, out);
 
 	check->stamp = mpnic_stamp(now);
 	check->small_answers <<= 1;
@@ -420,6 +442,8 @@ static void pass_round(struct mpnic_peer *peer, struct mpnic_path *path,
 		w->size = max(w->size, 4 * w->segment);
 		path->loss_ppm = 0;
 	}
+	if (path->suspect)
+		path->cleared_at = now;
 	check->next_at = 0;
 	path->fault = MPNIC_REASON_NONE;
 	path->suspect = false;
@@ -458,6 +482,9 @@ static void check_answered(struct mpnic_peer *peer, struct mpnic_path *path,
 		mpnic_balance_survey(peer, now);
 		if (check->full && (path->proven || path->fault)) {
 			path->proven = true;
+			/* Cells and acks may be taking it for want of a better. */
+			if (!peer->good)
+				path->source_port = probe->source_port;
 			return;
 		}
 		path->proven = true;

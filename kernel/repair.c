@@ -12,6 +12,7 @@
 #include "event.h"
 #include "keep.h"
 #include "output.h"
+#include "probe.h"
 #include "repair.h"
 #include "segment.h"
 
@@ -25,7 +26,7 @@ struct mpnic_cell {
 		struct list_head in_lane;
 		struct mpnic_cell *next_spare;
 	};
-	struct list_head in_path;	/* or in tx.lost */
+	struct list_head in_path;	/* or in tx.lost or tx.untold */
 	ktime_t born_at;
 	ktime_t sent_at;
 	u64 missing;			/* a bit a segment */
@@ -461,47 +462,83 @@ static void take_echo(struct mpnic_peer *peer, struct mpnic_path *path,
 	mpnic_window_sample(&path->window, arrival - stamp,
 			    age - clamp_t(s64, held, 0, peer->tx.pace.ack_delay_ns), now);
 	if (mpnic_window_steer(&path->window, now - age, &peer->tx.pace, now))
-		path->source_port = mpnic_roll_port();
+		mpnic_path_reroute(peer, path);
 	mpnic_path_echoed(peer, path, now);
 }
 
-/* Finds the cells of @path that should have arrived before @ack left. */
+/* An ack too short for all its ranges says nothing of @cell, which is no longer
+ * on its way. In the window it would keep out the repairs that let acks move on.
+ */
+static void set_aside(struct mpnic_peer *peer, struct mpnic_cell *cell)
+{
+	ground(peer, cell);
+	list_move_tail(&cell->in_path, &peer->tx.untold);
+}
+
+static void review_untold(struct mpnic_peer *peer, const struct mpnic_ack *ack,
+			  ktime_t now)
+{
+	struct mpnic_cell *cell, *next;
+
+	list_for_each_entry_safe(cell, next, &peer->tx.untold, in_path)
+		if (mpnic_ack_covers(ack, cell->lane, cell->number))
+			declare_lost(peer, cell, now);
+}
+
+static bool has_echo(const struct mpnic_path *path, ktime_t now)
+{
+	return path->echo_at && now - path->echo_at < MPNIC_GIVE_UP_NS;
+}
+
+/* By how much the latest cell known to have arrived on @path left after @cell. */
+static s64 echo_lead(const struct mpnic_path *path, const struct mpnic_cell *cell,
+		     ktime_t now)
+{
+	if (!has_echo(path, now))
+		return 0;
+	return mpnic_between(mpnic_stamp(cell->sent_at), path->echo_stamp);
+}
+
+/* Should @cell have arrived before @ack left? */
+static bool was_due(const struct mpnic_path *path, const struct mpnic_cell *cell,
+		    const struct mpnic_ack *ack, ktime_t now)
+{
+	s64 quiet = mpnic_between(path->echo_arrival, ack->stamp);
+	const struct mpnic_window *w = &path->window;
+	s64 lead = echo_lead(path, cell, now), late;
+
+	/* What took the old route is overtaken, and may yet arrive. */
+	if (unlikely(cell->sent_at <= path->scout.moved_at) &&
+	    now - cell->sent_at < 2LL * w->rtt_ns)
+		return false;
+	/* Two CPUs may swap cells on their way to the port. */
+	if (lead > 0)
+		return max(lead, quiet) >= mpnic_window_slack(w, 0);
+
+	if (mpnic_window_is_fresh(w, now))
+		late = mpnic_between(mpnic_stamp(cell->sent_at) + w->delay, ack->stamp);
+	else
+		late = now - cell->sent_at - 2LL * w->rtt_ns;
+	/* It may be queued behind whatever arrived last. */
+	if (has_echo(path, now))
+		late = min(late, quiet);
+	return late >= mpnic_window_slack(w, cell->keep.len);
+}
+
 static void find_losses(struct mpnic_peer *peer, struct mpnic_path *path,
 			const struct mpnic_ack *ack, ktime_t now)
 {
-	bool echoed = path->echo_at && now - path->echo_at < MPNIC_GIVE_UP_NS;
-	s64 quiet = mpnic_between(path->echo_arrival, ack->stamp);
-	const struct mpnic_window *w = &path->window;
 	struct mpnic_cell *cell;
 
-	while ((cell = oldest(path)) && mpnic_ack_covers(ack, cell->lane,
-							 cell->number)) {
-		u32 stamp = mpnic_stamp(cell->sent_at);
-		s64 lead = echoed ? mpnic_between(stamp, path->echo_stamp) : 0;
-		s64 late;
+	while ((cell = oldest(path)) && was_due(path, cell, ack, now)) {
+		s64 lead = echo_lead(path, cell, now);
 
-		/* What took the old route is overtaken, and may yet arrive. */
-		if (unlikely(cell->sent_at <= path->scout.moved_at) &&
-		    now - cell->sent_at < 2LL * w->rtt_ns)
-			return;
-		if (lead > 0) {
-			/* Two CPUs may swap cells on their way to the port. */
-			if (max(lead, quiet) < mpnic_window_slack(w, 0))
-				return;
+		if (lead >= 0 && !mpnic_ack_covers(ack, cell->lane, cell->number))
+			set_aside(peer, cell);
+		else if (lead > 0)
 			declare_lost(peer, cell, now);
-			continue;
-		}
-
-		if (mpnic_window_is_fresh(w, now))
-			late = mpnic_between(stamp + w->delay, ack->stamp);
 		else
-			late = now - cell->sent_at - 2LL * w->rtt_ns;
-		/* It may be queued behind whatever arrived last. */
-		if (echoed)
-			late = min(late, quiet);
-		if (late < mpnic_window_slack(w, cell->keep.len))
-			return;
-		declare_overdue(peer, cell, now);
+			declare_overdue(peer, cell, now);
 	}
 }
 
@@ -555,6 +592,7 @@ int mpnic_repair_acked(struct mpnic_peer *peer, const struct mpnic_ack *ack,
 		take_echo(peer, path, echo++, ack->stamp, now);
 	ack_lanes(peer, ack);
 	mpnic_paths_hear(peer, ack->view, ack->stamp, now);
+	review_untold(peer, ack, now);
 	mpnic_for_each_path(path, peer, peer->planes)
 		find_losses(peer, path, ack, now);
 	mpnic_balance_survey(peer, now);
@@ -585,5 +623,8 @@ void mpnic_repair_timer(struct mpnic_peer *peer, ktime_t now,
 	tx->backoff = min(tx->backoff + 1, MAX_BACKOFF);
 	declare_overdue(peer, cell, now);
 	resend_first(peer, true, now, out);
+	/* One cell a timeout would be slow to show which paths still work. */
+	if (tx->backoff > 1)
+		mpnic_probe_doubt(peer, now);
 	rearm(peer);
 }

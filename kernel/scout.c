@@ -50,7 +50,7 @@ void mpnic_scout(struct mpnic_peer *peer, ktime_t now, struct sk_buff_head *out)
 static s64 least_gain(const struct mpnic_peer *peer)
 {
 	return max_t(s64, MIN_GAIN_NS,
-		     (u64)peer->tx.pace.ns_per_kib * peer->max_frame / SZ_1K);
+		     mpnic_time_to_send(peer->tx.pace.ns_per_kib, peer->max_frame));
 }
 
 void mpnic_scout_answered(struct mpnic_peer *peer, struct mpnic_path *path,

@@ -15,7 +15,7 @@
 #define MARK_AFTER_NS	(20 * NSEC_PER_MSEC)
 /* Longer than a stall that must lose nothing, with time to catch up. */
 #define DROP_AFTER_NS	(500 * NSEC_PER_MSEC)
-#define SLOW_CELL_NS	(3ULL * MPNIC_ACK_DELAY_NS)
+#define SLOW_CELL_NS	(3LL * MPNIC_ACK_DELAY_NS)
 /* A cell and all its headers must fit one IP packet. */
 #define MAX_CELL_PAYLOAD	(U16_MAX - MPNIC_OVERHEAD - SZ_256)
 
@@ -126,7 +126,7 @@ static bool needs_split(const struct mpnic_tx *tx, const struct mpnic_path *path
 		return false;
 	return skb->len > mpnic_window_largest_cell(&path->window) ||
 	       (!tx->hasty &&
-		(u64)path->window.ns_per_kib * skb->len > SLOW_CELL_NS * SZ_1K);
+		mpnic_time_to_send(path->window.ns_per_kib, skb->len) > SLOW_CELL_NS);
 }
 
 /* Replaces the GSO cell at the head of a lane by cells that @path takes. Where

@@ -167,16 +167,19 @@ static void receive_cell(struct mpnic_peer *peer,
 
 static int receive_ack(struct mpnic_peer *peer,
 		       const struct mpnic_header *header, struct sk_buff *skb,
-		       ktime_t now)
+		       ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_ack ack;
+	int stat;
 
 	if (skb_linearize(skb))
 		return MPNIC_STAT(RX_DROP_NO_MEMORY);
 	if (!mpnic_ack_parse(&ack, skb->data, skb->len,
 			     ntohl(header->session.stamp)))
 		return MPNIC_STAT(RX_DROP_MALFORMED);
-	return mpnic_repair_acked(peer, &ack, now);
+	stat = mpnic_repair_acked(peer, &ack, now);
+	mpnic_scout(peer, now, out);
+	return stat;
 }
 
 /* Consumes @skb, which begins after @header. */
@@ -197,11 +200,10 @@ void mpnic_session_receive(struct mpnic_peer *peer,
 	if (!stat) {
 		mpnic_paths_follow_view(peer, now);
 		if (header->type == MPNIC_TYPE_ACK)
-			stat = receive_ack(peer, header, skb, now);
+			stat = receive_ack(peer, header, skb, now, out);
 		else
 			stat = mpnic_probe_receive(peer, from, header, skb, now,
 						   out);
-		mpnic_scout(peer, now, out);
 		mpnic_send_pump(peer, now, out);
 	}
 	spin_unlock(&peer->lock);
@@ -234,6 +236,7 @@ void mpnic_session_init(struct mpnic_peer *peer)
 	spin_lock_init(&peer->lock);
 	spin_lock_init(&peer->rx.lock);
 	INIT_LIST_HEAD(&peer->tx.lost);
+	INIT_LIST_HEAD(&peer->tx.untold);
 	peer->tx.pace.ack_delay_ns = MPNIC_ACK_DELAY_NS;
 	peer->max_frame = READ_ONCE(peer->mp->view.mtu) + VLAN_ETH_HLEN;
 }

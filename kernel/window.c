@@ -27,11 +27,6 @@ void mpnic_window_reset(struct mpnic_window *w, u32 segment)
 	};
 }
 
-static s64 time_to_send(u32 ns_per_kib, u32 bytes)
-{
-	return (u64)ns_per_kib * bytes / SZ_1K;
-}
-
 /* A few segments keep a link busy between acks. A slow path gets by on fewer,
  * as the whole lane waits for its queue. A long one must absorb the bursts that
  * slow start and lazy acks make.
@@ -39,8 +34,8 @@ static s64 time_to_send(u32 ns_per_kib, u32 bytes)
 static s64 target_queue(const struct mpnic_window *w,
 			const struct mpnic_pace *pace)
 {
-	s64 segments = max(time_to_send(w->ns_per_kib, 2 * w->segment),
-			   time_to_send(pace->ns_per_kib, 4 * w->segment));
+	s64 segments = max(mpnic_time_to_send(w->ns_per_kib, 2 * w->segment),
+			   mpnic_time_to_send(pace->ns_per_kib, 4 * w->segment));
 
 	return max3(segments, (s64)(w->rtt_ns / 3), (s64)MPNIC_ACK_DELAY_NS);
 }
@@ -49,8 +44,8 @@ static s64 target_queue(const struct mpnic_window *w,
 static s64 allowance(const struct mpnic_window *w, u32 bytes)
 {
 	if (w->untried && !w->ns_per_kib)
-		return time_to_send(SLOWEST_NS_PER_KIB, min(bytes, w->segment));
-	return 2 * time_to_send(w->ns_per_kib, bytes);
+		return mpnic_time_to_send(SLOWEST_NS_PER_KIB, min(bytes, w->segment));
+	return 2 * mpnic_time_to_send(w->ns_per_kib, bytes);
 }
 
 /* How much later than expected a cell of @bytes may arrive. */

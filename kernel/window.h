@@ -57,6 +57,11 @@ void mpnic_window_congested(struct mpnic_window *w, ktime_t sent_at,
 s64 mpnic_window_slack(const struct mpnic_window *w, u32 bytes);
 s64 mpnic_window_timeout(const struct mpnic_window *w, u32 bytes);
 
+static inline s64 mpnic_time_to_send(u32 ns_per_kib, u32 bytes)
+{
+	return (u64)ns_per_kib * bytes / SZ_1K;
+}
+
 static inline bool mpnic_window_has_room(const struct mpnic_window *w)
 {
 	return w->in_flight < w->size;

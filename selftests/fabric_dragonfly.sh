@@ -20,8 +20,10 @@ check "a route grows shorter, and nothing overtakes" paced
 fault_queue trunk plane=1 trunk=g0to1-g1to0
 check "a plane's only route dies, and nothing is lost" paced
 check "that plane is isolated" wait_for 15 comes_to 1 2 1 isolated/no-answer
-# The search is by chance, and on a slow guest can outlast the time that frames are kept.
-fault trunk plane=0 trunk=g0to1-g1to0
-check "the last plane's short route dies, and traffic finds the detour" \
-	wait_for 60 crosses leaf2 g2to1p0 bulk
+heal trunk plane=1 trunk=g0to1-g1to0
+check "and returns" wait_for 15 path_is 1 2 all up
+
+fault_queue trunk plane=all trunk=g0to1-g1to0
+check "the short routes die on every plane at once, and nothing is lost" paced
+check "traffic takes the one detour" wait_for 15 crosses leaf2 g2to1p0 bulk
 tap_done

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The code under test. Kbuild links no object into two modules. */
+#include "sim.h"
+
 #include "../ack.c"
 #include "../balance.c"
 #include "../keep.c"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The simulated planes, clocks and stack that the session code runs against. */
+#include <linux/jhash.h>
 #include <linux/tcp.h>
 
 #include "deliver.h"
@@ -28,6 +29,8 @@ struct packet {
 	ktime_t arrival;
 };
 
+static struct rnd_state port_random;
+
 static struct sim_host *host_of(const struct mpnic_peer *peer)
 {
 	return container_of(peer->mp, struct sim_host, mp);
@@ -46,6 +49,11 @@ static ktime_t clock_of(const struct sim_host *host)
 u32 sim_random(struct sim *sim, u32 limit)
 {
 	return reciprocal_scale(prandom_u32_state(&sim->random), limit);
+}
+
+u16 sim_random_u16(void)
+{
+	return prandom_u32_state(&port_random);
 }
 
 static bool chance(struct sim *sim, u32 thousandths)
@@ -136,6 +144,11 @@ void mpnic_event_repair(const struct mpnic_peer *peer, u8 lane, u32 number,
 
 /* The planes. */
 
+unsigned int sim_route(const struct sim_link *link, __be16 source_port)
+{
+	return jhash_1word(ntohs(source_port), link->hash_seed) % SIM_ROUTES;
+}
+
 static void fly(struct sim_host *from, const struct mpnic_header *header,
 		struct sk_buff *skb)
 {
@@ -186,6 +199,12 @@ static void transmit(struct sim_host *from, struct sk_buff_head *out)
 	from->most_held = max3(from->most_held, from->peer.tx.held.bytes,
 			       from->peer.rx.held.bytes);
 	while ((skb = __skb_dequeue(out))) {
+		const struct sim_link *link = &from->links[mpnic_hop(skb)->plane];
+
+		if (link->dead_routes & BIT(sim_route(link, mpnic_hop(skb)->source_port))) {
+			kfree_skb(skb);
+			continue;
+		}
 		memcpy(&header, skb->data, sizeof(header));
 		skb_pull(skb, sizeof(header));
 		skb->encapsulation = 0;
@@ -275,6 +294,7 @@ static struct sk_buff *make_frame(struct sim_host *host, unsigned int id,
 	frame->eth.h_proto = htons(ETH_P_IP);
 	frame->ip.version = 4;
 	frame->ip.ihl = 5;
+	frame->ip.tos = host->sim->tos;
 	frame->ip.protocol = IPPROTO_TCP;
 	frame->tcp.source = htons(id);
 	frame->tcp.seq = htonl(flow->sent);
@@ -302,11 +322,11 @@ static struct sk_buff *make_frame(struct sim_host *host, unsigned int id,
 	return skb;
 }
 
-/* Sends frames of any size, on any flow, either way. */
+/* Sends frames of any size, on any flow. */
 void sim_traffic(struct sim *sim, unsigned int frames, u32 mean_gap_ns)
 {
 	while (frames--) {
-		struct sim_host *host = &sim->hosts[chance(sim, 300)];
+		struct sim_host *host = &sim->hosts[chance(sim, sim->reverse)];
 		u32 mss = 40 + sim_random(sim, 200);
 		struct sk_buff_head out;
 		struct sk_buff *skb;
@@ -368,6 +388,7 @@ static bool set_up_host(struct sim *sim, struct sim_host *host, u32 session,
 
 		host->links[i].delay_ns = 20000 + 50000 * i;
 		host->links[i].ns_per_byte = 8;
+		host->links[i].hash_seed = session + i;
 		view->weight[i] = MPNIC_MAX_WEIGHT;
 		view->kinds[i] = BIT(MPNIC_KIND_IPV4);
 		ok = path;
@@ -388,7 +409,9 @@ struct sim *sim_create(u64 seed)
 	if (!sim)
 		return NULL;
 	prandom_seed_state(&sim->random, seed);
+	prandom_seed_state(&port_random, ~seed);
 	INIT_LIST_HEAD(&sim->packets);
+	sim->reverse = 300;
 	/* The first host's lanes start just short of a wrap, signed or not. */
 	a = prandom_u32_state(&sim->random) | 1;
 	b = (seed & 1) * BIT(31) - 1 - sim_random(sim, 300) -

@@ -8,6 +8,7 @@
 
 #include <kunit/test.h>
 #include <linux/module.h>
+#include <net/inet_ecn.h>
 
 #include "repair.h"
 #include "sim.h"
@@ -125,6 +126,52 @@ static const char *one_plane_each_way_is_enough(struct sim *sim)
 	       UNLESS(sim_plane_stat(sim, MPNIC_PLANE_STAT(ISOLATIONS)));
 }
 
+static void set_delay(struct sim *sim, u32 ns)
+{
+	struct sim_link *link;
+
+	for_each_link(link, sim) {
+		link->delay_ns = ns;
+		link->jitter_ns = ns / 2;
+	}
+}
+
+/* More holes than an ack has room for, so most must wait to be reported. */
+static const char *many_holes_are_soon_filled(struct sim *sim)
+{
+	set_delay(sim, NSEC_PER_MSEC);
+	sim->reverse = 0;
+	sim_traffic(sim, 200, 100000);
+	sim->hosts[0].links[0].dead = true;
+	sim->hosts[0].links[1].dead = true;
+	sim->hosts[0].links[2].loss = 200;
+	sim->hosts[0].links[3].loss = 200;
+	sim_traffic(sim, 400, 1000);
+	sim_run(sim, 100 * NSEC_PER_MSEC);
+	return UNLESS(all_arrived(sim)) ?: lost_nothing(sim);
+}
+
+/* Every route in use dies, and one plane has another. */
+static const char *a_detour_is_found(struct sim *sim)
+{
+	unsigned int plane = sim_random(sim, SIM_PLANES);
+
+	set_delay(sim, (1 + sim_random(sim, 20)) * NSEC_PER_MSEC);
+	/* Having no socket, other frames would be dropped for a long wait. */
+	sim->tos = INET_ECN_ECT_0;
+	sim->reverse = 0;
+	sim_traffic(sim, 300, NSEC_PER_MSEC);
+	for (int i = 0; i < 2 * SIM_PLANES; i++) {
+		struct sim_host *host = &sim->hosts[i & 1];
+		struct sim_link *link = &host->links[i / 2];
+
+		link->dead = i / 2 != plane;
+		link->dead_routes = BIT(sim_route(link, host->peer.paths[i / 2]->source_port));
+	}
+	sim_traffic(sim, 200, 250000);
+	return lost_nothing(sim);
+}
+
 static const char *a_short_outage_loses_nothing(struct sim *sim)
 {
 	sim_traffic(sim, 200, 50000);
@@ -144,7 +191,8 @@ static const char *a_long_outage_is_bounded(struct sim *sim)
 	sim->ballast = SZ_256K;
 	sim_traffic(sim, 1500, 200000);
 	sim->ballast = 0;
-	sim_run(sim, MPNIC_GIVE_UP_NS + NSEC_PER_SEC / 5);
+	/* A frame may wait half a second before it is first sent. */
+	sim_run(sim, NSEC_PER_SEC / 2 + MPNIC_GIVE_UP_NS + MPNIC_SETTLE_NS);
 	if (sim->hosts[0].peer.tx.held.bytes)
 		return "the sender still holds frames";
 
@@ -240,6 +288,8 @@ static const struct property {
 	PROPERTY(healthy_planes_repeat_nothing),
 	PROPERTY(rough_planes_lose_nothing),
 	PROPERTY(one_plane_each_way_is_enough),
+	PROPERTY(many_holes_are_soon_filled),
+	PROPERTY(a_detour_is_found),
 	PROPERTY(a_short_outage_loses_nothing),
 	PROPERTY(a_long_outage_is_bounded),
 	PROPERTY(a_late_plane_does_not_flap),
