@@ -75,6 +75,24 @@ steady_rate()
 	((!${#rates[@]})) || KBITS=$(((${rates[*]}) / ${#rates[@]}))
 }
 
+# record_failover [OPERATOR TARGET]: the curve of ${INTERVALS[@]}, and the rate in each of
+# its thirds. The target is for the second, which had the fault.
+record_failover()
+{
+	local third=$((10 * DURATION)) i
+
+	for ((i = 0; i < 3 * third; i++)); do
+		INTERVALS[i]=${INTERVALS[i]:-0}
+		record_point 'Mbit/s by ms' $((100 * i + 50)) $((INTERVALS[i] / 1000))
+	done
+	steady_rate 2 $((third - 2))
+	record_rate 'before, Mbit/s' "$KBITS"
+	steady_rate $((third + 1)) $((third - 1))
+	record_rate 'during, Mbit/s' "$KBITS" "$@"
+	steady_rate $((2 * third + 1)) $((third - 1))
+	record_rate 'after, Mbit/s' "$KBITS"
+}
+
 # Adds SIGN times what each flow's sockets on host 2 have received.
 add_received()
 {

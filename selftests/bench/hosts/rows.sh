@@ -56,7 +56,7 @@ nap_until()
 # Plane 1 drops everything for the middle third of the flow.
 hosts_failover()
 {
-	local third=$((10 * DURATION)) due late i
+	local due late
 
 	begin_flow "$PLANE_COUNT" -t $((3 * DURATION))
 	due=$((${EPOCHREALTIME/./} + DURATION * 1000000))
@@ -68,16 +68,7 @@ hosts_failover()
 	nap "$DURATION"
 	end_flow || ! is_mpnic || die "the flow failed: $ANSWER"
 	read_intervals
-	for ((i = 0; i < 3 * third; i++)); do
-		INTERVALS[i]=${INTERVALS[i]:-0}
-		record_point 'Mbit/s by ms' $((100 * i + 50)) $((INTERVALS[i] / 1000))
-	done
-	steady_rate 2 $((third - 2))
-	record_rate 'before, Mbit/s' "$KBITS"
-	steady_rate $((third + 1)) $((third - 1))
-	record_rate 'during, Mbit/s' "$KBITS"
-	steady_rate $((2 * third + 1)) $((third - 1))
-	record_rate 'after, Mbit/s' "$KBITS"
+	record_failover
 	record 'fault late by, ms' $((late / 1000))
 }
 

@@ -74,8 +74,6 @@ flow_impaired()
 # Plane 1 drops everything for the middle third of the flow.
 flow_failover()
 {
-	local third=$((10 * DURATION)) i
-
 	bench_fabric
 	flow_start 1 2 -i 0 -t $((3 * DURATION)) || die "the flow did not start"
 	wait_for 20 flow_has_begun || die "the flow did not start"
@@ -85,17 +83,8 @@ flow_failover()
 	heal blackhole
 	flow_wait || ! is_mpnic || die "the flow failed"
 	flow_intervals
-	for ((i = 0; i < 3 * third; i++)); do
-		INTERVALS[i]=${INTERVALS[i]:-0}
-		record_point 'Mbit/s by ms' $((100 * i + 50)) $((INTERVALS[i] / 1000))
-	done
-	steady_rate 2 $((third - 2))
-	record_rate 'before, Mbit/s' "$KBITS"
 	capacity 92 1
-	steady_rate $((third + 1)) $((third - 1))
-	record_rate 'during, Mbit/s' "$KBITS" '>=' "$MBIT"
-	steady_rate $((2 * third + 1)) $((third - 1))
-	record_rate 'after, Mbit/s' "$KBITS"
+	record_failover '>=' "$MBIT"
 }
 
 # Sets $CHANGES to those of plane 1's path, on each host.
