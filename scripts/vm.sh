@@ -36,7 +36,7 @@ usage()
 EARLY_MODULES=(virtio_pci 9pnet_virtio 9p overlay veth bridge sch_netem sch_tbf sch_ingress
 	cls_matchall act_gact udp_tunnel ip6_udp_tunnel vxlan)
 
-RESIDENT=(bash cat ip iperf3 mkfifo mptcpize ping sh ss tc timeout)
+RESIDENT=(bash cat ip iperf3 mkfifo modinfo mptcpize ping sh ss tc timeout)
 
 kernel=6.12 cpus=2 memory=2048 icount='' tty='' build=1
 while [[ ${1-} == -* ]]; do
