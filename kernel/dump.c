@@ -117,6 +117,8 @@ static int put_plane(struct sk_buff *skb, const struct mpnic_plane *plane,
 	    nla_put_u32(skb, MPNIC_A_PLANE_PORT, plane->port->ifindex) ||
 	    nla_put_string(skb, MPNIC_A_PLANE_PORT_NAME, plane->port->name) ||
 	    nla_put_u32(skb, MPNIC_A_PLANE_MTU, plane->port->mtu) ||
+	    put_flag(skb, MPNIC_A_PLANE_NO_CARRIER,
+		     !(READ_ONCE(plane->mp->view.carrier) & BIT(plane->index))) ||
 	    (speed && nla_put_u32(skb, MPNIC_A_PLANE_SPEED, speed)) ||
 	    nla_put_u32(skb, MPNIC_A_PLANE_HEARS_OWN, READ_ONCE(plane->hears_own)) ||
 	    (foreign && nla_put_u32(skb, MPNIC_A_PLANE_FOREIGN_FABRIC_ID,

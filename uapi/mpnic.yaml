@@ -408,6 +408,10 @@ attribute-sets:
         name: stats
         type: nest
         nested-attributes: plane-stats
+      -
+        name: no-carrier
+        type: flag
+        doc: The port is down or lacks carrier, even if the reason is a drain.
   -
     name: plane-change
     subset-of: plane

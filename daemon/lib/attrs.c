@@ -89,6 +89,9 @@ static void parse_plane(const struct nlattr *nest, struct mpnic_plane *plane)
 			if (plane->n_addresses < MPNIC_PLANE_ADDRS)
 				get_addr(attr, &plane->addresses[plane->n_addresses++]);
 			break;
+		case MPNIC_A_PLANE_NO_CARRIER:
+			plane->no_carrier = true;
+			break;
 		case MPNIC_A_PLANE_DRAIN:
 			plane->drain = get_uint(attr);
 			break;

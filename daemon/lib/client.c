@@ -4,7 +4,6 @@
 #include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "lib/netlink.h"
 
@@ -132,30 +131,10 @@ static int push_dev(const struct nlmsghdr *msg, void *array)
 	return dev ? read_dev(msg, dev) : -ENOMEM;
 }
 
-/* A port of another namespace is not found, or has another index. */
-static void read_drained_ports(struct mpnic_client *c, struct mpnic_dev *dev)
-{
-	for_each_plane(i, dev->plane_mask) {
-		struct mpnic_plane *plane = &dev->planes[i];
-		int fd = mnl_socket_get_fd(c->genl);
-		struct ifreq req = {};
-
-		str_copy(req.ifr_name, plane->port_name, sizeof(req.ifr_name));
-		if (plane->drain && !ioctl(fd, SIOCGIFINDEX, &req) &&
-		    req.ifr_ifindex == (int)plane->port && !ioctl(fd, SIOCGIFFLAGS, &req))
-			plane->drain_hides_carrier_loss = !(req.ifr_flags & IFF_RUNNING);
-	}
-}
-
 int mpnic_dev_get(struct mpnic_client *c, uint32_t id, struct mpnic_dev *dev)
 {
-	int err;
-
 	start(c, MPNIC_CMD_DEV_GET, 0, MPNIC_A_DEV_ID, id);
-	err = netlink_genl_talk(c, read_dev, dev);
-	if (!err)
-		read_drained_ports(c, dev);
-	return err;
+	return netlink_genl_talk(c, read_dev, dev);
 }
 
 int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *count)
@@ -167,8 +146,6 @@ int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *coun
 	err = collect(c, push_dev, &a);
 	*devs = (struct mpnic_dev *)a.items;
 	*count = a.count;
-	for (size_t i = 0; !err && i < a.count; i++)
-		read_drained_ports(c, &(*devs)[i]);
 	return err;
 }
 

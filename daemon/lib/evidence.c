@@ -121,7 +121,7 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 		p->answered_ms = MPNIC_NEVER;
 		str_copy(p->port.name, plane->port_name, sizeof(p->port.name));
 		p->port.speed = plane->speed;
-		if (mpnic_lacks_carrier(plane)) {
+		if (plane->no_carrier) {
 			p->port.symptom = MPNIC_SYMPTOM_CARRIER;
 		} else if (plane->state == MPNIC_STATE_DOWN) {
 			p->port.symptom = reason_symptom(plane->reason);

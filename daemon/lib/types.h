@@ -32,8 +32,8 @@ struct mpnic_plane {
 	uint32_t mtu;
 	unsigned int n_addresses;
 	struct mpnic_addr addresses[MPNIC_PLANE_ADDRS];
+	bool no_carrier;	/* whatever the reason says */
 	bool drain;
-	bool drain_hides_carrier_loss;	/* from the port's flags: a drain outranks any reason */
 	char drain_note[MPNIC_NOTE_LEN + 1];
 	char drain_user[MPNIC_NAME_LEN + 1];
 	uint64_t drain_time;
@@ -140,11 +140,6 @@ struct mpnic_event {
 	enum mpnic_direction direction;
 	enum mpnic_peer_state peer_state;
 };
-
-static inline bool mpnic_lacks_carrier(const struct mpnic_plane *plane)
-{
-	return plane->reason == MPNIC_REASON_CARRIER || plane->drain_hides_carrier_loss;
-}
 
 /* The lowest plane of the mask from "from" on, or MPNIC_MAX_PLANES. */
 static inline unsigned int mpnic_next_plane(uint32_t mask, unsigned int from)

@@ -64,7 +64,7 @@ void ports_examine(const struct mpnic_dev *dev, uint32_t planes, struct findings
 		const struct mpnic_plane *plane = &dev->planes[i];
 		const char *port = plane->port_name;
 		bool up = host_if_flags(port) & IFF_UP;
-		bool running = up && !mpnic_lacks_carrier(plane);
+		bool running = up && !plane->no_carrier;
 
 		if (!up)
 			finding_fix(finding_add(all, "port", SEVERITY_ERROR, dev, plane,

@@ -200,7 +200,7 @@ void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct fi
 	for_each_plane(i, dev->plane_mask) {
 		const struct mpnic_plane *p = &dev->planes[i];
 		uint32_t others = p->hears_own & ~BIT(i);
-		enum mpnic_reason why = mpnic_lacks_carrier(p) ? MPNIC_REASON_CARRIER : p->reason;
+		enum mpnic_reason why = p->no_carrier ? MPNIC_REASON_CARRIER : p->reason;
 
 		if (p->state == MPNIC_STATE_DOWN || why == MPNIC_REASON_CARRIER)
 			finding_fix(finding_add(all, "unplugged", SEVERITY_ERROR, dev, p,

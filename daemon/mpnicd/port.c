@@ -74,7 +74,7 @@ void port_round(struct device *d, unsigned int index)
 	plane->flaps_total += link->carrier_changes / 2 - plane->carrier_changes / 2;
 	plane->carrier_changes = link->carrier_changes;
 	plane->facts.flaps += changes / 2.0;
-	if (changes || !mpnic_lacks_carrier(&d->dev.planes[index]))
+	if (changes || !d->dev.planes[index].no_carrier)
 		plane->carrier_ms = dm->now;
 	if (changes || (plane->facts.flaps && !plane->hold_until))
 		plane->carrier_flaps = changes;

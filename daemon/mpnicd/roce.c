@@ -97,7 +97,7 @@ static void look_at(struct device *d, unsigned int plane, const struct rdma_link
 	if (changed)
 		tell(d, plane, LOG_INFO, "is %s.", rdma_state_name(link->state));
 	if (link->state == RDMA_STATE_ACTIVE || now->state == MPNIC_STATE_DOWN ||
-	    mpnic_lacks_carrier(now))
+	    now->no_carrier)
 		port->inactive_ms = 0;
 	else
 		port->inactive_ms = port->inactive_ms ?: dm->now;

@@ -71,6 +71,7 @@ static void test_ports(void)
 	expect(MPNIC_BLAME_LOCAL, MPNIC_SYMPTOM_MTU, "a port with a small MTU");
 	dev.planes[1].state = MPNIC_STATE_DOWN;
 	dev.planes[1].reason = MPNIC_REASON_CARRIER;
+	dev.planes[1].no_carrier = true;
 	fail_paths(0x1f, MPNIC_REASON_CARRIER);
 	expect(MPNIC_BLAME_LOCAL, MPNIC_SYMPTOM_CARRIER, "no carrier");
 	give_words(MPNIC_WORD_MY_PORT, 100);

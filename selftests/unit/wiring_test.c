@@ -86,7 +86,7 @@ int main(void)
 	net[0][2] = PLANES;
 	check(finds(HOSTS, "silent", BIT(2)), "a port on a foreign network is named");
 	dev.planes[2].state = MPNIC_STATE_DRAINED;
-	dev.planes[2].drain_hides_carrier_loss = true;
+	dev.planes[2].no_carrier = true;
 	check(finds(HOSTS, "unplugged", BIT(2)), "a drained port without carrier is unplugged");
 	return tap_done();
 }
