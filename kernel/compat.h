@@ -88,6 +88,25 @@ static int function##_old(struct net *net, struct net_device *dev,		\
 #define MPNIC_NEWLINK(function) function##_old
 #endif
 
+/* For ndo_init. Newer kernels allocate and free these counters themselves. */
+static inline int mpnic_tstats_init(struct net_device *dev)
+{
+#ifdef MPNIC_HAVE_PCPU_STAT_TYPE
+	dev->pcpu_stat_type = NETDEV_PCPU_STAT_TSTATS;
+	return 0;
+#else
+	dev->tstats = netdev_alloc_pcpu_stats(struct pcpu_sw_netstats);
+	return dev->tstats ? 0 : -ENOMEM;
+#endif
+}
+
+static inline void mpnic_tstats_free(struct net_device *dev)
+{
+#ifndef MPNIC_HAVE_PCPU_STAT_TYPE
+	free_percpu(dev->tstats);
+#endif
+}
+
 static inline void mpnic_set_lltx(struct net_device *dev)
 {
 #ifdef MPNIC_HAVE_LLTX_FIELD

@@ -205,9 +205,13 @@ static int mpnic_init(struct net_device *dev)
 	mp->stats = alloc_percpu(struct mpnic_stats);
 	if (!mp->stats)
 		return -ENOMEM;
-	err = percpu_counter_init(&mp->tx_held, 0, GFP_KERNEL);
+	/* The tunnel code counts into these. They include acks, and are not shown. */
+	err = mpnic_tstats_init(dev);
 	if (err)
 		goto undo_stats;
+	err = percpu_counter_init(&mp->tx_held, 0, GFP_KERNEL);
+	if (err)
+		goto undo_tstats;
 	err = percpu_counter_init(&mp->rx_held, 0, GFP_KERNEL);
 	if (err)
 		goto undo_tx_held;
@@ -225,6 +229,8 @@ undo_rx_held:
 	percpu_counter_destroy(&mp->rx_held);
 undo_tx_held:
 	percpu_counter_destroy(&mp->tx_held);
+undo_tstats:
+	mpnic_tstats_free(dev);
 undo_stats:
 	free_percpu(mp->stats);
 	return err;
@@ -254,6 +260,7 @@ static void mpnic_free(struct net_device *dev)
 	mpnic_peers_destroy(mp);
 	percpu_counter_destroy(&mp->rx_held);
 	percpu_counter_destroy(&mp->tx_held);
+	mpnic_tstats_free(dev);
 	free_percpu(mp->stats);
 	memzero_explicit(&mp->key, sizeof(mp->key));
 }

@@ -174,8 +174,8 @@ static void output_one(struct mpnic *mp, struct sk_buff *skb)
 	if (hop.orphan || (skb->sk && skb->sk->sk_family != AF_INET &&
 			   skb->sk->sk_family != AF_INET6))
 		skb_orphan(skb);
-	/* With no device, the tunnel code leaves the counting to us. */
-	skb->dev = NULL;
+	/* IPsec and netfilter's queue segment by this device's features. */
+	skb->dev = mp->dev;
 	if (ipv6_addr_v4mapped(&hop.address)) {
 		udp_tunnel_xmit_skb(container_of(route->dst, struct rtable, dst),
 				    mp->socket->ipv4, skb,

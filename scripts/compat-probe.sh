@@ -26,6 +26,7 @@ probe() {
 compiles '' "$@"
 
 probe LLTX_FIELD 'static bool f(struct net_device *d) { return d->lltx; }' "$@"
+probe PCPU_STAT_TYPE 'static int type = NETDEV_PCPU_STAT_TSTATS;' "$@"
 probe GSO_HEADER '#include <net/gso.h>' "$@"
 probe NETDEV_LOCK_HEADER '#include <net/netdev_lock.h>' "$@"
 probe PERCPU_WQ 'static void *p = &system_percpu_wq;' "$@"

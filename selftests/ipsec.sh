@@ -14,10 +14,36 @@ blocks_plane()
 		wait_for 15 comes_to 1 2 1 down/no-route
 }
 
+# Host 1 encrypts what it sends on plane 1, and host 2 accepts nothing else there.
+encrypt_plane()
+{
+	local h from to direction=([1]=out [2]=in)
+
+	path_of 2 1 1 address && from=$VALUE && path_of 1 2 1 address && to=$VALUE || return
+	for h in 1 2; do
+		queue ip $h "xfrm state add src $from dst $to proto esp spi 256" \
+			"aead rfc4106(gcm(aes)) 0x$(printf %040d 1) 128"
+		queue ip $h "xfrm policy add dir ${direction[h]} src $from dst $to" \
+			"proto udp dport 6089 tmpl proto esp"
+	done
+	queue_run
+}
+
+esp_carries()
+{
+	queue ip 1 "link set mp0 mtu 8800"
+	queue ip 2 "link set mp0 mtu 8800"
+	queue_run && wait_for 15 settled 1 2 && sprays bulk && sprays paced &&
+		matches "$(ip -n h2 -s xfrm state)" '[1-9][0-9]{2,}\(packets\)'
+}
+
 for underlay in ll 4only; do
 	fabric_up variant=bare planes=2 underlay=$underlay
 	check "$underlay: a policy that blocks mpnic's port takes the path out" blocks_plane
 	ip -n h1 xfrm policy flush
 	check "$underlay: without it the path returns" wait_for 15 comes_to 1 2 1 up
+	encrypt_plane || die "cannot set up ESP"
+	check "$underlay: frames that leave no room for ESP still arrive" jumbo
+	check "$underlay: with room, the encrypted plane carries its share in order" esp_carries
 done
 tap_done
