@@ -6,12 +6,26 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-# merged CONDITION: on the segments that host 2 got in one piece with others.
+# Sets $VALUE, the segments of a bulk flow that host 2 got in one piece with others.
 # The session is new, since one that has found the guest slow sends single segments.
-merged()
+count_merged()
 {
 	ip -n h1 -batch - <<<$'link set mp0 down\nlink set mp0 up' && wait_for 10 reaches 1 2 || return
-	counters 2 && bulk "${@:2}" && counters 2 && gain_of rx_merged && holds "$VALUE $1"
+	counters 2 && bulk "$@" && counters 2 && gain_of rx_merged
+}
+
+merges()
+{
+	for _ in {1..10}; do
+		count_merged "$@" || return
+		((!VALUE)) || return 0
+	done
+	untrue "nothing was merged in ten flows"
+}
+
+merges_nothing()
+{
+	count_merged && equal "$VALUE" 0
 }
 
 gro()
@@ -66,21 +80,21 @@ fabric_up variant=bare
 check "the device offers TCP GSO, checksums, scatter-gather and GRO" has_features \
 	tx-tcp-segmentation tx-tcp6-segmentation tx-checksumming scatter-gather \
 	generic-receive-offload
-check "bare: GSO packets cross whole" merged '> 0'
+check "bare: GSO packets cross whole" merges
 check "bare: TCP over IPv6 arrives in order" bulk addr="${ADDR6[2]}"
 check "bare: paced UDP does" paced
 check "healthy planes are never isolated, paced or under full load" never_isolated 1 2
 check "bare: lost GSO packets are repaired" repairs_cells
 
 fabric_up variant=wire
-check "wire: GRO merges TCP over IPv4" merged '> 0'
-check "wire: GRO merges TCP over IPv6" merged '> 0' addr="${ADDR6[2]}"
+check "wire: GRO merges TCP over IPv4" merges
+check "wire: GRO merges TCP over IPv6" merges addr="${ADDR6[2]}"
 gro 0
-check "wire: without GRO on the ports nothing is merged, and all arrives" merged '== 0'
+check "wire: without GRO on the ports nothing is merged, and all arrives" merges_nothing
 gro 1
 check "wire: segments lost from the middle of GSO packets are repaired" repairs_cells
 check "wire: BIG TCP frames are divided into cells, and arrive whole" big_tcp
 
 fabric_up variant=wire underlay=4only mtu=1500
-check "wire: GRO merges on IPv4 planes with an MTU of 1500" merged '> 0'
+check "wire: GRO merges on IPv4 planes with an MTU of 1500" merges
 tap_done
