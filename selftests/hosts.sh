@@ -55,6 +55,18 @@ copies_discarded()
 	counters 2 && gained rx_flooded rx_flood_copies
 }
 
+# A long list of peers that have no route makes each flood slow, so the queue stays full.
+arp_passes_floods()
+{
+	local sndbufforce=setsockopt-int=1:32:8000000
+
+	on 1 mpctl peer add mp0 198.19.{1..8}.{1..250} && counters 1 &&
+		on 1 socat -u -b 10 /dev/zero,readbytes=20000 \
+			"UDP4-DATAGRAM:198.18.100.255:9,broadcast,$sndbufforce" &&
+		counters 1 && gained tx_drop_queue_full && ip -n h1 neigh flush dev mp0 &&
+		on 1 ping -q -c 1 -W $((3 * ${MPNIC_PATIENCE:-1})) "${ADDR[2]}"
+}
+
 floods()
 {
 	check "$1: a broadcast arrives once" arrives_once IcmpInEchos 198.18.100.255
@@ -74,4 +86,5 @@ fabric_up hosts=4 planes=2 variant=routed
 floods "routed, to known peers"
 fault blackhole plane=0 to=3
 check "routed: the file is copied although one host has a dead plane" copy_among_all
+check "routed: ARP goes ahead of a queue full of broadcasts" arp_passes_floods
 tap_done
