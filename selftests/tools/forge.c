@@ -23,10 +23,11 @@
 #include "kernel/wire.h"
 
 #define MAX_PEERS	65536
-/* Handshakes under way at once; more would overflow a lab port's queue. */
-#define BATCH		32
+/* Handshakes under way at once; on a slow kernel more would be pinged faster than we answer. */
+#define BATCH		8
 #define RETRY_MS	200
 #define MAX_RETRIES	150
+#define STALE_NS	500000000
 #define BURST		8
 #define EXTENSION	24
 #define MTU		(9000 - MPNIC_OVERHEAD)
@@ -200,6 +201,9 @@ static bool make_answer(const struct packet *in, struct packet *out)
 		take_hello(in, peer);
 		return false;
 	case MPNIC_TYPE_PING:
+		/* Answering a backlog in full would keep every answer late. The clock is shared. */
+		if (ntohl(stamp()) - ntohl(in->probe.stamp) > STALE_NS >> MPNIC_TICK_SHIFT)
+			return false;
 		begin(out, MPNIC_TYPE_PONG, peer, sizeof(out->probe));
 		out->probe = in->probe;
 		out->probe.view = (struct mpnic_wire_view) {
@@ -254,6 +258,9 @@ static void connect_peers(uint32_t count)
 			while (peers_up < end && serve(RETRY_MS))
 				;
 		}
+		/* Behind a backlog, the next batch's pings would be answered too late. */
+		while (serve(0))
+			;
 	}
 }
 
