@@ -129,6 +129,9 @@ write_job()
 		if [[ $icount ]]; then
 			resident_files | sort -u | tr '\n' '\0' >"$job/resident"
 			echo '/usr/bin/xargs -0 -a /run/job/resident /usr/bin/touch -ch'
+			# "mpctl status" runs modinfo, which reads these.
+			echo '/bin/cp -a /run/job/modules /run'
+			echo "/run/busybox mount --bind /run/modules /lib/modules/$release"
 		fi
 		if [[ $tty ]]; then
 			stty size | awk '$1 { print "/run/busybox stty rows", $1, "cols", $2 }'

@@ -17,22 +17,12 @@ slowest_run()
 	record_ratio "$1" "$slowest" 1000 '<' "$2"
 }
 
-# status runs modinfo, and counted time leaps while that reads a share.
-keep_modules_in_memory()
-{
-	local dir
-
-	dir=/lib/modules/$(uname -r)
-	cp -a "$dir/." "$TMP/modules" && mount --bind "$TMP/modules" "$dir"
-}
-
 mpctl_speed()
 {
 	fabric_up variant="$VARIANT" over=none
 	{ load_module && mpnic_up 1 && json_from on 1 mpctl -j status; } || die "cannot set up host 1"
 	spawn 2 forge --count 4096 "${JSON[devices.0.planes.0.addresses.0]}" "${PORTS[@]}" >"$TMP/forge"
 	wait_for 60 grep -q ready "$TMP/forge" || die "the peers did not appear"
-	keep_modules_in_memory || die "cannot copy the modules"
 
 	slowest_run 'status ms' 100 status
 	slowest_run 'status -j ms' 100 status -j
