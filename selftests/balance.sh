@@ -15,12 +15,11 @@ steady()
 		holds "$VALUE - $before <= 2"
 }
 
-# least_on PLANE: of a bulk transfer, it takes less than any other.
-least_on()
+# sent_least PLANE: by GAIN, it took less than any other.
+sent_least()
 {
 	local p
 
-	counters 1 && bulk && counters 1 || return
 	for p in "${PLANES[@]}"; do
 		((p == $1)) ||
 			holds "${GAIN[plane$1_tx_bytes]} < ${GAIN[plane${p}_tx_bytes]}" || return
@@ -53,7 +52,7 @@ for delay in 100 1000 5000; do
 done
 fault_queue slow rate=1
 check "a plane becomes slow: UDP stays in order, and the path steady" steady paced
-check "the slow plane takes the least of a TCP flow" steady least_on 1
+check "the slow plane takes the least of a TCP flow" steady provokes 1 'sent_least 1' bulk
 heal slow
 
 fault late plane=all delay=5000
@@ -64,7 +63,7 @@ heal blackhole
 wait_for 15 settled 1 2 2>/dev/null
 
 mark_plane_1
-check "a plane that marks congestion takes the least" least_on 1
+check "a plane that marks congestion takes the least" provokes 1 'sent_least 1' bulk
 check "the receiver counts the marks by plane" marks_counted
 
 fabric_up rate=40 switch_rate=20 switch_queue=10

@@ -8,7 +8,7 @@
 
 fabric_up preset=fat-tree planes=2 oversubscription=2 ping=0
 wait_for 10 reaches 1 2 || die "host 1 does not reach host 2"
-check "a flow between leaves uses every plane, in order" wait_for 15 sprays bulk
+check "a flow between leaves uses every plane, in order" sprays bulk
 
 # Whichever spine the path began on, the first round leaves it on the one that dies next.
 for spine in 0 1; do

@@ -7,7 +7,7 @@
 
 fabric_up preset=tunnel planes=3
 check "the ports are IP tunnels" matches "$(ip -n h1 link show p0)" link/ipip
-check "a flow uses every plane, in order" wait_for 15 sprays bulk
+check "a flow uses every plane, in order" sprays bulk
 check "full-size frames arrive" jumbo --count=50
 fault_queue blackhole
 check "a plane dies, and nothing is lost" paced

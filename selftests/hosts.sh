@@ -55,15 +55,19 @@ copies_discarded()
 	counters 2 && gained rx_flooded rx_flood_copies
 }
 
-# A long list of peers that have no route makes each flood slow, so the queue stays full.
-arp_passes_floods()
+burst()
 {
 	local sndbufforce=setsockopt-int=1:32:8000000
 
-	on 1 mpctl peer add mp0 198.19.{1..8}.{1..250} && counters 1 &&
-		on 1 socat -u -b 10 /dev/zero,readbytes=20000 \
-			"UDP4-DATAGRAM:198.18.100.255:9,broadcast,$sndbufforce" &&
-		counters 1 && gained tx_drop_queue_full && ip -n h1 neigh flush dev mp0 &&
+	on 1 socat -u -b 10 /dev/zero,readbytes=20000 \
+		"UDP4-DATAGRAM:198.18.100.255:9,broadcast,$sndbufforce"
+}
+
+# A long list of peers that have no route makes each flood slow, so the queue stays full.
+arp_passes_floods()
+{
+	on 1 mpctl peer add mp0 198.19.{1..8}.{1..250} &&
+		provokes 1 'gained tx_drop_queue_full' burst && ip -n h1 neigh flush dev mp0 &&
 		on 1 ping -q -c 1 -W $((3 * ${MPNIC_PATIENCE:-1})) "${ADDR[2]}"
 }
 

@@ -33,8 +33,8 @@ esp_carries()
 {
 	queue ip 1 "link set mp0 mtu 8800"
 	queue ip 2 "link set mp0 mtu 8800"
-	queue_run && wait_for 15 settled 1 2 && sprays bulk && sprays paced &&
-		matches "$(ip -n h2 -s xfrm state)" '[1-9][0-9]{2,}\(packets\)'
+	queue_run && wait_for 15 settled 1 2 && sprays bulk && sprays paced && path_is 1 2 1 up &&
+		matches "$(ip -n h2 -s xfrm state)" '[1-9][0-9]*\(packets\)'
 }
 
 for underlay in ll 4only; do

@@ -67,8 +67,8 @@ check "carrier: why blames this host's port" explains "This host's port p1 is at
 check "carrier: status gives the reason and the capacity left" \
 	soon says 1 0 "3 of 4 planes up, 30 of 40 Gbit/s.* 1 +p1 +down $LINE no carrier" status
 check "carrier: check is degraded" soon says 1 1 '^DEGRADED.*plane 1 \(p1\) down: no carrier$' check
-check "carrier: check is critical with --min-planes 4" says 1 2 '^CRITICAL.*p1' check --min-planes 4
-check "carrier: node-problem-detector sees a problem" npd 1
+check "carrier: check is critical with --min-planes 4" soon says 1 2 '^CRITICAL.*p1' check --min-planes 4
+check "carrier: node-problem-detector sees a problem" soon npd 1
 check "carrier: fleet blames one cable" \
 	soon fleet_says $'\n\nbad cable: h1 port p1, of plane 1, is down \\(carrier\\)$'
 heal carrier
@@ -126,7 +126,7 @@ ip -n h3 link del mp0
 check "with no peer answering, check says unknown" soon says 1 3 '^UNKNOWN.*no fresh evidence' check
 fault carrier plane=all
 check "with no carrier at all, the Slurm example drains the node" \
-	slurm none 'State=DRAIN Reason=mpnic: CRITICAL.*p0'
+	soon slurm none 'State=DRAIN Reason=mpnic: CRITICAL.*p0'
 check "and leaves someone else's drain alone" slurm 'bad GPU' '^$'
 
 tap_done

@@ -6,26 +6,21 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-# Sets $VALUE, the segments of a bulk flow that host 2 got in one piece with others.
-# The session is new, since one that has found the guest slow sends single segments.
-count_merged()
+# A session that has found the guest slow sends single segments.
+fresh_bulk()
 {
-	ip -n h1 -batch - <<<$'link set mp0 down\nlink set mp0 up' && wait_for 10 reaches 1 2 || return
-	counters 2 && bulk "$@" && counters 2 && gain_of rx_merged
+	ip -n h1 -batch - <<<$'link set mp0 down\nlink set mp0 up' && wait_for 10 reaches 1 2 &&
+		bulk "$@"
 }
 
 merges()
 {
-	for _ in {1..10}; do
-		count_merged "$@" || return
-		((!VALUE)) || return 0
-	done
-	untrue "nothing was merged in ten flows"
+	provokes 2 'gained_any rx_merged' fresh_bulk "$@"
 }
 
 merges_nothing()
 {
-	count_merged && equal "$VALUE" 0
+	counters 2 && fresh_bulk && counters 2 && gain_of rx_merged && equal "$VALUE" 0
 }
 
 gro()

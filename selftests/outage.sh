@@ -95,7 +95,7 @@ check "traffic resumes with the acks" wait_for 15 settled 1 2
 
 load_start 1 2
 fault carrier plane=all
-check "every port loses carrier: no plane is up" status_is 1 planes_up 0
+check "every port loses carrier: no plane is up" wait_for 10 status_is 1 planes_up 0
 heal carrier plane=all
 check "a TCP connection outlives that" wait_for 30 flow_moves
 reap

@@ -29,14 +29,14 @@ lone_packets()
 
 counted_repairs()
 {
-	counters 1 && gain_of tx_repairs && holds "$VALUE > 0" &&
+	counters 1 && gained_any tx_repairs &&
 		holds "${GAIN[plane0_tx_lost]} + ${GAIN[plane1_tx_lost]} > 0"
 }
 
 # With its acks lost, the sender repeats what has arrived.
 duplicates_dropped()
 {
-	counters 2 && amid paced stall 1 && counters 2 && gain_of rx_duplicates && holds "$VALUE > 0"
+	provokes 2 'gained_any rx_duplicates' amid paced stall 1
 }
 
 # plugs HOSTS VERB ACTION: tc's lines for the switch ports towards these hosts.

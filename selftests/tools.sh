@@ -49,8 +49,8 @@ counts_traffic()
 
 counts_by_plane()
 {
-	counters 2 && gained plane{0..3}_rx_{segments,bytes} && gain_of rx_segments &&
-		holds "$VALUE >= 400" && counters 1 && gained plane{0..3}_tx_{segments,bytes}
+	counters 2 && sprays paced && gained plane{0..3}_tx_bytes && counters 2 &&
+		gained plane{0..3}_rx_{segments,bytes} && gain_of rx_segments && holds "$VALUE >= 400"
 }
 
 # capture HOST DEVICE COUNT FILTER [PING-OPTION...]: sets $CAPTURE.

@@ -7,7 +7,6 @@
 # for leaks. A script's time limit is in the settings file nearest to it.
 set -u
 shopt -s extglob
-shopt -s extglob
 cd "$(dirname "$0")/.." || exit
 
 KMEMLEAK=/sys/kernel/debug/kmemleak
@@ -112,8 +111,8 @@ if [[ ${1-} == --debug ]]; then
 	shift
 	debug=1
 	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
-	# That kernel has no IPsec.
-	(($#)) || set -- kunit ./!(ipsec).sh debug/*.sh
+	# That kernel has no IPsec, and is too slow for forge to answer mpnicd for a crowd.
+	(($#)) || set -- kunit ./!(ipsec|daemon_crowd).sh debug/*.sh
 fi
 (($#)) || set -- ./*.sh
 

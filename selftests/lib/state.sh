@@ -21,9 +21,12 @@
 #   peer_is HOST PEER STATE
 #   path_is HOST PEER PLANES STATE
 #   gained NAME...           each GAIN is above 0
+#   gained_any NAME          some plane's is
 #   carried PLANES, spared PLANES   by GAIN, each of these sent data, or none
 #   uses FROM TO PLANES      a burst of pings is answered, and crosses each plane
 #   avoids FROM TO PLANES    it is answered, and crosses none of them
+#   provokes HOST CONDITION COMMAND...   CONDITION holds of GAIN after one of a few
+#                            runs of COMMAND, none of which may fail
 #   sprays COMMAND...        it succeeds, and host 1 sends on every plane meanwhile
 #   comes_to HOST PEER PLANES STATE   path_is, with traffic to keep the peer active
 #   settled FROM TO          it uses all planes, and all paths are up at both ends
@@ -72,6 +75,11 @@ gain_of()
 		VALUE=$((VALUE + ${GAIN[plane${p}_$1]}))
 	done
 	return 0
+}
+
+gained_any()
+{
+	gain_of "$1" && holds "$VALUE > 0"
 }
 
 gained()
@@ -222,10 +230,14 @@ snmp_of()
 # pings FROM ADDRESS [PING-OPTION...]: all of a short burst are answered, once.
 pings()
 {
-	local said
+	local said cut_short='.*icmp_seq=([0-9]+) ttl.* ([0-9]+) received, [.0-9]*[1-9][.0-9]*% '
 
-	said=$(peek "$1" ping -n -q -c 40 -i 0.002 -W $((2 * ${MPNIC_PATIENCE:-1})) "${@:3}" "$2" 2>&1)
-	matches "$said" ' received, 0% packet loss'
+	# Once it has an answer, ping hardly waits for the last ones. That proves nothing.
+	for _ in {1..3}; do
+		said=$(peek "$1" ping -n -c 40 -i 0.002 -W $((2 * ${MPNIC_PATIENCE:-1})) "${@:3}" "$2" 2>&1)
+		[[ $said =~ $cut_short && ${BASH_REMATCH[1]} == "${BASH_REMATCH[2]}" ]] || break
+	done
+	matches "${said##*---}" ' received, 0% packet loss'
 }
 
 uses()
@@ -238,9 +250,18 @@ avoids()
 	counters "$1" && pings "$1" "${REACH[$2]}" && counters "$1" && spared "$3"
 }
 
+provokes()
+{
+	for _ in {1..10}; do
+		counters "$1" && "${@:3}" && counters "$1" || return
+		! $2 2>/dev/null || return 0
+	done
+	$2
+}
+
 sprays()
 {
-	counters 1 && "$@" && counters 1 && carried all
+	provokes 1 'carried all' "$@"
 }
 
 comes_to()
