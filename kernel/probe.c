@@ -35,11 +35,11 @@ static void schedule_probe(struct mpnic_peer *peer, ktime_t when)
 s64 mpnic_check_interval(const struct mpnic_path *path)
 {
 	const struct mpnic_window *w = &path->window;
+	u8 rounds = path->check.next_at ? path->check.rounds : 0;
 	s64 least = FAULT_INTERVAL_NS;
 
-	if (!path->fault && path->check.rounds <= QUICK_ROUNDS)
-		least = path->check.rounds > 1 ? LAST_INTERVAL_NS :
-						 FIRST_INTERVAL_NS;
+	if (!path->fault && rounds <= QUICK_ROUNDS)
+		least = rounds > 1 ? LAST_INTERVAL_NS : FIRST_INTERVAL_NS;
 	return max(least, w->rtt_ns + mpnic_window_timeout(w, w->segment));
 }
 
@@ -195,7 +195,9 @@ static void send_round(struct mpnic_peer *peer, struct mpnic_path *path,
 
 	probe = new_probe(path, MPNIC_PROBE_SMALL, check->nonce);
 	if (check->rounds) {
-		probe.source_port = mpnic_roll_port();
+		/* A port that the search has found gets one full-size try. */
+		if (peer->good || (check->small_answers & 3) != 1)
+			probe.source_port = mpnic_roll_port();
 		/* Perhaps the plane carries only another kind of address. */
 		if (!path->proven || path->fault)
 			kinds |= mpnic_kinds(&path->addresses) &
@@ -260,8 +262,10 @@ static void miss_round(struct mpnic_peer *peer, struct mpnic_path *path,
 	check->passes = 0;
 	check->full = true;
 	/* Silence on all planes is a stalled host, and no plane's fault. */
-	if (overtaken && check->misses < MISSES_TO_ISOLATE)
-		check->misses++;
+	if (overtaken) {
+		check->misses = min(check->misses + 1, MISSES_TO_ISOLATE);
+		check->rounds = min_t(u8, check->rounds, QUICK_ROUNDS - 1);
+	}
 	if (path->trusted && !path->suspect && !path->fault) {
 		path->suspect = true;
 		path->undo_size = 0;

@@ -35,6 +35,7 @@ struct mpnic_cell {
 	u8 lane;
 	u8 plane;			/* that it last took */
 	bool in_flight;
+	bool missed;			/* since it was last sent */
 	struct mpnic_keep keep;
 };
 
@@ -168,6 +169,7 @@ static void transmit(struct mpnic_peer *peer, struct mpnic_path *path,
 	cell->sent_at = path->sent_at;
 	cell->plane = path->plane;
 	cell->in_flight = true;
+	cell->missed = false;
 	mpnic_window_sent(&path->window, len);
 	if (list_empty(&path->sent))
 		mpnic_peer_arm(peer, deadline(peer, cell));
@@ -303,11 +305,17 @@ void mpnic_repair_resend(struct mpnic_peer *peer, ktime_t now,
 		;
 }
 
-static void ground(struct mpnic_peer *peer, struct mpnic_cell *cell)
+static void leave_window(struct mpnic_peer *peer, struct mpnic_cell *cell)
 {
 	if (cell->in_flight)
 		peer->paths[cell->plane]->window.in_flight -= cell->keep.len;
 	cell->in_flight = false;
+}
+
+static void ground(struct mpnic_peer *peer, struct mpnic_cell *cell)
+{
+	leave_window(peer, cell);
+	cell->missed = true;
 	list_move_tail(&cell->in_path, &peer->tx.lost);
 }
 
@@ -370,11 +378,11 @@ static void cell_arrived(struct mpnic_peer *peer, struct mpnic_cell *cell)
 {
 	struct mpnic_path *path = peer->paths[cell->plane];
 
-	if (cell->in_flight) {
+	if (cell->in_flight)
 		mpnic_window_acked(&path->window, cell->keep.len);
+	if (!cell->missed)
 		mpnic_path_delivered(path, cell->shape.segs,
 				     cell->shape.frame_len);
-	}
 	cell_free(peer, cell);
 }
 
@@ -471,7 +479,7 @@ static void take_echo(struct mpnic_peer *peer, struct mpnic_path *path,
  */
 static void set_aside(struct mpnic_peer *peer, struct mpnic_cell *cell)
 {
-	ground(peer, cell);
+	leave_window(peer, cell);
 	list_move_tail(&cell->in_path, &peer->tx.untold);
 }
 
@@ -533,7 +541,8 @@ static void find_losses(struct mpnic_peer *peer, struct mpnic_path *path,
 	while ((cell = oldest(path)) && was_due(path, cell, ack, now)) {
 		s64 lead = echo_lead(path, cell, now);
 
-		if (lead >= 0 && !mpnic_ack_covers(ack, cell->lane, cell->number))
+		if (has_echo(path, now) && lead >= 0 &&
+		    !mpnic_ack_covers(ack, cell->lane, cell->number))
 			set_aside(peer, cell);
 		else if (lead > 0)
 			declare_lost(peer, cell, now);
