@@ -151,6 +151,23 @@ static struct mpnic_route *find_route(const struct mpnic_plane *plane,
 	return found ? fresh : NULL;
 }
 
+/* IPsec would report the excess to the frame's socket, or by an ICMP error that
+ * lowers the MTU of its own tunnel. Dropping lets the probes find the cause.
+ */
+static bool too_big_for_ipsec(const struct sk_buff *skb,
+			      const struct mpnic_route *route)
+{
+	u32 outer, mtu;
+
+	if (likely(!dst_xfrm(route->dst)))
+		return false;
+	outer = mpnic_outer_len(mpnic_kind_of(&route->address));
+	mtu = dst_mtu(route->dst);
+	if (skb_is_gso(skb))
+		return mtu < outer || !skb_gso_validate_mac_len(skb, mtu - outer);
+	return skb->len - sizeof(struct mpnic_header) + outer > mtu;
+}
+
 static void output_one(struct mpnic *mp, struct sk_buff *skb)
 {
 	struct mpnic_hop hop = *mpnic_hop(skb);
@@ -166,6 +183,12 @@ static void output_one(struct mpnic *mp, struct sk_buff *skb)
 		if (hop.path)
 			mpnic_plane_count(mp, hop.plane,
 					  MPNIC_PLANE_STAT(TX_NO_ROUTE));
+		kfree_skb(skb);
+		return;
+	}
+
+	if (too_big_for_ipsec(skb, route)) {
+		dst_release(route->dst);
 		kfree_skb(skb);
 		return;
 	}
@@ -186,6 +209,8 @@ static void output_one(struct mpnic *mp, struct sk_buff *skb)
 		return;
 	}
 	skb_scrub_packet(skb, !net_eq(mp->net, dev_net(mp->dev)));
+	/* Should the MTU fall just now, IPsec's report would need skb->sk. */
+	skb->ignore_df = !!dst_xfrm(route->dst);
 	udp_tunnel6_xmit_skb(route->dst, mp->socket->ipv6, skb, NULL,
 			     &route->source, &hop.address, hop.tos, IPDEFTTL, 0,
 			     hop.source_port, mp->udp_port, false, 0);

@@ -14,17 +14,18 @@ blocks_plane()
 		wait_for 15 comes_to 1 2 1 down/no-route
 }
 
-# Host 1 encrypts what it sends on plane 1, and host 2 accepts nothing else there.
+# encrypt_plane MODE: host 1 encrypts what it sends on plane 1, and host 2 accepts nothing
+# else there.
 encrypt_plane()
 {
 	local h from to direction=([1]=out [2]=in)
 
 	path_of 2 1 1 address && from=$VALUE && path_of 1 2 1 address && to=$VALUE || return
 	for h in 1 2; do
-		queue ip $h "xfrm state add src $from dst $to proto esp spi 256" \
+		queue ip $h "xfrm state add src $from dst $to proto esp spi 256 mode $1" \
 			"aead rfc4106(gcm(aes)) 0x$(printf %040d 1) 128"
 		queue ip $h "xfrm policy add dir ${direction[h]} src $from dst $to" \
-			"proto udp dport 6089 tmpl proto esp"
+			"proto udp dport 6089 tmpl src $from dst $to proto esp mode $1"
 	done
 	queue_run
 }
@@ -37,13 +38,24 @@ esp_carries()
 		matches "$(ip -n h2 -s xfrm state)" '[1-9][0-9]*\(packets\)'
 }
 
+# check_esp PLANES MODE
+check_esp()
+{
+	encrypt_plane "$2" || die "cannot set up ESP"
+	check "$1, $2 mode: frames that leave no room for ESP still arrive" jumbo
+	check "$1, $2 mode: with room, the encrypted plane carries its share in order" esp_carries
+}
+
 for underlay in ll 4only; do
 	fabric_up variant=bare planes=2 underlay=$underlay
 	check "$underlay: a policy that blocks mpnic's port takes the path out" blocks_plane
 	ip -n h1 xfrm policy flush
 	check "$underlay: without it the path returns" wait_for 15 comes_to 1 2 1 up
-	encrypt_plane || die "cannot set up ESP"
-	check "$underlay: frames that leave no room for ESP still arrive" jumbo
-	check "$underlay: with room, the encrypted plane carries its share in order" esp_carries
+	check_esp $underlay transport
+done
+# A tunnel cannot end at a link-local address.
+for underlay in 6 4only; do
+	fabric_up variant=routed planes=2 underlay=$underlay
+	check_esp "routed $underlay" tunnel
 done
 tap_done
