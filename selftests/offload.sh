@@ -7,6 +7,7 @@
 . "$(dirname "$0")/lib/test.sh"
 
 # A session that has found the guest slow sends single segments.
+# shellcheck disable=SC2120
 fresh_bulk()
 {
 	ip -n h1 -batch - <<<$'link set mp0 down\nlink set mp0 up' && wait_for 10 reaches 1 2 &&
