@@ -15,7 +15,7 @@ for spine in 0 1; do
 	fault_queue trunk trunk="*-spine$spine"
 	check "spine $spine of a plane dies, and nothing is lost" paced
 	check "the plane goes on through the other spine" \
-		wait_for 15 crosses leaf0 "spine$((1 - spine))p1" jumbo --count=100
+		takes_trunk leaf0 "spine$((1 - spine))p1" jumbo --count=100
 	heal trunk trunk="*-spine$spine"
 done
 

@@ -6,11 +6,15 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-# by_mp1 PLANES COMMAND...: it succeeds, while mp1 uses these planes and mp0 none.
+# by_mp1 COMMAND...: it succeeds, while mp1 uses all of its planes and mp0 none.
 by_mp1()
 {
-	counters 1 mp0 && counters 1 mp1 && "${@:2}" &&
-		counters 1 mp1 && carried "$1" && counters 1 mp0 && spared all
+	counters 1 mp0 || return
+	for _ in {1..10}; do
+		counters 1 mp1 && "$@" && counters 1 mp1 || return
+		! carried all 2>/dev/null || break
+	done
+	carried all && counters 1 mp0 && spared all
 }
 
 isolated_on_mp1()
@@ -26,8 +30,9 @@ across_rails()
 
 for preset in multi-rail single-rail; do
 	fabric_up preset=$preset ping=0
+	wait_for 15 pings 1 "${RAIL_ADDR[2,1]}" -c 3 || die "mp1 does not reach its peer"
 	check "$preset: a flow uses all planes of its own device, and no other" \
-		wait_for 15 by_mp1 all bulk addr="${RAIL_ADDR[2,1]}"
+		by_mp1 bulk addr="${RAIL_ADDR[2,1]}"
 	fault_queue blackhole plane=3
 	check "$preset: a port of mp1 dies, and nothing is lost" paced addr="${RAIL_ADDR[2,1]}"
 	check "$preset: mp1 isolates the plane" wait_for 15 isolated_on_mp1

@@ -67,7 +67,9 @@ test_under_traffic()
 	check "it comes back after kill -9" kill_daemon
 	check "it restarts" systemctl restart mpnicd
 	mkdir /etc/mpnic/mp0.conf.d
-	printf '[Device]\nAddress=10.101.0.1/24\n' >/etc/mpnic/mp0.conf.d/more.conf
+	# An emulated guest's delays would pass for a late plane.
+	printf '[Device]\nAddress=10.101.0.1/24\n[Policy]\nLateUSec=200000\n' \
+		>/etc/mpnic/mp0.conf.d/more.conf
 	check "it reloads" systemctl reload mpnicd
 	check "the reload applies a drop-in" wait_for 10 shows '*10.101.0.1/24*' ip -br addr show mp0
 	touch /etc/systemd/network/*

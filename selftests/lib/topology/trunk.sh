@@ -5,8 +5,8 @@
 #
 #   ${TRUNKS[@]}         "leaf0-spine1": a cable in each plane. In leaf0, that of
 #                        plane 2 is the device spine1p2
-#   crosses ROUTER DEVICE COMMAND...   it succeeds, and meanwhile the device sends more
-#                        than probes would
+#   takes_trunk ROUTER DEVICE COMMAND...   it succeeds each time, until the device
+#                        has sent more than probes would
 
 declare -A ROUTER_ADDR=()
 
@@ -107,12 +107,17 @@ route_host()
 	done
 }
 
-crosses()
+takes_trunk()
 {
-	local before
+	local before end=$((SECONDS + 15 * ${MPNIC_PATIENCE:-1}))
 
-	link_counters "$1" && before=${LINK[$2,tx_bytes]} && "${@:3}" && link_counters "$1" || return
-	((LINK[$2,tx_bytes] - before > 100000)) && return
+	# A plane may need a while to return, but a loss meanwhile is a failure.
+	while :; do
+		link_counters "$1" && before=${LINK[$2,tx_bytes]} && "${@:3}" &&
+			link_counters "$1" || return
+		((LINK[$2,tx_bytes] - before <= 100000)) || return 0
+		((SECONDS < end)) || break
+	done
 	echo "$1 sent $((LINK[$2,tx_bytes] - before)) bytes on $2" >&2
 	return 1
 }
