@@ -61,7 +61,8 @@ $(B)/wire: $(WIRE)
 -include $(wildcard $(OBJ)/wire/shim/*.d)
 
 OPTIONS := -max_len=2048 -len_control=10 -entropic=0 -timeout=60
-OPTIONS += $(if $(filter 0,$(FUZZ_SECONDS)),-runs=0)
+# A replay can end while the thread that watches the RSS starts, which looks like a leak.
+OPTIONS += $(if $(filter 0,$(FUZZ_SECONDS)),-runs=0 -rss_limit_mb=0 -malloc_limit_mb=2048)
 
 # For speed. Given a finding as its argument, a fuzzer prints the whole report.
 run: export ASAN_OPTIONS := malloc_context_size=2:quarantine_size_mb=16
