@@ -253,7 +253,8 @@ defer rdma_down
 { load_module && lend_ports; } || die "cannot set up the ports"
 
 PAIR_DEV=(mlx5_1 rxe_b1)
-pair_start ib_send_bw -e -u 20 -s 4096 -t 2 -n 5000000 -N
+# One packet at a time, since a veth reorders when its sender changes CPU.
+pair_start ib_send_bw -e "${PATIENT[@]}" -s 4096 -t 1 -n 5000000 -N
 pair_moves 20 || die "RDMA does not work on the ports"
 GIDS=$(gids)
 check "creating devices leaves the ports' GIDs and queue pairs alone" created_beside

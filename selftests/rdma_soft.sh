@@ -9,9 +9,6 @@
 # shellcheck source=selftests/lib/rdma.sh
 . "$SELFTESTS/lib/rdma.sh"
 
-# A busy emulator stalls for longer than the usual 67 ms. Loss and disorder still count.
-PATIENT=(-u 20)
-
 adds_devices()
 {
 	local said

@@ -128,6 +128,11 @@ both_ends()
 	PAIR+=("$PID")
 }
 
+# Soft-RoCE leaves its timer running when all is acknowledged, and then retries a packet
+# that has only just left. This timeout outlasts a test; loss counts, or stalls the pair.
+# shellcheck disable=SC2034
+PATIENT=(-u 28)
+
 # GID 1 is the IPv4 address.
 pair_start()
 {
