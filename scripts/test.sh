@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: [TESTS=names] [KERNELS=names] test.sh [--debug]
+# usage: [TESTS=names] [KERNELS=names] [BOTH=names] test.sh [--debug]
 #
 # Run the suites, keep the TAP of each in the results directory, and count.
 # TESTS takes selftests by name, and "unit", "systemd" and "kunit".
@@ -31,15 +31,23 @@ wanted()
 	[[ ! ${TESTS-} || " $TESTS " == *" $1 "* ]]
 }
 
-# share N: the selftests for the Nth kernel. Those of the module run on each;
-# those of the programs and of fabrics, unless named, are dealt out among the kernels.
+on_each_kernel()
+{
+	if [[ ${BOTH-} ]]; then
+		[[ " $BOTH " == *" ${1%.sh} "* ]]
+	else
+		[[ $1 != @(daemon|fabric|mpctl|rdma)_* ]]
+	fi
+}
+
+# share N: the selftests for the Nth kernel. Those of the module, or those in BOTH, run
+# on each; the rest are dealt out among the kernels.
 share()
 {
 	local path turn=0
 
 	for path in "$ROOT"/selftests/*.sh; do
-		if [[ ${path##*/} != @(daemon|fabric|mpctl|rdma)_* ]] ||
-			((turn++ % ${#kernels[@]} == $1)); then
+		if on_each_kernel "${path##*/}" || ((turn++ % ${#kernels[@]} == $1)); then
 			echo "${path##*/}"
 		fi
 	done
@@ -67,6 +75,9 @@ else
 	cpus=2 limit=1h runner=()
 fi
 
+for name in ${BOTH-}; do
+	[[ -f $ROOT/selftests/$name.sh ]] || die "there is no selftest called $name"
+done
 selftests=()
 for name in ${TESTS-}; do
 	if [[ -f $ROOT/selftests/${name%.sh}.sh || ($name == kunit && ${runner[*]}) ]]; then
