@@ -15,6 +15,18 @@
 
 LOAD_PORT=7000
 
+# Datagrams that wait for a neighbour are dropped or overtaken by the stack itself.
+resolve_neighbour()
+{
+	local -A ends=([from]=1 [to]=2 [addr]='')
+	local far
+
+	set_options ends "$@"
+	far=${ends[addr]:-${REACH[ends[to]]}}
+	[[ $(peek "${ends[from]}" ip neigh show to "$far") == *lladdr* ]] ||
+		peek "${ends[from]}" ping -q -c 1 -W $((4 * ${MPNIC_PATIENCE:-1})) "$far" >/dev/null
+}
+
 # The wait covers a guest that stops for a while, and is over once all has arrived.
 patient_stream()
 {
@@ -25,10 +37,7 @@ patient_stream()
 		options+=("$1")
 		shift
 	done
-	# Datagrams that wait for a neighbour are dropped or overtaken by the stack itself.
-	if [[ $kind == udp && $* =~ addr=([^ ]+) ]]; then
-		on 1 ping -q -c 1 -W $((4 * ${MPNIC_PATIENCE:-1})) "${BASH_REMATCH[1]}" >/dev/null
-	fi
+	[[ $kind != udp ]] || resolve_neighbour "$@"
 	stream_ok "$kind" "$pace" "$@" "${options[@]}" --wait $((4000 * ${MPNIC_PATIENCE:-1}))
 }
 
