@@ -26,12 +26,20 @@ profiled()
 	return "$status"
 }
 
-# cost_flow TARGET KEY=VALUE...: a fixed amount keeps the run short.
+# A fixed amount keeps the run short. Both ends share the guest's CPU, and if the receiver
+# may preempt the sender, chance decides whether it does so at every frame for a whole run.
+cost_transfer()
+{
+	chrt --batch --pid 0 "$BASHPID" || die "cannot change the scheduling policy"
+	profiled tcp_flow -n "$((400 * DURATION))M"
+	record_rate Mbit/s "$KBITS"
+}
+
+# cost_flow TARGET KEY=VALUE...
 cost_flow()
 {
 	bench_fabric "${@:2}"
-	profiled tcp_flow -n "$((400 * DURATION))M"
-	record_rate Mbit/s "$KBITS"
+	cost_transfer
 	record_versus 'of VXLAN' Mbit/s vxlan '>=' "$1"
 	record_calm
 }
@@ -47,8 +55,7 @@ cost_big_tcp()
 	done
 	queue_run || die "cannot set the sizes"
 	REACH[2]=${ADDR6[2]}
-	profiled tcp_flow -n "$((400 * DURATION))M"
-	record_rate Mbit/s "$KBITS"
+	cost_transfer
 }
 
 time_datagrams()
