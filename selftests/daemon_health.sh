@@ -17,6 +17,12 @@ plane_has()
 	json_from on "$1" mpctl status mp0 -j && [[ ${JSON[devices.0.planes.$2.$3]-} == "$4" ]]
 }
 
+# why_says HOST PLANE REGEX
+why_says()
+{
+	matches "$(as_host "$1" on "$1" mpctl why "$2")" "$3" 2>/dev/null
+}
+
 held_over()
 {
 	publishes "$1" '"plane":3,[^{]*"hold_ms":([0-9]+)' && HOLD=${BASH_REMATCH[1]} && ((HOLD > $2))
@@ -70,7 +76,7 @@ check "the others blame that peer" eventually verdict_is 1 0 peer-port
 check "and keep the plane at full weight" \
 	eventually publishes 1 '"plane":0,"port_name":"p0","state":"up","weight":1000'
 check "a black hole in a switch is the fabric's" eventually verdict_is 3 1 fabric
-check "mpctl shows the daemon's verdict" matches "$(as_host 2 on 2 mpctl why 0)" "host's port p0"
+check "mpctl shows the daemon's verdict" eventually why_says 2 0 "host's port p0"
 heal blackhole plane=0 to=2
 heal blackhole plane=1 to=all
 check "a plane that returns ramps up" eventually publishes 3 '"plane":1,[^{]*"up","weight":[1-9][0-9][0-9],'

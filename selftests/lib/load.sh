@@ -64,7 +64,10 @@ tcp_in_order()
 	[[ ! $* =~ to=([0-9]+) ]] || to=${BASH_REMATCH[1]}
 	snmp_of "$to" TcpExtTCPOFOQueue && before=$VALUE &&
 		patient_stream tcp paced "$@" && snmp_of "$to" TcpExtTCPOFOQueue &&
-		equal "$((VALUE - before)) out of order" "0 out of order"
+		equal "$((VALUE - before)) out of order" "0 out of order" && return
+	# These tell a frame that was given up from one that was overtaken.
+	peek "$to" ethtool -S mp0 | grep -E '(skipped|drop.*): [1-9]' >&2
+	return 1
 }
 
 tcp()
