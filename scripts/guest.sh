@@ -61,16 +61,18 @@ copy_modules()
 # with DIR/files in its initramfs, and set $qemu. ttyS1 goes to DIR/tap.
 boot_disk()
 {
-	local accel=(-accel 'tcg,thread=multi' -cpu "$EMULATED_CPU")
+	# systemd flips static keys all the time, and a second emulated CPU can run a stale
+	# breakpoint while one is patched, which ends in "Oops: int3".
+	local accel=(-accel tcg -cpu "$EMULATED_CPU" -smp 1)
 
-	! has_kvm || accel=(-accel kvm -cpu host)
+	! has_kvm || accel=(-accel kvm -cpu host -smp 2)
 	mkdir -p "$1/initramfs"
 	[[ ! -d $1/files ]] || mv "$1/files" "$1/initramfs"
 	initramfs "$1/initramfs" "$ROOT/selftests/systemd/init.sh" \
 		virtio_pci virtio_blk crc32c_generic ext4 >"$1/cpio"
 	: >"$1/tap"
 	timeout "$(($2 * ${MPNIC_PATIENCE:-1}))" qemu-system-x86_64 -nodefaults -no-user-config \
-		-display none -no-reboot -m 1024 -smp 2 "${accel[@]}" \
+		-display none -no-reboot -m 1024 "${accel[@]}" \
 		-append "$APPEND mitigations=off net.ifnames=0 systemd.show_status=1" \
 		-kernel "$kdir/image" -initrd "$1/cpio" \
 		-drive "file=$1/disk,format=raw,if=virtio,cache=unsafe" \

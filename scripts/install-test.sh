@@ -84,7 +84,7 @@ boot()
 	rm -f "$dir/disk"
 	unshare --map-root-user mke2fs -q -t ext4 -d "$root" "$dir/disk" 3G >&2
 
-	boot_disk "$dir" 900 "$console"
+	boot_disk "$dir" 1800 "$console"
 	tail -n +1 -f --pid "$qemu" "$dir/tap" | tr -d '\r' | tee "$results/install-$1.tap"
 	qemu=''
 	grep -q '^1\.\.[1-9]' "$dir/tap" || die "the guest did not finish; see $console"

@@ -64,7 +64,7 @@ stage_files()
 # The two NICs lead to a hub inside QEMU, and no further.
 start_guest()
 {
-	boot_disk "$job" 300 "$console" \
+	boot_disk "$job" 450 "$console" \
 		-netdev hubport,id=a,hubid=0 -device virtio-net-pci,netdev=a,addr=8,romfile=,speed=400000 \
 		-netdev hubport,id=b,hubid=0 \
 		-device virtio-net-pci,netdev=b,addr=9,romfile=,speed=100000,mac=02:00:00:00:00:09
