@@ -317,6 +317,8 @@ static bool is(const char *kind)
 static bool make_in_session(struct packet *p, uint32_t n)
 {
 	make_cell(p, 0, n);
+	/* Else a cell that another overtakes between CPUs would be skipped. */
+	p->header.session.behind = htons(n % BURST);
 	if (is("short-frame")) {
 		p->len = ETH_HLEN - 1;
 	} else if (is("unknown-session")) {
