@@ -11,6 +11,8 @@ profiled()
 	if [[ ! -e $MPNIC_RESULTS/kallsyms ]]; then
 		load_module
 		dd status=none iflag=fullblock bs=1M if=/proc/kallsyms of="$MPNIC_RESULTS/kallsyms"
+		# The first reader spins to seed the generator, which must not be sampled.
+		head -c 1 /dev/random >/dev/null
 	fi
 	mkfifo "$TMP"/{control,done}
 	perf record --quiet --all-cpus -e cpu-clock -c 50021 --synth=no --no-buildid \
