@@ -23,6 +23,7 @@
 #     server=2           the hosts (2,4) that announce their addresses under mptcp
 #     ping=1             wait until the other hosts reach host 1; 0 sends nothing
 #   fabric_down
+#   lab_key                       make /etc/mpnic/fabric.key if there is none; fabric_up does
 #   mpnic_up HOST [ARGUMENT...]   create mp0 on all ports, address it, set it up
 #   reaches FROM TO [PING-OPTION...]
 #
@@ -43,6 +44,7 @@
 
 declare -A FABRIC=() PRESET=() PORT_ADDR=() EDGE=() LATE=()
 NAMESPACES=()
+LAB_KEY=000102030405060708090a0b0c0d0e0f
 
 # stage NAME [ARGUMENT...]
 stage()
@@ -315,6 +317,17 @@ reaches()
 	on "$1" ping -n -q -c 1 -W 1 "${@:3}" "${REACH[$2]}" >/dev/null
 }
 
+# The key is public, so outside a guest it does not outlast the script that made it.
+lab_key()
+{
+	local file=/etc/mpnic/fabric.key
+
+	[[ ! -e $file ]] || return 0
+	(umask 022 && mkdir -p "${file%/*}" && umask 077 && set -C && echo "$LAB_KEY" >"$file") ||
+		die "cannot write $file"
+	[[ ${MPNIC_CLOCK-} ]] || defer rm -f "$file"
+}
+
 fabric_down()
 {
 	local ns del=''
@@ -363,6 +376,7 @@ fabric_up()
 
 	fabric_down
 	fabric_options "$@"
+	lab_key
 	name_hosts
 	stage switches
 	{ make_namespaces && stage cables && queue_run && tune_ports; } || die "cannot build the fabric"
