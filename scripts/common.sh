@@ -63,3 +63,20 @@ unpack_root()
 	mmdebstrap --quiet --mode=chrootless --variant=extract --include="$3" \
 		"$2" "$1" "$from" "${@:4}" >&2 || die "cannot unpack $3 of Debian $2"
 }
+
+# fetch_kernel_tools: put checkpatch and the netlink generator in $CACHE/kernel-tools.
+fetch_kernel_tools()
+(
+	set -e
+	lock kernel-tools
+	[[ ! -d $CACHE/kernel-tools ]] || exit 0
+	say "Fetching checkpatch and ynl, from linux-source-6.12"
+	new=$CACHE/kernel-tools.new
+	rm -rf "$new"
+	unpack_debs "$new" linux-source-6.12
+	tar -C "$new" -xf "$new/usr/src/linux-source-6.12.tar.xz" --strip-components=1 \
+		linux-source-6.12/scripts/{checkpatch.pl,const_structs.checkpatch,spelling.txt} \
+		linux-source-6.12/{tools/net/ynl,Documentation/netlink}
+	rm -r "${new:?}/usr"
+	mv "$new" "$CACHE/kernel-tools"
+)

@@ -52,6 +52,22 @@ definitions:
     name: overhead
     value: 102
   -
+    type: const
+    name: fingerprint-len
+    value: 8
+  -
+    type: const
+    name: default-give-up-ms
+    value: 2000
+  -
+    type: const
+    name: min-give-up-ms
+    value: 500
+  -
+    type: const
+    name: max-give-up-ms
+    value: 60000
+  -
     type: enum
     name: state
     entries:
@@ -177,12 +193,29 @@ attribute-sets:
         type: binary
         checks:
           exact-len: 16
-        doc: Never dumped.
+        doc: As in the set "dev".
       -
         name: host-bits
         type: u8
         checks:
           max: 128
+        doc: As in the set "dev".
+      -
+        name: accept-key
+        type: binary
+        checks:
+          exact-len: 16
+        doc: As in the set "dev".
+      -
+        name: open
+        type: flag
+        doc: As in the set "dev".
+      -
+        name: give-up-ms
+        type: u32
+        checks:
+          min: 500
+          max: 60000
         doc: As in the set "dev".
   -
     name: dev
@@ -229,7 +262,11 @@ attribute-sets:
         type: binary
         checks:
           exact-len: 16
-        doc: Only set, never dumped. All zeroes is the empty key.
+        doc: |
+          The key in use; only set, never dumped. It replaces both keys and
+          closes the device. All zeroes means no key. A device with neither a
+          key nor "open" admits no peer. A removed key is still accepted for
+          500 ms.
       -
         name: has-key
         type: flag
@@ -277,6 +314,39 @@ attribute-sets:
         name: stats
         type: nest
         nested-attributes: dev-stats
+      -
+        name: accept-key
+        type: binary
+        checks:
+          exact-len: 16
+        doc: |
+          A second key, which is accepted too; only set, never dumped. Needs
+          "key".
+      -
+        name: open
+        type: flag
+        doc: |
+          Peers without a key are admitted. Setting it removes the keys, and it
+          is refused together with "key".
+      -
+        name: fingerprint
+        type: binary
+        multi-attr: true
+        doc: |
+          Of each key, the one in use first: SipHash-2-4 under the key of the 21
+          bytes "mpnic key fingerprint", as 8 bytes, little-endian.
+      -
+        name: give-up-ms
+        type: u32
+        checks:
+          min: 500
+          max: 60000
+        doc: |
+          The hold: how long frames are kept while no plane works.
+      -
+        name: wire-version
+        type: u8
+        doc: The only version that this module speaks.
   -
     name: plane
     attributes:
@@ -412,6 +482,24 @@ attribute-sets:
         name: no-carrier
         type: flag
         doc: The port is down or lacks carrier, even if the reason is a drain.
+      -
+        name: foreign-version
+        type: u8
+        doc: |
+          Of the latest packet here with another wire version. This and the next
+          three are absent if there was none.
+      -
+        name: foreign-address
+        type: binary
+        doc: That packet's source.
+      -
+        name: foreign-node
+        type: binary
+        doc: Its sender, if the packet names one.
+      -
+        name: foreign-ms
+        type: u32
+        doc: Since it arrived.
   -
     name: plane-change
     subset-of: plane
@@ -496,6 +584,10 @@ attribute-sets:
         type: nest
         multi-attr: true
         nested-attributes: path
+      -
+        name: channels
+        type: u32
+        doc: Sending channels in use.
   -
     name: path
     attributes:
@@ -796,6 +888,14 @@ attribute-sets:
       -
         name: resets-sent
         type: u64
+      -
+        name: tx-cut
+        type: u64
+        doc: Frames sent in pieces because no path passes their size.
+      -
+        name: tx-flood-sprayed
+        type: u64
+        doc: Frames of heavy broadcast, sent on one plane each.
   -
     name: plane-stats
     attributes:
@@ -866,6 +966,14 @@ attribute-sets:
       -
         name: isolations
         type: u64
+      -
+        name: tx-reroutes
+        type: u64
+        doc: Times that a channel took another source port.
+      -
+        name: tx-polls
+        type: u64
+        doc: Requests for an overdue ack.
 
 operations:
   list:
@@ -899,6 +1007,10 @@ operations:
             - rx-held
             - plane
             - stats
+            - open
+            - fingerprint
+            - give-up-ms
+            - wire-version
       dump:
         reply:
           attributes:
@@ -922,6 +1034,10 @@ operations:
             - rx-held
             - plane
             - stats
+            - open
+            - fingerprint
+            - give-up-ms
+            - wire-version
     -
       name: dev-set
       doc: Change a device.
@@ -935,6 +1051,9 @@ operations:
             - host-bits
             - name
             - info
+            - accept-key
+            - open
+            - give-up-ms
     -
       name: plane-add
       doc: Attach a port, drained or weighted from the start if asked.
@@ -1011,6 +1130,7 @@ operations:
             - queued
             - rx-held
             - path
+            - channels
       dump:
         request:
           attributes:
@@ -1031,6 +1151,7 @@ operations:
             - queued
             - rx-held
             - path
+            - channels
     -
       name: listed-add
       doc: List a peer that broadcasts cannot find.
