@@ -14,14 +14,14 @@ LIB := $(OBJ)/lib.a
 # load at each start what only the daemon uses.
 LIB_PKGS := libmnl json-c inih
 MPCTL_PKGS := $(LIB_PKGS) ncursesw
-MPNICD_PKGS := $(LIB_PKGS) libibverbs libnl-route-3.0 libsystemd
+MPNICD_PKGS := $(LIB_PKGS) libibverbs libnl-route-3.0 libsodium libsystemd
 ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))
 
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 PKG_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(ALL_PKGS))))
 VERSION := $(shell sed -n 's/^.define MPNIC_VERSION[[:space:]]*"\(.*\)"/\1/p' /dev/null \
-	$(wildcard $(TOP)/kernel/*.h $(TOP)/uapi/*.h))
+	$(wildcard $(TOP)/kernel/lib/base.h))
 ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DMPNIC_VERSION=\"$(or $(VERSION),unknown)\" \
 	-I$(DAEMON) -I$(TOP) $(PKG_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes \

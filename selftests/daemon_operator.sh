@@ -29,11 +29,13 @@ check "why explains it" says 1 0 'mp0 plane 3.*the plane has no port' why mp0 3
 on 1 mpctl drain mp0 1
 fault carrier
 check "a drained port is seen to lack carrier" soon says 1 1 'port p1 has no carrier' doctor
-check "doctor's fix for the key is in the file" said 'set KeyFile= in [^ ]*/mp0.conf'
 check "reaching nobody outranks bad planes" says 1 3 '^UNKNOWN.*p1. drained: no carrier' check
 check "a key that a reload would undo gets a warning" \
 	says 1 0 'mpnicd will reset the key.*KeyFile= in' set mp0 --no-key
-check "so does removing a plane" says 1 0 'mpnicd will attach.*Ports= in' plane del mp0 2
+check "doctor's fix for an open device is a reload" says 1 1 'h1/etc/fabric.key.*reload mpnicd' doctor
+check "the file's own key gets no warning" says 1 0 '^$' set mp0 --key-file "$MPNIC_CONFIG_DIR/fabric.key"
+check "a hold gets one" says 1 0 'mpnicd will reset the hold' set mp0 --hold 5s
+check "and so does removing a plane" says 1 0 'mpnicd will attach.*Ports= in' plane del mp0 2
 
 ip -n h1 link set mp0 down
 daemon_stop 1

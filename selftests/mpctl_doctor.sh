@@ -89,12 +89,12 @@ other_doctor()
 
 fabric_up variant=routed over=none
 load_module
-mpnic_up 1
+mpnic_up 1 --no-key
 check "a host alone" finds 'no peer answers on any port'
-check "an empty key is a note" said 'note: mp0: the key is empty.*--key-file'
+check "an open device is a note" said 'note: mp0: the device is open.*--key-file'
 mpnic_up 2 --key-file "$TMP/key"
 reaches 2 1 -W 0.2
-check "another key" finds "port p0 has heard packets under another key than this device's, which is empty"
+check "a key that this host lacks" finds "port p0 has heard packets under a key, and this device has none"
 ip -n h2 link del mp0
 mpnic_up 2 --key-file "$TMP/key" --fabric-id 7
 reaches 2 1 -W 0.2

@@ -49,7 +49,8 @@ lend_ports()
 
 create()
 {
-	mpctl create "mp$1" "$1"{0,1,2} --name "h$1" && ip link set "mp$1" up
+	mpctl create "mp$1" "$1"{0,1,2} --name "h$1" --key-file /etc/mpnic/fabric.key &&
+		ip link set "mp$1" up
 }
 
 gids()

@@ -135,6 +135,20 @@ static void parse_plane(const struct nlattr *nest, struct mpnic_plane *plane)
 			plane->has_foreign_fabric_id = true;
 			plane->foreign_fabric_id = get_uint(attr);
 			break;
+		case MPNIC_A_PLANE_FOREIGN_VERSION:
+			plane->foreign.seen = true;
+			plane->foreign.version = get_uint(attr);
+			break;
+		case MPNIC_A_PLANE_FOREIGN_ADDRESS:
+			get_addr(attr, &plane->foreign.address);
+			break;
+		case MPNIC_A_PLANE_FOREIGN_NODE:
+			plane->foreign.has_node = true;
+			get_node(attr, &plane->foreign.node);
+			break;
+		case MPNIC_A_PLANE_FOREIGN_MS:
+			plane->foreign.age_ms = get_uint(attr);
+			break;
 		case MPNIC_A_PLANE_STATS:
 			get_stats(attr, plane->stats, ARRAY_SIZE(plane->stats));
 			break;
@@ -193,6 +207,20 @@ void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev)
 		case MPNIC_A_DEV_HAS_KEY:
 			dev->has_key = true;
 			break;
+		case MPNIC_A_DEV_OPEN:
+			dev->open = true;
+			break;
+		case MPNIC_A_DEV_FINGERPRINT:
+			if (dev->n_fingerprints < MPNIC_MAX_KEYS)
+				get_bytes(attr, dev->fingerprints[dev->n_fingerprints++].bytes,
+					  MPNIC_FINGERPRINT_LEN);
+			break;
+		case MPNIC_A_DEV_GIVE_UP_MS:
+			dev->give_up_ms = get_uint(attr);
+			break;
+		case MPNIC_A_DEV_WIRE_VERSION:
+			dev->wire_version = get_uint(attr);
+			break;
 		case MPNIC_A_DEV_HOST_BITS:
 			dev->host_bits = get_uint(attr);
 			break;
@@ -221,6 +249,11 @@ void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev)
 			get_stats(attr, dev->stats, ARRAY_SIZE(dev->stats));
 			break;
 		}
+	}
+	/* A module of the first wire version tells neither. */
+	if (!dev->wire_version) {
+		dev->wire_version = 1;
+		dev->open = !dev->has_key;
 	}
 }
 
@@ -358,6 +391,9 @@ void mpnic_parse_peer(const struct nlmsghdr *msg, struct mpnic_peer *peer)
 			break;
 		case MPNIC_A_PEER_QUEUED:
 			peer->queued = get_uint(attr);
+			break;
+		case MPNIC_A_PEER_CHANNELS:
+			peer->channels = get_uint(attr);
 			break;
 		case MPNIC_A_PEER_RX_HELD:
 			peer->rx_held = get_uint(attr);

@@ -23,6 +23,21 @@ static bool put_text(struct nlmsghdr *req, uint16_t attr, const char *text)
 			 mnl_attr_put_strz_check(req, NETLINK_REQUEST_SIZE, attr, text));
 }
 
+static void put_keys(struct nlmsghdr *req, const struct mpnic_keys *keys, uint16_t key_attr,
+		     uint16_t accept_attr, uint16_t open_attr)
+{
+	static const uint8_t none[MPNIC_KEY_LEN];
+
+	if (!keys)
+		return;
+	if (keys->open)
+		mnl_attr_put(req, open_attr, 0, "");
+	else
+		mnl_attr_put(req, key_attr, MPNIC_KEY_LEN, keys->count ? keys->key[0] : none);
+	if (keys->count > 1)
+		mnl_attr_put(req, accept_attr, MPNIC_KEY_LEN, keys->key[1]);
+}
+
 static void put_link_data(struct nlmsghdr *req, const struct mpnic_create *link)
 {
 	for (unsigned int i = 0; i < link->n_ports; i++)
@@ -33,8 +48,9 @@ static void put_link_data(struct nlmsghdr *req, const struct mpnic_create *link)
 		mnl_attr_put_u16(req, IFLA_MPNIC_UDP_PORT, link->udp_port);
 	if (link->host_bits)
 		mnl_attr_put_u8(req, IFLA_MPNIC_HOST_BITS, link->host_bits);
-	if (link->key)
-		mnl_attr_put(req, IFLA_MPNIC_KEY, MPNIC_KEY_LEN, link->key);
+	if (link->give_up_ms)
+		mnl_attr_put_u32(req, IFLA_MPNIC_GIVE_UP_MS, link->give_up_ms);
+	put_keys(req, link->keys, IFLA_MPNIC_KEY, IFLA_MPNIC_ACCEPT_KEY, IFLA_MPNIC_OPEN);
 }
 
 int mpnic_create(struct mpnic_client *c, const struct mpnic_create *req, int *bad_port)
@@ -155,8 +171,9 @@ int mpnic_dev_set(struct mpnic_client *c, uint32_t id, const struct mpnic_dev_ch
 
 	if (change->info_len > MPNIC_INFO_LEN || !put_text(req, MPNIC_A_DEV_NAME, change->name))
 		return netlink_fail(c, -EMSGSIZE, NULL);
-	if (change->key)
-		mnl_attr_put(req, MPNIC_A_DEV_KEY, MPNIC_KEY_LEN, change->key);
+	put_keys(req, change->keys, MPNIC_A_DEV_KEY, MPNIC_A_DEV_ACCEPT_KEY, MPNIC_A_DEV_OPEN);
+	if (change->give_up_ms)
+		mnl_attr_put_u32(req, MPNIC_A_DEV_GIVE_UP_MS, change->give_up_ms);
 	if (change->host_bits)
 		mnl_attr_put_u8(req, MPNIC_A_DEV_HOST_BITS, *change->host_bits);
 	if (change->info)

@@ -33,7 +33,8 @@ struct mpnic_create {
 	uint32_t fabric_id;
 	uint16_t udp_port;
 	uint8_t host_bits;
-	const uint8_t *key;	/* MPNIC_KEY_LEN bytes, or NULL */
+	uint32_t give_up_ms;
+	const struct mpnic_keys *keys;	/* NULL admits nobody */
 };
 
 /* On failure *bad_port is the position of the port at fault, or -1. */
@@ -44,9 +45,10 @@ int mpnic_dev_get(struct mpnic_client *c, uint32_t id, struct mpnic_dev *dev);
 /* All devices that this namespace sees. The caller frees *devs. */
 int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *count);
 
-/* NULL leaves a setting as it is. */
+/* NULL or 0 leaves a setting as it is. */
 struct mpnic_dev_change {
-	const uint8_t *key;
+	const struct mpnic_keys *keys;
+	uint32_t give_up_ms;
 	const uint8_t *host_bits;
 	const char *name;
 	const void *info;

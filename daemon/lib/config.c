@@ -56,6 +56,24 @@ struct setting {
 	size_t where_offset;	/* or 0 */
 };
 
+const char *mpnic_config_dir(void)
+{
+	return getenv("MPNIC_CONFIG_DIR") ?: "/etc/mpnic";
+}
+
+const char *mpnic_default_key_file(void)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/" MPNIC_KEY_FILE, mpnic_config_dir());
+	return path;
+}
+
+const char *config_key_file(const struct config *config)
+{
+	return config->key_file[0] ? config->key_file : mpnic_default_key_file();
+}
+
 bool config_fail(struct config_error *error, const char *where, const char *fmt, ...)
 {
 	char raw[CONFIG_ERROR_MAX];
@@ -138,6 +156,24 @@ static void print_number(const struct config *config, const void *field, FILE *o
 	fprintf(out, "%u", *(const uint32_t *)field);
 }
 
+static bool parse_hold(const struct assignment *a, char *text)
+{
+	uint64_t ms;
+
+	if (!parse_duration(text, &ms) || ms < a->setting->min || ms > a->setting->max)
+		return config_fail(a->error, a->where,
+				   "%s= takes a time from %ums to %us in [%s], not \"%.80s\"",
+				   a->setting->key, a->setting->min, a->setting->max / 1000,
+				   a->setting->section, text);
+	*(uint32_t *)a->field = ms;
+	return true;
+}
+
+static void print_ms(const struct config *config, const void *field, FILE *out)
+{
+	fprintf(out, "%ums", *(const uint32_t *)field);
+}
+
 static bool parse_ifname(const struct assignment *a, char *text)
 {
 	if (!ifname_is_valid(text))
@@ -146,10 +182,12 @@ static bool parse_ifname(const struct assignment *a, char *text)
 	return true;
 }
 
-static bool parse_path(const struct assignment *a, char *text)
+/* A wrong value is not quoted, since it may be the key itself. */
+static bool parse_key_file(const struct assignment *a, char *text)
 {
-	if (*text != '/' || strlen(text) >= PATH_MAX)
-		return expected(a, "an absolute path", text);
+	if ((*text && *text != '/') || strlen(text) >= PATH_MAX)
+		return config_fail(a->error, a->where, "%s= takes the absolute path of a file",
+				   a->setting->key);
 	str_copy(a->field, text, PATH_MAX);
 	return true;
 }
@@ -292,7 +330,8 @@ static const struct value_type type_bool = { parse_bool, print_bool, false };
 static const struct value_type type_number = { parse_number, print_number, false };
 static const struct value_type type_seconds = { parse_seconds, print_number, false };
 static const struct value_type type_ifname = { parse_ifname, print_text, false };
-static const struct value_type type_path = { parse_path, print_text, false };
+static const struct value_type type_key_file = { parse_key_file, print_text, false };
+static const struct value_type type_hold = { parse_hold, print_ms, false };
 static const struct value_type type_ports = { parse_port, print_ports, true };
 static const struct value_type type_addresses = { parse_address, print_prefixes, true };
 static const struct value_type type_derived = { parse_derived, print_prefixes, true };
@@ -308,7 +347,10 @@ static const struct setting settings[] = {
 	{ "Device", "FabricId", &type_number, AT(fabric_id), 0, MPNIC_MAX_FABRIC_ID,
 	  AT(fabric_id_where) },
 	{ "Device", "UDPPort", &type_number, AT(udp_port), 1, 65535, AT(udp_port_where) },
-	{ "Device", "KeyFile", &type_path, AT(key_file), 0, 0, AT(key_where) },
+	{ "Device", "KeyFile", &type_key_file, AT(key_file), 0, 0, AT(key_where) },
+	{ "Device", "NoKey", &type_bool, AT(keys.open), 0, 0, AT(no_key_where) },
+	{ "Device", "HoldSec", &type_hold, AT(give_up_ms), MPNIC_MIN_GIVE_UP_MS,
+	  MPNIC_MAX_GIVE_UP_MS, AT(hold_where) },
 	{ "Device", "MTU", &type_number, AT(mtu), 1280, 65535 - MPNIC_OVERHEAD, AT(mtu_where) },
 	{ "Device", "HostBits", &type_number, AT(host_bits), 0, 128, 0 },
 	{ "Device", "Address", &type_addresses, AT(n_addresses), 0, CONFIG_MAX_ADDRESSES, 0 },
@@ -436,6 +478,9 @@ static bool finish(struct config *config, struct config_error *error)
 	/* What a failed copy leaves must not take the device's addresses away. */
 	if (!config->has_settings)
 		return config_fail(error, config->path, "the file is empty of settings");
+	if (config->keys.open && config->key_file[0])
+		return config_fail(error, config->no_key_where,
+				   "NoKey=yes contradicts KeyFile= at %s", config->key_where);
 	if (!config->name[0] && !name_after_file(config, error))
 		return false;
 	return ports_check_unique(config, config, error);
@@ -452,6 +497,7 @@ struct config *config_read(const char *path, struct config_error *error)
 	}
 	str_copy(config->path, path, sizeof(config->path));
 	config->udp_port = MPNIC_DEFAULT_UDP_PORT;
+	config->give_up_ms = MPNIC_DEFAULT_GIVE_UP_MS;
 	config->policy = config_default_policy;
 	snprintf(drop_ins, sizeof(drop_ins), "%s.d", path);
 	if (read_file(path, config, error) && config_walk(drop_ins, read_file, config, error) &&
@@ -465,10 +511,19 @@ struct config *config_load(const char *path, struct config_error *error)
 {
 	struct config *config = config_read(path, error);
 	char cause[CONFIG_ERROR_MAX];
+	int result;
 
-	if (!config || !config->key_file[0] ||
-	    !mpnic_key_read(config->key_file, config->key, cause, sizeof(cause)))
+	if (!config || config->keys.open)
 		return config;
+	result = mpnic_key_read(config_key_file(config), &config->keys, cause, sizeof(cause));
+	if (!result)
+		return config;
+	if (!config->key_file[0]) {
+		explicit_bzero(&config->keys, sizeof(config->keys));
+		if (result != -ENOENT)
+			text_escape(config->key_fault, sizeof(config->key_fault), cause);
+		return config;
+	}
 	config_fail(error, config->key_where, "%s", cause);
 	config_free(config);
 	return NULL;
@@ -477,7 +532,7 @@ struct config *config_load(const char *path, struct config_error *error)
 void config_free(struct config *config)
 {
 	if (config)
-		explicit_bzero(config->key, sizeof(config->key));
+		explicit_bzero(&config->keys, sizeof(config->keys));
 	free(config);
 }
 

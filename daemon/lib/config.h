@@ -61,8 +61,11 @@ struct config {
 	uint32_t udp_port;
 	uint32_t mtu;			/* 0 leaves it alone */
 	uint32_t host_bits;
-	char key_file[PATH_MAX];
-	uint8_t key[MPNIC_KEY_LEN];
+	uint32_t give_up_ms;
+	char key_file[PATH_MAX];	/* empty for the default */
+	struct mpnic_keys keys;
+	/* Why the default key file gave no key, if it is there. */
+	char key_fault[CONFIG_ERROR_MAX];
 	unsigned int n_addresses;
 	struct prefix addresses[CONFIG_MAX_ADDRESSES];
 	unsigned int n_derived;
@@ -78,6 +81,8 @@ struct config {
 	char udp_port_where[CONFIG_WHERE_MAX];
 	char mtu_where[CONFIG_WHERE_MAX];
 	char key_where[CONFIG_WHERE_MAX];
+	char no_key_where[CONFIG_WHERE_MAX];
+	char hold_where[CONFIG_WHERE_MAX];
 };
 
 struct config_error {
@@ -86,9 +91,17 @@ struct config_error {
 
 extern const struct config_policy config_default_policy;
 
-/* Reads PATH, PATH.d/NAME.conf and the key. NULL and a sentence on the first fault. */
+/* /etc/mpnic, unless MPNIC_CONFIG_DIR is set. */
+const char *mpnic_config_dir(void);
+const char *mpnic_default_key_file(void);
+const char *config_key_file(const struct config *config);
+
+/*
+ * Reads PATH, PATH.d/NAME.conf and the keys. NULL and a sentence on the first
+ * fault. No fault of the default key file counts, since PATH does not name it.
+ */
 struct config *config_load(const char *path, struct config_error *error);
-/* The same without the key, which few may read. */
+/* The same without the keys, which few may read. */
 struct config *config_read(const char *path, struct config_error *error);
 void config_free(struct config *config);
 /* Every setting, in a form that reads back the same. */

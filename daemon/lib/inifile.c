@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "lib/inifile.h"
+#include "lib/text.h"
 
 #define FILE_MAX	(1 << 20)
 #define BLANKS		" \t"
@@ -55,12 +56,8 @@ static bool strip_comment(char *line)
 
 static char *cut_line(struct reader *r)
 {
-	char *line = r->next, *end = line + strcspn(line, "\r\n");
-
-	r->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-	*end = '\0';
 	r->line++;
-	return trim(line);
+	return trim(text_cut_line(&r->next));
 }
 
 /* A backslash at the end joins the next line, in place. Comments may lie between. */
@@ -148,14 +145,6 @@ static const char *read_text(int fd, char **text)
 	return NULL;
 }
 
-/* No-break spaces come with text that is pasted from a web page. */
-static char *plain_text(char *text)
-{
-	for (char *c = text; (c = strstr(c, "\xc2\xa0"));)
-		memset(c, ' ', 2);
-	return strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
-}
-
 bool ini_read(const char *path, ini_entry_fn fn, void *arg, struct config_error *error)
 {
 	struct reader r = { .path = path, .fn = fn, .arg = arg, .error = error };
@@ -168,7 +157,7 @@ bool ini_read(const char *path, ini_entry_fn fn, void *arg, struct config_error 
 	if (cause || !text) {
 		r.failed = !config_fail(error, path, "%s", cause);
 	} else {
-		r.next = plain_text(text);
+		r.next = text_tidy(text);
 		if (ini_parse_stream(feed, &r, handle, &r) && !r.failed)
 			r.failed = !config_fail(error, path, "not an INI file");
 	}

@@ -76,6 +76,8 @@ static const char *const dev_stats[] = {
 	[MPNIC_A_DEV_STATS_PEERS_REFUSED] = "peers_refused",
 	[MPNIC_A_DEV_STATS_MACS_REFUSED] = "macs_refused",
 	[MPNIC_A_DEV_STATS_RESETS_SENT] = "resets_sent",
+	[MPNIC_A_DEV_STATS_TX_CUT] = "tx_cut",
+	[MPNIC_A_DEV_STATS_TX_FLOOD_SPRAYED] = "tx_flood_sprayed",
 };
 
 static const char *const plane_stats[] = {
@@ -97,6 +99,8 @@ static const char *const plane_stats[] = {
 	[MPNIC_A_PLANE_STATS_RX_WRONG_FABRIC] = "rx_wrong_fabric",
 	[MPNIC_A_PLANE_STATS_RX_WRONG_KEY] = "rx_wrong_key",
 	[MPNIC_A_PLANE_STATS_ISOLATIONS] = "isolations",
+	[MPNIC_A_PLANE_STATS_TX_REROUTES] = "tx_reroutes",
+	[MPNIC_A_PLANE_STATS_TX_POLLS] = "tx_polls",
 };
 
 const char *mpnic_state_name(enum mpnic_state state)
@@ -164,4 +168,13 @@ bool mpnic_addr_parse(const char *text, struct mpnic_addr *addr)
 	else if (inet_pton(AF_INET6, text, addr->bytes) == 1)
 		addr->len = 16;
 	return addr->len;
+}
+
+const char *mpnic_fingerprint_format(const struct mpnic_fingerprint *print,
+				     char buf[MPNIC_FINGERPRINT_STRLEN])
+{
+	buf[0] = '\0';
+	for (int i = 0; i < MPNIC_FINGERPRINT_LEN; i++)
+		str_append(buf, MPNIC_FINGERPRINT_STRLEN, "%02x", print->bytes[i]);
+	return buf;
 }

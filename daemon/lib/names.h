@@ -19,10 +19,13 @@ const char *mpnic_plane_stat_name(unsigned int attr);
 
 #define MPNIC_NODE_STRLEN	18
 #define MPNIC_ADDR_STRLEN	46
+#define MPNIC_FINGERPRINT_STRLEN	(2 * MPNIC_FINGERPRINT_LEN + 1)
 
 const char *mpnic_node_format(const struct mpnic_node *node, char buf[MPNIC_NODE_STRLEN]);
 bool mpnic_node_parse(const char *text, struct mpnic_node *node);
 const char *mpnic_addr_format(const struct mpnic_addr *addr, char buf[MPNIC_ADDR_STRLEN]);
 bool mpnic_addr_parse(const char *text, struct mpnic_addr *addr);
+const char *mpnic_fingerprint_format(const struct mpnic_fingerprint *print,
+				     char buf[MPNIC_FINGERPRINT_STRLEN]);
 
 #endif

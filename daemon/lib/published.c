@@ -16,11 +16,6 @@ const char *mpnic_run_dir(void)
 	return getenv("MPNIC_RUN_DIR") ?: "/run/mpnic";
 }
 
-const char *mpnic_config_dir(void)
-{
-	return getenv("MPNIC_CONFIG_DIR") ?: "/etc/mpnic";
-}
-
 struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v)
 {
 	struct json_object *o = json_object_new_object(), *blamed;

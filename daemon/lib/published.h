@@ -19,9 +19,8 @@
 /* The verdicts are written every 2 s; older ones than this are a dead daemon's. */
 #define MPNIC_STALE_MS		10000
 
-/* /run/mpnic and /etc/mpnic, unless MPNIC_RUN_DIR and MPNIC_CONFIG_DIR are set. */
+/* /run/mpnic, unless MPNIC_RUN_DIR is set. */
 const char *mpnic_run_dir(void);
-const char *mpnic_config_dir(void);
 
 struct mpnic_published {
 	uint32_t plane_mask;		/* includes configured planes that lack their port */

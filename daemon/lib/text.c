@@ -80,3 +80,20 @@ char *text_utf8(char *dst, size_t size, const char *src)
 {
 	return convert(dst, size, src, true);
 }
+
+/* No-break spaces come with text that is pasted from a web page. */
+char *text_tidy(char *text)
+{
+	for (char *c = text; (c = strstr(c, "\xc2\xa0"));)
+		memset(c, ' ', 2);
+	return strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
+}
+
+char *text_cut_line(char **text)
+{
+	char *line = *text, *end = line + strcspn(line, "\r\n");
+
+	*text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+	*end = '\0';
+	return line;
+}

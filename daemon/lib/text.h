@@ -25,4 +25,10 @@ size_t text_decode(const char *text, uint32_t *code);
 /* How many bytes at the start need no escape. */
 size_t text_plain_span(const char *text);
 
+/* A file's text past its byte-order mark, with no-break spaces made blanks in place. */
+char *text_tidy(char *text);
+
+/* Cuts off the first line, whichever way it ends, and moves *text to the next. */
+char *text_cut_line(char **text);
+
 #endif

@@ -12,6 +12,7 @@
 /* The value of an age in milliseconds when the thing never happened. */
 #define MPNIC_NEVER		UINT32_MAX
 #define MPNIC_PLANE_ADDRS	4
+#define MPNIC_MAX_KEYS		2
 
 struct mpnic_addr {
 	uint8_t len;		/* 4, 16, or 0 for none */
@@ -20,6 +21,27 @@ struct mpnic_addr {
 
 struct mpnic_node {
 	uint8_t bytes[MPNIC_NODE_LEN];
+};
+
+/* Whom a device admits. With no key and not open, that is nobody. */
+struct mpnic_keys {
+	bool open;
+	unsigned int count;
+	uint8_t key[MPNIC_MAX_KEYS][MPNIC_KEY_LEN];	/* the one in use first */
+};
+
+struct mpnic_fingerprint {
+	uint8_t bytes[MPNIC_FINGERPRINT_LEN];
+};
+
+/* The latest sender of another wire version. */
+struct mpnic_foreign_sender {
+	bool seen;
+	uint8_t version;
+	struct mpnic_addr address;
+	bool has_node;
+	struct mpnic_node node;
+	uint32_t age_ms;
 };
 
 struct mpnic_plane {
@@ -48,6 +70,7 @@ struct mpnic_plane {
 	uint32_t hears_own;
 	bool has_foreign_fabric_id;
 	uint32_t foreign_fabric_id;
+	struct mpnic_foreign_sender foreign;
 	uint64_t stats[MPNIC_A_PLANE_STATS_MAX + 1];	/* by attribute */
 };
 
@@ -63,6 +86,11 @@ struct mpnic_dev {
 	uint32_t fabric_id;
 	uint16_t udp_port;
 	bool has_key;
+	bool open;
+	unsigned int n_fingerprints;
+	struct mpnic_fingerprint fingerprints[MPNIC_MAX_KEYS];
+	uint32_t give_up_ms;
+	uint8_t wire_version;
 	uint8_t host_bits;
 	char name[MPNIC_NAME_LEN + 1];
 	unsigned int info_len;
@@ -116,6 +144,7 @@ struct mpnic_peer {
 	uint32_t mtu;
 	uint32_t heard_ms;	/* or MPNIC_NEVER */
 	uint32_t queued;
+	uint32_t channels;
 	uint32_t rx_held;
 	uint32_t path_mask;				/* the paths that exist */
 	struct mpnic_path paths[MPNIC_MAX_PLANES];	/* by plane */
@@ -140,6 +169,17 @@ struct mpnic_event {
 	enum mpnic_direction direction;
 	enum mpnic_peer_state peer_state;
 };
+
+static inline bool mpnic_dev_lacks_key(const struct mpnic_dev *dev)
+{
+	return !dev->has_key && !dev->open;
+}
+
+/* A module of wire version 1 holds one key, is open without it, and has a fixed hold. */
+static inline bool mpnic_dev_is_legacy(const struct mpnic_dev *dev)
+{
+	return dev->wire_version == 1;
+}
 
 /* The lowest plane of the mask from "from" on, or MPNIC_MAX_PLANES. */
 static inline unsigned int mpnic_next_plane(uint32_t mask, unsigned int from)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 #include "lib/util.h"
@@ -37,6 +39,30 @@ bool parse_uint(const char *text, uint64_t max, uint64_t *value)
 	}
 	*value = n;
 	return true;
+}
+
+bool parse_duration(const char *text, uint64_t *ms)
+{
+	static const struct {
+		const char *name;
+		double ms;
+	} units[] = {
+		{ "", 1e3 }, { "ms", 1 }, { "s", 1e3 }, { "sec", 1e3 }, { "m", 60e3 },
+		{ "min", 60e3 }, { "h", 3600e3 }, { "d", 86400e3 },
+	};
+	size_t digits = strspn(text, "0123456789.");
+	char *end;
+	double n = strtod(text, &end);
+
+	if (!digits || end != text + digits || n > 1e9)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (!strcasecmp(end + strspn(end, " "), units[i].name)) {
+			*ms = (uint64_t)(n * units[i].ms);
+			return true;
+		}
+	}
+	return false;
 }
 
 uint64_t monotonic_ms(void)

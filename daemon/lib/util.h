@@ -19,6 +19,9 @@ __printf(3, 4) void str_append(char *buf, size_t size, const char *fmt, ...);
 /* A whole decimal number, with no sign or blank, of at most max. */
 bool parse_uint(const char *text, uint64_t max, uint64_t *value);
 
+/* In milliseconds, from "250ms", "1.5", "10s", "5m", "2h" or "7d". */
+bool parse_duration(const char *text, uint64_t *ms);
+
 uint64_t monotonic_ms(void);
 
 #endif

@@ -112,6 +112,12 @@ static void judge(struct result *r, const struct survey *s, const struct diagnos
 	const struct mpnic_dev *dev = s->dev;
 	int total = __builtin_popcount(d->plane_mask), named = 0, bad;
 
+	if (mpnic_dev_lacks_key(dev)) {
+		r->health = HEALTH_CRITICAL;
+		snprintf(r->line, sizeof(r->line),
+			 "%s has no key, so it admits no peer; see: mpctl doctor", dev->ifname);
+		return;
+	}
 	if (!dev->running) {
 		r->health = HEALTH_CRITICAL;
 		snprintf(r->line, sizeof(r->line), "%s is down", dev->ifname);

@@ -115,30 +115,6 @@ uint64_t opt_uint(const struct call *call, const char *name, uint64_t min, uint6
 	return value;
 }
 
-bool parse_duration(const char *text, uint64_t *ms)
-{
-	static const struct {
-		const char *name;
-		double ms;
-	} units[] = {
-		{ "", 1e3 }, { "ms", 1 }, { "s", 1e3 }, { "m", 60e3 }, { "min", 60e3 },
-		{ "h", 3600e3 }, { "d", 86400e3 },
-	};
-	size_t digits = strspn(text, "0123456789.");
-	char *end;
-	double n = strtod(text, &end);
-
-	if (!digits || end != text + digits || n > 1e9)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcmp(end, units[i].name)) {
-			*ms = (uint64_t)(n * units[i].ms);
-			return true;
-		}
-	}
-	return false;
-}
-
 uint64_t opt_duration(const struct call *call, const char *name, uint64_t fallback)
 {
 	const char *text = opt_text(call, name);

@@ -60,9 +60,8 @@ int cli_run(int argc, char **argv);
 const char *opt_text(const struct call *call, const char *name);
 uint64_t opt_uint(const struct call *call, const char *name, uint64_t min, uint64_t max,
 		  uint64_t fallback);
-/* In milliseconds, from "250ms", "1.5", "10s", "5m", "2h" or "7d". */
+/* In milliseconds; see parse_duration(). */
 uint64_t opt_duration(const struct call *call, const char *name, uint64_t fallback);
-bool parse_duration(const char *text, uint64_t *ms);
 
 /* Both escape the message, so it may quote anything. */
 noreturn __printf(2, 3) void die(enum exit_code code, const char *fmt, ...);

@@ -23,6 +23,7 @@ const struct command *const commands[] = {
 	&cmd_create,
 	&cmd_delete,
 	&cmd_set,
+	&cmd_key_new,
 	&cmd_plane_add,
 	&cmd_plane_del,
 	&cmd_peer_add,

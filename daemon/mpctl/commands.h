@@ -9,7 +9,7 @@ extern const struct command cmd_why, cmd_ping, cmd_check, cmd_cabling, cmd_docto
 extern const struct command cmd_report, cmd_fleet;
 extern const struct command cmd_env, cmd_rdma_add, cmd_rdma_del, cmd_rdma_show;
 extern const struct command cmd_drain, cmd_undrain;
-extern const struct command cmd_create, cmd_delete, cmd_set;
+extern const struct command cmd_create, cmd_delete, cmd_set, cmd_key_new;
 extern const struct command cmd_plane_add, cmd_plane_del;
 extern const struct command cmd_peer_add, cmd_peer_del, cmd_peer_list;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "lib/key.h"
 #include "lib/published.h"
 #include "mpctl/configured.h"
 
@@ -107,6 +108,33 @@ uint32_t configured_missing_planes(const struct mpnic_dev *dev)
 	static struct mpnic_published published;
 
 	return mpnic_published_read(dev, &published) ? 0 : published.plane_mask & ~dev->plane_mask;
+}
+
+static bool share_a_key(const struct mpnic_keys *a, const struct mpnic_keys *b)
+{
+	for (unsigned int i = 0; i < a->count; i++)
+		for (unsigned int j = 0; j < b->count; j++)
+			if (!memcmp(a->key[i], b->key[j], MPNIC_KEY_LEN))
+				return true;
+	return false;
+}
+
+bool configured_resets_keys(const struct config *config, const struct mpnic_keys *keys)
+{
+	bool owns = config->n_ports || config->key_file[0];
+	struct mpnic_keys own = {};
+	char ignored[CONFIG_ERROR_MAX];
+
+	if (config->keys.open)
+		return keys->count;
+	if (!keys->count)
+		return owns;
+	/* For want of a sound file, the daemon takes no key away. */
+	if (mpnic_key_read(config_key_file(config), &own, ignored, sizeof(ignored)))
+		return false;
+	if (own.count == keys->count && !memcmp(own.key, keys->key, own.count * sizeof(own.key[0])))
+		return false;
+	return owns || share_a_key(&own, keys);
 }
 
 void configured_warn(const struct config *config, const char *undoing, const char *key)

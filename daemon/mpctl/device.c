@@ -3,29 +3,25 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/key.h"
 #include "mpctl/commands.h"
 #include "mpctl/configured.h"
 #include "mpctl/emit.h"
 #include "mpctl/findings.h"
+#include "mpctl/key.h"
 #include "mpctl/lookup.h"
 #include "mpctl/roce.h"
 #include "mpctl/status.h"
 
-static const uint8_t *opt_key(const struct call *call, uint8_t key[MPNIC_KEY_LEN])
+/* 0 if it is not given. */
+static uint32_t opt_hold(const struct call *call)
 {
-	const char *path = opt_text(call, "key-file");
-	char message[512];
-	int result;
+	const char *text = opt_text(call, "hold");
+	uint64_t ms = opt_duration(call, "hold", 0);
 
-	if (!path)
-		return NULL;
-	result = mpnic_key_read(path, key, message, sizeof(message));
-	if (result < 0)
-		die(EXIT_USAGE, "%s", message);
-	if (result)
-		warning("%s", message);
-	return key;
+	if (text && (ms < MPNIC_MIN_GIVE_UP_MS || ms > MPNIC_MAX_GIVE_UP_MS))
+		die(EXIT_USAGE, "--hold takes a time from %dms to %ds, not '%s'",
+		    MPNIC_MIN_GIVE_UP_MS, MPNIC_MAX_GIVE_UP_MS / 1000, text);
+	return ms;
 }
 
 static const char *opt_name(const struct call *call)
@@ -68,7 +64,7 @@ static void find_ports(char *const *names, unsigned int count, uint32_t *ports)
 static int run_create(const struct call *call)
 {
 	uint32_t ports[MPNIC_MAX_PLANES];
-	uint8_t key[MPNIC_KEY_LEN];
+	struct mpnic_keys keys;
 	struct mpnic_create req = {
 		.ifname = call->argv[0],
 		.ports = ports,
@@ -77,7 +73,8 @@ static int run_create(const struct call *call)
 		.fabric_id = opt_uint(call, "fabric-id", 0, MPNIC_MAX_FABRIC_ID, 0),
 		.udp_port = opt_uint(call, "udp-port", 1, UINT16_MAX, 0),
 		.host_bits = opt_uint(call, "host-bits", 0, 128, 0),
-		.key = opt_key(call, key),
+		.give_up_ms = opt_hold(call),
+		.keys = &keys,
 	};
 	struct mpnic_dev_change change = { .name = opt_name(call) };
 	struct findings findings = {};
@@ -86,6 +83,8 @@ static int run_create(const struct call *call)
 
 	check_new_name(req.ifname);
 	find_ports(call->argv + 1, req.n_ports, ports);
+	if (!opt_keys(call, &keys))
+		default_keys(&keys);
 	err = mpnic_create(client(), &req, &bad_port);
 	if (bad_port >= 0)
 		or_die(err, "cannot create %s with port %s", req.ifname, call->argv[1 + bad_port]);
@@ -111,7 +110,8 @@ const struct command cmd_create = {
 	.args = "DEV PORT...",
 	.summary = "Make a device over ports, given in plane order",
 	.details = "Give the ports in the same order on every host; \"-\" leaves a plane's number\n"
-		   "free. The ports are used as they are, and must be up. For example:\n\n"
+		   "free. The ports are used as they are, and must be up. All hosts need the same\n"
+		   "key: make it on one with 'mpctl key new', and copy it. For example:\n\n"
 		   "  mpctl create mp0 eth0 eth1 eth2 eth3\n"
 		   "  ip addr add 10.0.0.1/24 dev mp0\n"
 		   "  ip link set mp0 up",
@@ -121,7 +121,9 @@ const struct command cmd_create = {
 		{ "mtu", "N", "the device's MTU (default: all that the ports allow)" },
 		{ "fabric-id", "N", "keeps fabrics on the same planes apart (default: 0)" },
 		{ "udp-port", "N", "the port of the outer packets (default: 6089)" },
-		{ "key-file", "FILE", "the fabric's key, as 32 hexadecimal digits" },
+		{ "key-file", "FILE", "the fabric's keys (default: /etc/mpnic/fabric.key)" },
+		{ "no-key", NULL, "admit anyone who can send UDP on a plane" },
+		{ "hold", "TIME", "how long to keep frames while no plane works (default: 2s)" },
 		{ "host-bits", "N", "bits of an address that name a host on routed planes" },
 		{ "name", "NAME", "what peers call this host (default: its host name)" },
 	},
@@ -162,45 +164,62 @@ const struct command cmd_delete = {
 	.run = run_delete,
 };
 
+static void warn_of_daemon(const struct mpnic_dev *dev, const struct mpnic_dev_change *change)
+{
+	const struct config *config = configured(dev);
+
+	if (!config)
+		return;
+	if (change->keys && configured_resets_keys(config, change->keys))
+		configured_warn(config, "reset the key at its next reload or start",
+				"NoKey= or KeyFile=");
+	if (change->host_bits && (config->n_ports || config->host_bits))
+		configured_warn(config, "reset the host bits at its next reload or start",
+				"HostBits=");
+	if (change->give_up_ms && (config->n_ports || config->hold_where[0]))
+		configured_warn(config, "reset the hold at its next reload or start",
+				"HoldSec= of [Device]");
+}
+
 static int run_set(const struct call *call)
 {
-	uint8_t key[MPNIC_KEY_LEN] = {}, host_bits = opt_uint(call, "host-bits", 0, 128, 0);
+	uint8_t host_bits = opt_uint(call, "host-bits", 0, 128, 0);
+	struct mpnic_keys keys;
 	struct mpnic_dev_change change = {
-		.key = opt_key(call, key),
+		.keys = opt_keys(call, &keys) ? &keys : NULL,
+		.give_up_ms = opt_hold(call),
 		.host_bits = opt_text(call, "host-bits") ? &host_bits : NULL,
 		.name = opt_name(call),
 	};
-	const struct config *config;
 	struct mpnic_dev *dev;
 
-	if (opt_text(call, "no-key")) {
-		if (change.key)
-			die(EXIT_USAGE, "--key-file and --no-key exclude each other");
-		change.key = key;
-	}
-	if (!change.key && !change.host_bits && !change.name)
-		die(EXIT_USAGE, "nothing to set; give --key-file, --no-key, --host-bits or --name");
+	if (!change.keys && !change.give_up_ms && !change.host_bits && !change.name)
+		die(EXIT_USAGE,
+		    "nothing to set; give --key-file, --no-key, --hold, --host-bits or --name");
 	dev = device_named(call->argv[0]);
+	if (mpnic_dev_is_legacy(dev)) {
+		if (keys.count > 1 || change.give_up_ms)
+			die(EXIT_FAILED,
+			    "the loaded module is too old for a second key or --hold; reload it");
+		/* There, having no key is what opens a device. */
+		keys.open = false;
+	}
 	or_die(mpnic_dev_set(client(), dev->id, &change), "cannot change %s", dev->ifname);
-	config = configured(dev);
-	if (config && change.key && (config->n_ports || config->key_file[0]))
-		configured_warn(config, "reset the key at its next reload or start", "KeyFile=");
-	if (config && change.host_bits && (config->n_ports || config->host_bits))
-		configured_warn(config, "reset the host bits at its next reload or start",
-				"HostBits=");
+	warn_of_daemon(dev, &change);
 	return status_changed(dev);
 }
 
 const struct command cmd_set = {
 	.name = "set",
 	.args = "DEV",
-	.summary = "Change a device's key, host bits or host name",
+	.summary = "Change a device's keys, hold, host bits or host name",
 	.details = "The fabric id and the UDP port are fixed when the device is made.",
 	.min_args = 1,
 	.max_args = 1,
 	.opts = {
-		{ "key-file", "FILE", "the fabric's key, as 32 hexadecimal digits" },
-		{ "no-key", NULL, "go back to the empty key" },
+		{ "key-file", "FILE", "the key to use, and on a second line one to accept too" },
+		{ "no-key", NULL, "admit anyone who can send UDP on a plane" },
+		{ "hold", "TIME", "how long to keep frames while no plane works" },
 		{ "host-bits", "N", "bits of an address that name a host on routed planes" },
 		{ "name", "NAME", "what peers call this host" },
 	},

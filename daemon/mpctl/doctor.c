@@ -16,6 +16,9 @@
 #include "mpctl/roce.h"
 #include "mpctl/rtnl.h"
 
+/* A host of another wire version that has been silent this long may be gone. */
+#define FOREIGN_RECENT_MS	(10 * 60 * 1000)
+
 static bool is_link_local(const struct mpnic_addr *addr)
 {
 	return addr->len == 16 && addr->bytes[0] == 0xfe && (addr->bytes[1] & 0xc0) == 0x80;
@@ -95,21 +98,24 @@ static bool explained(const struct exam *e, int plane)
 }
 
 /* On a device that has a file, a reload may undo "mpctl set". */
-static void fix_key(struct finding *f, const struct mpnic_dev *dev, const char *first)
+static void fix_key(struct finding *f, const struct mpnic_dev *dev)
 {
 	const struct config *config = configured(dev);
+	const char *file = config ? config_key_file(config) : mpnic_default_key_file();
 
-	if (config)
-		finding_fix(f, "%s set KeyFile= in %s, then run: systemctl reload mpnicd", first,
-			    config->path);
+	finding_fix(f, "give every host the same %s ('mpctl key new' makes one), ", file);
+	if (config && config->keys.open)
+		str_append(f->fix, sizeof(f->fix), "remove NoKey= from %s, ", config->path);
+	if (config && (config->n_ports || config->key_file[0] || config->keys.open))
+		str_append(f->fix, sizeof(f->fix), "then run: systemctl reload mpnicd");
 	else
-		finding_fix(f, "%s run: mpctl set %s --key-file FILE", first, dev->ifname);
+		str_append(f->fix, sizeof(f->fix), "then run: mpctl set %s --key-file %s",
+			   dev->ifname, file);
 }
 
 static void examine_device(const struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
-	struct finding *f;
 
 	if (!dev->running)
 		finding_fix(finding_add(e->findings, "device", SEVERITY_ERROR, dev, NULL,
@@ -119,12 +125,13 @@ static void examine_device(const struct exam *e)
 		finding_fix(finding_add(e->findings, "device", SEVERITY_NOTE, dev, NULL,
 					"the device has no address"),
 			    "ip addr add ADDRESS/LENGTH dev %s", dev->ifname);
-	if (!dev->has_key) {
-		f = finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
-				"the key is empty, so anyone who can send UDP on a plane can pose as a peer");
-		fix_key(f, dev,
-			"put the output of 'openssl rand -hex 16' in a file of mode 600, and on every host");
-	}
+	if (mpnic_dev_lacks_key(dev))
+		fix_key(finding_add(e->findings, "no-key", SEVERITY_ERROR, dev, NULL,
+				    "the device has no key, so it admits no peer"), dev);
+	if (dev->open)
+		fix_key(finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
+				    "the device is open to anyone who can send UDP on a plane"),
+			dev);
 }
 
 static void examine_path_mtu(const struct exam *e, const struct mpnic_plane *plane)
@@ -164,7 +171,6 @@ static void examine_strangers(const struct exam *e)
 	enum severity severity = e->diagnosis.answered ? SEVERITY_WARNING : SEVERITY_ERROR;
 	const struct mpnic_plane *wrong_fabric = NULL, *wrong_key = NULL;
 	const struct mpnic_dev *dev = e->dev;
-	struct finding *f;
 
 	for_each_plane(i, dev->plane_mask) {
 		if (!wrong_fabric && strays(e, i, MPNIC_A_PLANE_STATS_RX_WRONG_FABRIC))
@@ -180,11 +186,79 @@ static void examine_strangers(const struct exam *e)
 			    "%s", configured(dev) ?
 			    "set the same FabricId= on every host, reload, and delete the device" :
 			    "make the device with the same --fabric-id on every host");
-	if (wrong_key) {
-		f = finding_add(e->findings, "key", severity, dev, wrong_key,
-				"port %s has heard packets under another key than this device's%s",
-				wrong_key->port_name, dev->has_key ? "" : ", which is empty");
-		fix_key(f, dev, "with one file for all hosts,");
+	if (wrong_key && !mpnic_dev_lacks_key(dev))
+		fix_key(finding_add(e->findings, "key", severity, dev, wrong_key,
+				    "port %s has heard packets under %s", wrong_key->port_name,
+				    dev->open ? "a key, and this device has none" :
+						"another key than this device's"), dev);
+}
+
+struct sender_search {
+	const struct mpnic_plane *plane;
+	char name[MPNIC_NAME_LEN + 1];
+	bool upgraded;
+};
+
+/* A host that was a peer before it changed its version is known by name. */
+static int match_sender(const struct mpnic_peer *peer, void *arg)
+{
+	struct sender_search *s = arg;
+	const struct mpnic_foreign_sender *sender = &s->plane->foreign;
+	unsigned int i = s->plane->index;
+
+	if (sender->has_node ? !memcmp(&peer->node, &sender->node, sizeof(peer->node)) :
+	    peer->path_mask & BIT(i) &&
+	    !memcmp(&peer->paths[i].address, &sender->address, sizeof(sender->address))) {
+		str_copy(s->name, peer->name, sizeof(s->name));
+		s->upgraded = peer->state == MPNIC_PEER_STATE_UP && peer->heard_ms < sender->age_ms;
+	}
+	return 0;
+}
+
+static void examine_foreign_sender(const struct exam *e, const struct mpnic_plane *plane)
+{
+	const struct mpnic_foreign_sender *sender = &plane->foreign;
+	enum severity severity = e->diagnosis.answered ? SEVERITY_WARNING : SEVERITY_ERROR;
+	char address[MPNIC_ADDR_STRLEN], node[MPNIC_NODE_STRLEN];
+	struct sender_search s = { .plane = plane };
+	const struct mpnic_dev *dev = e->dev;
+
+	peers_walk(dev, match_sender, &s);
+	if (s.upgraded)
+		return;
+	if (!s.name[0] && sender->has_node)
+		snprintf(s.name, sizeof(s.name), "node %s", mpnic_node_format(&sender->node, node));
+	finding_fix(finding_add(e->findings, "wire-version", severity, dev, plane,
+				"%s at %s on plane %u (%s) sent wire version %u, %s ago, and this host speaks only %u",
+				s.name[0] ? s.name : "the host",
+				mpnic_addr_format(&sender->address, address), plane->index,
+				plane->port_name, sender->version, format_span(sender->age_ms).s,
+				dev->wire_version),
+		    "upgrade mpnic on %s host, and reload its module",
+		    sender->version < dev->wire_version ? "that" : "this");
+}
+
+static bool is_recent(const struct exam *e, const struct mpnic_foreign_sender *sender)
+{
+	return sender->seen && (!e->diagnosis.answered || sender->age_ms < FOREIGN_RECENT_MS);
+}
+
+/* A host sends on every plane, and is named once if its packets say who it is. */
+static void examine_wire_versions(const struct exam *e)
+{
+	const struct mpnic_plane *planes = e->dev->planes;
+	uint32_t named = 0;
+
+	for_each_plane(i, e->dev->plane_mask) {
+		const struct mpnic_foreign_sender *sender = &planes[i].foreign;
+		bool again = false;
+
+		for_each_plane(j, sender->has_node ? named : 0)
+			again |= !memcmp(&sender->node, &planes[j].foreign.node, MPNIC_NODE_LEN);
+		if (again || !is_recent(e, sender))
+			continue;
+		named |= BIT(i);
+		examine_foreign_sender(e, &planes[i]);
 	}
 }
 
@@ -225,6 +299,7 @@ static void examine(struct exam *e)
 		stack_examine(e);
 	}
 	examine_strangers(e);
+	examine_wire_versions(e);
 	for_each_plane(i, dev->plane_mask)
 		examine_plane(e, &dev->planes[i]);
 	if (!e->diagnosis.answered && !explained(e, -1))
@@ -328,8 +403,9 @@ const struct command cmd_doctor = {
 	.args = "[DEV]",
 	.summary = "Check the host's set-up, and print the fix for each problem",
 	.details = "Checks the module, ports, MTU along each plane, routes, rp_filter, firewall,\n"
-		   "conntrack, neighbour table, offloads, fabric id, key and daemon. It changes\n"
-		   "nothing, and exits with 1 on an error or a warning, but not on a note.",
+		   "conntrack, neighbour table, offloads, fabric id, key, wire version and daemon.\n"
+		   "It changes nothing, and exits with 1 on an error or a warning, but not on a\n"
+		   "note.",
 	.max_args = 1,
 	.run = run_doctor,
 };

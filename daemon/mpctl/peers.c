@@ -61,6 +61,7 @@ static void peer_json(const struct listing *l, const struct mpnic_peer *peer)
 	emit_uint_if(obj, "heard_ms", peer->heard_ms != MPNIC_NEVER, peer->heard_ms);
 	emit_uint(obj, "queued", peer->queued);
 	emit_uint(obj, "rx_held", peer->rx_held);
+	emit_uint(obj, "channels", peer->channels);
 	paths = emit_list(obj, "paths");
 	for_each_plane(i, peer->path_mask)
 		path_json(emit_child(paths, NULL), l->dev, &peer->paths[i]);

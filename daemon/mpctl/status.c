@@ -142,6 +142,36 @@ static void stats_json(struct json_object *to, const uint64_t *stats, unsigned i
 	}
 }
 
+static void foreign_json(struct json_object *plane, const struct mpnic_foreign_sender *sender)
+{
+	struct json_object *obj;
+
+	if (!sender->seen) {
+		emit_null(plane, "foreign_sender");
+		return;
+	}
+	obj = emit_child(plane, "foreign_sender");
+	emit_uint(obj, "wire_version", sender->version);
+	emit_addr(obj, "address", &sender->address);
+	if (sender->has_node)
+		emit_node(obj, "node", &sender->node);
+	else
+		emit_null(obj, "node");
+	emit_uint(obj, "heard_ms", sender->age_ms);
+}
+
+static void keys_json(struct json_object *obj, const struct mpnic_dev *dev)
+{
+	char text[MPNIC_FINGERPRINT_STRLEN];
+	struct json_object *list;
+
+	emit_flag(obj, "has_key", dev->has_key);
+	emit_flag(obj, "open", dev->open);
+	list = emit_list(obj, "key_fingerprints");
+	for (unsigned int i = 0; i < dev->n_fingerprints; i++)
+		emit_text(list, NULL, mpnic_fingerprint_format(&dev->fingerprints[i], text));
+}
+
 static void plane_json(struct json_object *obj, const struct view *v, const struct mpnic_plane *p)
 {
 	const struct mpnic_verdict *verdict = &v->diagnosis.verdicts[p->index];
@@ -171,6 +201,7 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 	emit_uint_if(obj, "loss_ppm", p->active_peers, p->loss_ppm);
 	emit_uint(obj, "hears_own", p->hears_own);
 	emit_uint_if(obj, "foreign_fabric_id", p->has_foreign_fabric_id, p->foreign_fabric_id);
+	foreign_json(obj, &p->foreign);
 	if (v->share[p->index] < 0)
 		emit_null(obj, "share");
 	else
@@ -200,10 +231,12 @@ static void device_json(struct json_object *obj, const struct view *v)
 	emit_node(obj, "node", &dev->node);
 	emit_uint(obj, "fabric_id", dev->fabric_id);
 	emit_uint(obj, "udp_port", dev->udp_port);
-	emit_flag(obj, "has_key", dev->has_key);
+	keys_json(obj, dev);
+	emit_uint_if(obj, "hold_ms", dev->give_up_ms, dev->give_up_ms);
 	emit_uint(obj, "host_bits", dev->host_bits);
 	emit_text(obj, "name", dev->name);
 	emit_text(obj, "version", dev->version);
+	emit_uint(obj, "wire_version", dev->wire_version);
 	emit_uint(obj, "peers", dev->peers);
 	emit_uint(obj, "tx_held", dev->tx_held);
 	emit_uint(obj, "rx_held", dev->rx_held);
@@ -238,6 +271,22 @@ static void plane_row(struct table *t, const struct view *v, const struct mpnic_
 	table_cell(t, p->state == MPNIC_STATE_UP ? COLOUR_WARN : COLOUR_NONE, "%s", reason);
 }
 
+static void keys_text(const struct mpnic_dev *dev)
+{
+	char first[MPNIC_FINGERPRINT_STRLEN], second[MPNIC_FINGERPRINT_STRLEN];
+
+	mpnic_fingerprint_format(&dev->fingerprints[0], first);
+	mpnic_fingerprint_format(&dev->fingerprints[1], second);
+	if (dev->open)
+		say("No key: anyone who can send UDP on a plane can join.");
+	else if (!dev->has_key)
+		say("%s has no key, so it admits no peer; see: mpctl doctor", dev->ifname);
+	else if (dev->n_fingerprints == 1)
+		say("Key fingerprint: %s", first);
+	else if (dev->n_fingerprints)
+		say("Key fingerprints: %s (in use), %s (also accepted)", first, second);
+}
+
 static void device_text(const struct view *v)
 {
 	const struct mpnic_dev *dev = v->dev;
@@ -258,6 +307,7 @@ static void device_text(const struct view *v)
 	for_each_plane(i, missing)
 		say("Plane %u is configured, but its port is missing.", i);
 	roce_text(dev, &v->roce, false);
+	keys_text(dev);
 	if (!dev->running)
 		say("%s is down; start it with: ip link set %s up", dev->ifname, dev->ifname);
 }

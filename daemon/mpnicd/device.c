@@ -159,7 +159,8 @@ void devices_refresh(struct daemon *dm)
 		if (!d)
 			continue;
 		dm->reconcile_due |= d->dev.plane_mask != devs[i].plane_mask ||
-				     d->dev.moved != devs[i].moved;
+				     d->dev.moved != devs[i].moved ||
+				     mpnic_dev_lacks_key(&d->dev) != mpnic_dev_lacks_key(&devs[i]);
 		d->dev = devs[i];
 		naming_follow(d);
 	}

@@ -70,6 +70,10 @@ enum device_metric {
 	DEVICE_BYTES,
 	DEVICE_PACKETS,
 	DEVICE_DROPS,
+	DEVICE_CUT,
+	DEVICE_SPRAYED,
+	DEVICE_KEYS,
+	DEVICE_OPEN,
 };
 
 static const char *const device_families[][2] = {
@@ -80,6 +84,10 @@ static const char *const device_families[][2] = {
 	[DEVICE_BYTES] = { "device_bytes_total", "Bytes carried." },
 	[DEVICE_PACKETS] = { "device_packets_total", "Frames carried." },
 	[DEVICE_DROPS] = { "device_drops_total", "Packets dropped, by reason." },
+	[DEVICE_CUT] = { "device_cut_frames_total", "Frames too large for any path, and cut." },
+	[DEVICE_SPRAYED] = { "device_sprayed_floods_total", "Broadcast frames sent on one plane." },
+	[DEVICE_KEYS] = { "device_keys", "Keys that the device accepts." },
+	[DEVICE_OPEN] = { "device_open", "Whether the device admits peers without a key." },
 };
 
 static void put_both_ways(struct family *f, const struct device *d, int plane, uint64_t tx,
@@ -108,6 +116,14 @@ static void put_device(struct family *f, enum device_metric metric, const struct
 	case DEVICE_PACKETS:
 		return put_both_ways(f, d, -1, stats[MPNIC_A_DEV_STATS_TX_PACKETS],
 				     stats[MPNIC_A_DEV_STATS_RX_PACKETS]);
+	case DEVICE_CUT:
+		return put_sample(f, d, -1, stats[MPNIC_A_DEV_STATS_TX_CUT], NULL);
+	case DEVICE_SPRAYED:
+		return put_sample(f, d, -1, stats[MPNIC_A_DEV_STATS_TX_FLOOD_SPRAYED], NULL);
+	case DEVICE_KEYS:
+		return put_sample(f, d, -1, d->dev.n_fingerprints ?: d->dev.has_key, NULL);
+	case DEVICE_OPEN:
+		return put_sample(f, d, -1, d->dev.open, NULL);
 	case DEVICE_DROPS:
 		for (unsigned int i = 0; i <= MPNIC_A_DEV_STATS_MAX; i++)
 			if (strstr(mpnic_dev_stat_name(i) ?: "", "_drop_"))
@@ -121,7 +137,8 @@ enum plane_metric {
 	PLANE_STATE, PLANE_FAULT, PLANE_VERDICT, PLANE_VERDICT_INFO, PLANE_SINCE, PLANE_SPEED,
 	PLANE_WEIGHT, PLANE_HOLD, PLANE_DRAIN, PLANE_RTT, PLANE_LOSS, PLANE_ACTIVE, PLANE_FAILED,
 	PLANE_BYTES, PLANE_SEGMENTS, PLANE_LOST, PLANE_REPAIRS, PLANE_ISOLATIONS, PLANE_FLAPS,
-	PLANE_CRC, PLANE_FEC_CORRECTED, PLANE_FEC_UNCORRECTABLE, PLANE_PAUSE,
+	PLANE_REROUTES, PLANE_POLLS, PLANE_CRC, PLANE_FEC_CORRECTED, PLANE_FEC_UNCORRECTABLE,
+	PLANE_PAUSE,
 };
 
 static const char *const plane_families[][2] = {
@@ -144,6 +161,8 @@ static const char *const plane_families[][2] = {
 	[PLANE_REPAIRS] = { "plane_repairs_total", "Segments sent again on this plane." },
 	[PLANE_ISOLATIONS] = { "plane_isolations_total", "Paths that the kernel isolated." },
 	[PLANE_FLAPS] = { "plane_flaps_total", "Losses of carrier, or of all peers at once." },
+	[PLANE_REROUTES] = { "plane_reroutes_total", "Changes of a channel's source port." },
+	[PLANE_POLLS] = { "plane_polls_total", "Requests for an overdue ack." },
 	[PLANE_CRC] = { "port_crc_errors_total", "Frames received with a bad checksum." },
 	[PLANE_FEC_CORRECTED] = { "port_fec_corrected_total", "Blocks that FEC corrected." },
 	[PLANE_FEC_UNCORRECTABLE] = { "port_fec_uncorrectable_total", "Blocks that it could not." },
@@ -187,6 +206,10 @@ static double plane_value(enum plane_metric metric, const struct device *d, unsi
 		return now->stats[MPNIC_A_PLANE_STATS_ISOLATIONS];
 	case PLANE_FLAPS:
 		return d->planes[i].flaps_total;
+	case PLANE_REROUTES:
+		return now->stats[MPNIC_A_PLANE_STATS_TX_REROUTES];
+	case PLANE_POLLS:
+		return now->stats[MPNIC_A_PLANE_STATS_TX_POLLS];
 	case PLANE_CRC:
 		return counter(&d->planes[i], PORT_CRC_ERRORS);
 	case PLANE_FEC_CORRECTED:

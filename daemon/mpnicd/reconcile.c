@@ -5,6 +5,7 @@
 
 #include "mpnicd/applied.h"
 #include "mpnicd/daemon.h"
+#include "mpnicd/keys.h"
 
 #define FIRST_PORT_MS	5000
 #define PORTS_TEXT_MAX	(MPNIC_MAX_PLANES * (CONFIG_WORD_MAX + 1))
@@ -79,15 +80,6 @@ bool reconcile_keeps_ports(const struct config *config, struct json_object *appl
 			   config->name, usable, config->policy.min_planes, cause);
 }
 
-static const uint8_t *key_of(const struct setup *setup)
-{
-	const struct config *config = setup->config;
-
-	if (setup->recalled)
-		return NULL;
-	return config->key_file[0] || config->n_ports ? config->key : NULL;
-}
-
 /* Its manager may raise the MTU in a moment, and one port must not hold up the rest. */
 static void leave_out_small_ports(struct daemon *dm, const struct config *config, uint32_t mtu,
 				  const struct mpnic_dev *dev, struct layout *layout)
@@ -133,7 +125,8 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 		.fabric_id = config->fabric_id,
 		.udp_port = config->udp_port,
 		.host_bits = config->host_bits,
-		.key = config->key_file[0] ? config->key : NULL,
+		.give_up_ms = config->give_up_ms,
+		.keys = &config->keys,
 	};
 	struct config_error error;
 	struct device *d;
@@ -168,7 +161,8 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 		layout.links[bad_port] = 0;
 	}
 	log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = config->name },
-		  "Created %s from %s.", config->name, config->path);
+		  "Created %s from %s%s.", config->name, config->path,
+		  config->keys.open ? ", open to all" : "");
 
 	/* This also restores the saved drains, while the device is still down. */
 	drains_orphan(&dm->drains, config->name, ~0U);
@@ -282,16 +276,24 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 	const struct config *config = setup->config;
 	uint8_t host_bits = config->host_bits;
 	struct mpnic_dev_change change = {
-		.key = key_of(setup),
+		.keys = setup->recalled ? NULL : keys_wanted(config, &d->dev),
 		.host_bits = host_bits || config->n_ports ? &host_bits : NULL,
 	};
 	struct daemon *dm = d->daemon;
 	int err;
 
+	if ((config->n_ports || config->hold_where[0]) && !mpnic_dev_is_legacy(&d->dev))
+		change.give_up_ms = config->give_up_ms;
 	if (mpnic_dev_set(dm->client, d->dev.id, &change)) {
-		problem(PROBLEM_DEVICES, "%s: cannot set the key: %s", d->name,
+		problem(PROBLEM_DEVICES, "%s: cannot apply its settings: %s", d->name,
 			mpnic_error(dm->client));
 		return false;
+	}
+	if (change.keys) {
+		keys_log_change(config, &d->dev);
+		d->dev.has_key = change.keys->count;
+		d->dev.open = change.keys->open;
+		dm->devices_stale = true;
 	}
 	if (d->dev.moved || !config->mtu || config->mtu == d->dev.mtu)
 		return true;
@@ -367,7 +369,11 @@ static void apply(struct daemon *dm, struct setup *setup)
 		setup->pending = !peers_apply(dm, setup, &d->dev);
 		setup->pending |= config->n_ports && !set_up(d, setup);
 	}
-	setup->online = addressed && !setup->pending;
+	if (mpnic_dev_lacks_key(&d->dev))
+		problem(PROBLEM_DEVICES,
+			"%s has no key, so it admits no peer; put the fabric's key in %s ('mpctl key new' makes one), and reload",
+			config->name, config_key_file(config));
+	setup->online = addressed && !setup->pending && !mpnic_dev_lacks_key(&d->dev);
 	applied_save(config->name, setup->applied);
 }
 

@@ -185,6 +185,7 @@ void setups_load(struct daemon *dm)
 {
 	struct pass pass = { .daemon = dm };
 	struct config_error error;
+	const struct setup *loaded;
 	struct stat st;
 
 	/* Twice, so that a fault which is still there is logged again. */
@@ -203,6 +204,11 @@ void setups_load(struct daemon *dm)
 	pass.last = true;
 	if (!config_walk(mpnic_config_dir(), offer_file, &pass, &error))
 		problem(PROBLEM_CONFIG, "%s", error.text);
+	TAILQ_FOREACH(loaded, &dm->setups, entry) {
+		if (loaded->taken && loaded->config->key_fault[0])
+			problem(PROBLEM_CONFIG, "%s; the keys in force stay",
+				loaded->config->key_fault);
+	}
 	dm->reload_due = false;
 	dm->devices_stale = true;
 	dm->reconcile_due = true;
@@ -223,6 +229,17 @@ static bool check_file(const char *path, void *arg, struct config_error *error)
 		check->status = EXIT_FAILURE;
 	}
 	return true;
+}
+
+/* A missing default key is no fault: the device may have been given one by hand. */
+static bool check_default_key(const struct config *config)
+{
+	if (config->key_fault[0])
+		fprintf(stderr, "%s\n", config->key_fault);
+	else if (config->n_ports && !config->keys.count && !config->keys.open)
+		fprintf(stderr, "%s: warning: there is no key in %s; 'mpctl key new' makes one\n",
+			config->path, mpnic_default_key_file());
+	return !config->key_fault[0];
 }
 
 int setups_check(char *const *paths, int n_paths, bool print)
@@ -246,6 +263,8 @@ int setups_check(char *const *paths, int n_paths, bool print)
 		check.status = EXIT_FAILURE;
 	}
 	TAILQ_FOREACH(setup, &dm->setups, entry) {
+		if (!check_default_key(setup->config))
+			check.status = EXIT_FAILURE;
 		if (print)
 			config_print(setup->config, stdout);
 	}

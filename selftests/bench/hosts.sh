@@ -88,6 +88,7 @@ take_ports()
 	local plane
 
 	both take || die "cannot take the ports"
+	both use_key "$(od -An -N 16 -t x1 /dev/urandom | tr -d ' ')" || die "cannot hand out a key"
 	both build port "$PLANE_COUNT" || die "cannot set the ports up"
 	for ((plane = 0; plane < PLANE_COUNT; plane++)); do
 		ask 1 reach "$plane" || die "plane $plane does not join the hosts;" \

@@ -9,7 +9,7 @@
 #include "lib/key.h"
 
 /* An input can name any path, and none is to be opened. */
-int mpnic_key_read(const char *path, uint8_t key[MPNIC_KEY_LEN], char *cause, size_t size)
+int mpnic_key_read(const char *path, struct mpnic_keys *keys, char *cause, size_t size)
 {
 	return 0;
 }

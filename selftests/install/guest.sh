@@ -64,6 +64,8 @@ test_loading()
 	check "no unit failed" equal "$(systemctl list-units --failed --no-legend 'mpnic*' 2>&1)" ''
 	systemctl stop mpnicd
 	check "ip link add loads the module" loads ip link add type mpnic
+	check "mpctl create wants a key" refuses 'mpctl key new' on peer mpctl create mp0 p0 p1 p2 p3
+	check "which that command makes" mpctl key new
 	check "mpctl create loads the module" loads on peer mpctl create mp0 p0 p1 p2 p3
 }
 
@@ -126,5 +128,5 @@ check "removing loses nothing" undisturbed "remove_$way"
 tap_note "$(replies) pings were answered meanwhile"
 check "the daemon is stopped" equal "$(daemon_pid)" 0
 check "no file is left" equal "$(find /usr /etc/systemd /var/lib/dkms -iname '*mpnic*' -o -name 'mpctl*')" ''
-check "the configuration is kept" test -s /etc/mpnic/mp0.conf
+check "the configuration and the key are kept" test -s /etc/mpnic/mp0.conf -a -s /etc/mpnic/fabric.key
 tap_done

@@ -4,7 +4,7 @@
 #
 #   $TMP/hH/{etc,run,state}, $TMP/hH/log   its directories, and its standard error
 #   as_host HOST COMMAND...       run with that host's directories
-#   configure HOST FILE LINE...   write a configuration file
+#   configure HOST FILE LINE...   write a configuration file; the first comes with the lab's key
 #   daemon_start HOST...          sets ${DAEMON[HOST]}, its process id
 #   daemon_stop HOST...
 #   daemon_reload HOST            returns when the daemon has done it
@@ -23,7 +23,10 @@ as_host()
 
 configure()
 {
-	[[ -d $TMP/h$1/etc ]] || mkdir -p "$TMP/h$1/etc"
+	if [[ ! -d $TMP/h$1/etc ]]; then
+		mkdir -p "$TMP/h$1/etc"
+		(umask 077 && echo "$LAB_KEY" >"$TMP/h$1/etc/fabric.key")
+	fi
 	printf '%s\n' "${@:3}" >"$TMP/h$1/etc/$2"
 }
 

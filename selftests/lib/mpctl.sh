@@ -9,6 +9,7 @@
 
 export MPNIC_RUN_DIR=$TMP/run MPNIC_CONFIG_DIR=$TMP/etc MPNIC_STATE_DIR=$TMP/state
 mkdir "$MPNIC_RUN_DIR" "$MPNIC_CONFIG_DIR" "$MPNIC_STATE_DIR"
+(umask 077 && echo "$LAB_KEY" >"$MPNIC_CONFIG_DIR/fabric.key")
 
 says()
 {

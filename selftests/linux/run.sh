@@ -30,8 +30,8 @@ pair()
 		ip -n "ports$a" link add $plane up mtu 9000 type veth peer name $plane mtu 9000 netns "ports$b"
 		ip -n "ports$b" link set $plane up
 	done
-	on "ports$a" mpctl create "mp$a" p0 p1 --mtu 1500
-	on "ports$b" mpctl create "mp$b" p0 p1 --mtu 1500
+	on "ports$a" mpctl create "mp$a" p0 p1 --mtu 1500 --no-key
+	on "ports$b" mpctl create "mp$b" p0 p1 --mtu 1500 --no-key
 	ip -n "ports$a" link set "mp$a" netns near
 	ip -n "ports$b" link set "mp$b" netns "$3"
 }

@@ -13,6 +13,8 @@ if [[ $1 == stop ]]; then
 	exit
 fi
 
+# Both hosts take it, the daemon from inside its sandbox.
+[[ -e /etc/mpnic/fabric.key ]] || mpctl key new
 ip netns add peer
 ip netns exec peer sh -c 'echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad'
 for plane in 0 1 2 3; do

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A valid message for each of the module's requests. They are made for a lab host:
- * its mp0 has a peer, and the port "spare" is free.
+ * its mp0 has the lab's key and a peer, and the port "spare" is free.
  */
 #ifndef REQUESTS_H
 #define REQUESTS_H
@@ -81,6 +81,8 @@ static struct nlmsghdr *make_link_request(enum request request)
 	mnl_attr_put_u32(nlh, IFLA_MPNIC_FABRIC_ID, 7);
 	mnl_attr_put_u16(nlh, IFLA_MPNIC_UDP_PORT, 6090);
 	mnl_attr_put(nlh, IFLA_MPNIC_KEY, MPNIC_KEY_LEN, "key of the spare");
+	mnl_attr_put(nlh, IFLA_MPNIC_ACCEPT_KEY, MPNIC_KEY_LEN, "its previous key");
+	mnl_attr_put_u32(nlh, IFLA_MPNIC_GIVE_UP_MS, MPNIC_MIN_GIVE_UP_MS);
 	mnl_attr_put_u8(nlh, IFLA_MPNIC_HOST_BITS, 8);
 	mnl_attr_nest_end(nlh, data);
 	mnl_attr_nest_end(nlh, info);
@@ -109,7 +111,10 @@ static struct nlmsghdr *make_plane_request(uint8_t number)
 
 static struct nlmsghdr *make_request(enum request request)
 {
-	static const uint8_t address[16] = { 0xfe, 0x80, [15] = 9 }, no_key[MPNIC_KEY_LEN];
+	static const uint8_t address[16] = { 0xfe, 0x80, [15] = 9 };
+	static const uint8_t lab_key[MPNIC_KEY_LEN] = {
+		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+	};
 	struct nlmsghdr *nlh;
 
 	switch (request) {
@@ -119,7 +124,9 @@ static struct nlmsghdr *make_request(enum request request)
 			       MPNIC_A_DEV_ID);
 	case DEV_SET:
 		nlh = command(MPNIC_CMD_DEV_SET, 0, MPNIC_A_DEV_ID);
-		mnl_attr_put(nlh, MPNIC_A_DEV_KEY, MPNIC_KEY_LEN, no_key);
+		mnl_attr_put(nlh, MPNIC_A_DEV_KEY, MPNIC_KEY_LEN, lab_key);
+		mnl_attr_put(nlh, MPNIC_A_DEV_ACCEPT_KEY, MPNIC_KEY_LEN, "one accepted too");
+		mnl_attr_put_u32(nlh, MPNIC_A_DEV_GIVE_UP_MS, MPNIC_DEFAULT_GIVE_UP_MS);
 		mnl_attr_put_u8(nlh, MPNIC_A_DEV_HOST_BITS, 0);
 		mnl_attr_put_strz(nlh, MPNIC_A_DEV_NAME, "h1");
 		mnl_attr_put(nlh, MPNIC_A_DEV_INFO, 0, "");

@@ -109,6 +109,35 @@ refuses 'mp0.conf:4: other users can read the key file*chmod 600*'
 rm key
 refuses 'mp0.conf:4: cannot read the key file*'
 
+# keys TEXT: the default key file.
+keys()
+{
+	(umask 077 && printf '%b' "$1" >fabric.key)
+}
+
+OLD=000102030405060708090a0b0c0d0e0f NEW=f0e1d2c3b4a5968778695a4b3c2d1e0f
+printf '[Device]\nPorts=x0\nMTU=8000\n' >mp0.conf
+prints "a file without a key loads whole, with a warning" '*no key in */fabric.key*MTU=8000*'
+keys "$OLD\n$NEW\n"
+prints "the default key file is taken" '\[Device*'
+keys "$OLD\n\n${NEW}0\n"
+refuses 'fabric.key:3: expected a key of 32 hexadecimal digits; * makes one'
+keys "$OLD\n"
+chmod 640 fabric.key
+got=$("$B/mpnicd" --check 2>&1)
+[[ $? == 1 && $got == 'other users can read'* ]]
+result "a default key that others can read fails the check" $? "$got"
+printf '[Device]\nPorts=x0\nNoKey=yes\n' >mp0.conf
+prints "NoKey= reads no key file" '\[Device*NoKey=yes*'
+rm fabric.key
+refuses 'mp0.conf:3: NoKey=yes contradicts KeyFile= at *:2' '[Device]\nKeyFile=/k\nNoKey=yes'
+printf 'KeyFile=\n' >>mp0.conf
+prints "an empty KeyFile= takes an earlier one back" '*NoKey=yes*'
+refuses 'mp0.conf:2: KeyFile= takes the absolute path of a file' "[Device]\nKeyFile=$OLD"
+printf '[Device]\nHoldSec=1.5\n[Policy]\nHoldSec=7' >mp0.conf
+prints "the device's hold is not the policy's" '*HoldSec=1500ms*Policy*HoldSec=7*'
+refuses 'mp0.conf:2: HoldSec= takes a time from 500ms to 60s*' '[Device]\nHoldSec=2min'
+
 refuses 'mp0.conf:3: unknown key "FabrikId"; the nearest is FabricId=' '[Device]\n\nFabrikId=1'
 refuses 'mp0.conf:2: unknown section \[Devise]; the nearest is \[Device]' '[Devise]\nMTU=1500'
 refuses 'mp0.conf:2: MinPlanes= belongs in the section \[Policy]' '[Device]\nMinPlanes=2'

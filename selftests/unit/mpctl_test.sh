@@ -108,6 +108,18 @@ check "a long reason is refused" says 2 'at most 255 bytes' drain mp0 1 --reason
 check "a failure is JSON too" says 2 '\{"schema":1,"error":"too few.*"exit_code":2\}' -j drain
 check "check's usage errors are unknown, not critical" says 3 '^UNKNOWN: --min-planes' check --min-planes x
 check "a bad plan gives the file and the cause" says 2 '/dev/null: no row names' cabling --expect /dev/null
+check "a hold out of range is refused" says 2 "--hold takes a time from 500ms to 60s" set mp0 --hold 2m
+check "a key and none exclude each other" says 2 exclude set mp0 --no-key --key-file /dev/null
+MPNIC_CONFIG_DIR=$TMP/etc check "create without a key says how to make one" \
+	says 2 "no key in $TMP/etc/fabric.key.*mpctl key new" create mpnew0 lo
+MPNIC_CONFIG_DIR=$TMP/etc check "key new makes the default file" says 0 "^Wrote $TMP/etc/fabric.key" key new
+key=$(<etc/fabric.key)
+check "it has mode 600" test "$(stat -c %a etc/fabric.key)" = 600
+check "it is never overwritten" says 1 'never overwritten' key new etc/fabric.key
+ln -s elsewhere link
+check "nor is a link followed" says 1 'never overwritten' key new link
+check "key new -j names the file" says 0 '^\{"schema":1,"file":"other"\}$' key new other -j
+check "each key is another" test "${#key}" = 32 -a "$key" = "$(<etc/fabric.key)" -a "$key" != "$(<other)"
 check "every command and option is in the manual" all_in_manual
 check "every counter and state has a name" all_named
 
@@ -115,6 +127,7 @@ check "every counter and state has a name" all_named
 . "$TOP/scripts/completion/mpctl.sh"
 check "completion: commands" completes 'check cabling create' c
 check "completion: second words" completes 'add del' plane ''
+check "completion: a new key's file" says 0 ':files$' --complete key new
 check "completion: options" completes '--reason' drain mp0 --r
 check "completion: ports" completes lo create mp0 lo
 

@@ -3,6 +3,7 @@
 # Part of the agent: the devices that are compared, and traffic over them. Host H has
 # 198.18.P.H on plane P, and 198.18.100.H on a device above the ports.
 #
+#   use_key KEY                      for mpnic; it is never written to a file
 #   build DEVICE PLANES [UDP-PORT]   replaces the previous one
 #   reach [PLANE]                    waits for the other host to answer
 #   serve; send OPTION...            the jobs "server" and "client", of iperf3
@@ -10,7 +11,12 @@
 #   arm; blackhole; heal             plane 1 drops all that arrives
 
 SUBNET=198.18 DEVICE=mpbench0 IPERF_PORT=5289
-OTHER=$((3 - ME)) LIMITS='' DROPPING=''
+OTHER=$((3 - ME)) LIMITS='' DROPPING='' KEY=''
+
+use_key()
+{
+	KEY=$1
+}
 
 add_device()
 {
@@ -75,8 +81,8 @@ build_mptcp()
 
 build_mpnic()
 {
-	build_port && mpctl create "$DEVICE" "${USED[@]}" ${UDP_PORT:+--udp-port "$UDP_PORT"} &&
-		add_device
+	build_port && mpctl create "$DEVICE" "${USED[@]}" --key-file <(echo "$KEY") \
+		${UDP_PORT:+--udp-port "$UDP_PORT"} && add_device
 }
 
 dismantle()
