@@ -8,7 +8,7 @@ set -euo pipefail
 
 out=$B
 work=$B/deb
-version=$(sed -n 's/^#define MPNIC_VERSION\s*"\(.*\)"/\1/p' "$ROOT"/{kernel,uapi}/*.h)
+version=$(sed -n 's/^#define MPNIC_VERSION\s*"\(.*\)"/\1/p' "$ROOT/kernel/lib/base.h")
 time=$EPOCHSECONDS
 # With the commit's time in it, apt takes a later commit's package for an upgrade.
 if [[ -e $ROOT/.git ]]; then

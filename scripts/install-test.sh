@@ -46,7 +46,7 @@ step_debs()
 	rm -rf "$work"/{origin,old,new}
 	git clone -q "$ROOT" "$work/origin"
 	B=$work/old "$work/origin/scripts/deb.sh" >&2
-	sed -i -E 's/^(#define MPNIC_VERSION\s+"[^"]*)/\1.1/' "$work"/origin/{kernel,uapi}/*.h
+	sed -i -E 's/^(#define MPNIC_VERSION\s+"[^"]*)/\1.1/' "$work/origin/kernel/lib/base.h"
 	git -C "$work/origin" -c user.name=test -c user.email= commit -q -a -m "Raise the version"
 	B=$work/new "$work/origin/scripts/deb.sh" >&2
 }

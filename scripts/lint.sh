@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: lint.sh [checkpatch|kernel|tidy|shell]...
+# usage: lint.sh [checkpatch|netlink|layers|kernel|tidy|shell]...
 set -uo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
@@ -11,24 +11,9 @@ sources()
 	find "${@:2}" -type f -name "$1" ! -name '*.mod.c' | sort
 }
 
-fetch_checkpatch()
-(
-	set -e
-	lock checkpatch
-	[[ ! -d $CACHE/checkpatch ]] || exit 0
-	say "Fetching checkpatch, from linux-source-6.12"
-	tmp=$CACHE/checkpatch.new
-	rm -rf "$tmp"
-	unpack_debs "$tmp" linux-source-6.12
-	tar -C "$tmp" -xf "$tmp/usr/src/linux-source-6.12.tar.xz" --strip-components=2 \
-		linux-source-6.12/scripts/{checkpatch.pl,const_structs.checkpatch,spelling.txt}
-	rm -r "${tmp:?}/usr"
-	mv "$tmp" "$CACHE/checkpatch"
-)
-
 checkpatch()
 {
-	xargs -r -n 8 -P "$(nproc)" "$CACHE/checkpatch/checkpatch.pl" \
+	xargs -r -n 8 -P "$(nproc)" "$CACHE/kernel-tools/scripts/checkpatch.pl" \
 		--quiet --terse --no-summary --file "$@"
 }
 
@@ -41,13 +26,23 @@ lint_checkpatch()
 	user+=,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ETHER_ADDR_COPY,PREFER_ETHER_ADDR_EQUAL
 	user+=,PREFER_ETH_ZERO_ADDR,PREFER_ETH_BROADCAST_ADDR,STRCPY,STRLCPY,STRNCPY
 	user+=,SSCANF_TO_KSTRTO,ARRAY_SIZE,VOLATILE,EMBEDDED_FUNCTION_NAME,MACRO_ARG_REUSE
-	fetch_checkpatch
+	fetch_kernel_tools
 	# As in netdev's own CI, iterators may repeat their arguments.
 	sources '*.[ch]' kernel uapi | grep -v /trace.h | checkpatch --ignore MACRO_ARG_REUSE ||
 		status=1
-	checkpatch --ignore OPEN_ENDED_LINE,PARENTHESIS_ALIGNMENT <<<kernel/trace.h || status=1
+	sources trace.h kernel | checkpatch --ignore OPEN_ENDED_LINE,PARENTHESIS_ALIGNMENT || status=1
 	sources '*.[ch]' daemon selftests | checkpatch --ignore "$user" || status=1
 	return "$status"
+}
+
+lint_netlink()
+{
+	scripts/netlink-gen.sh --check
+}
+
+lint_layers()
+{
+	scripts/layers.sh
 }
 
 # Sparse also finds fault with the kernel's own headers; those are not counted.
@@ -59,7 +54,7 @@ lint_kernel()
 		kdir=$(scripts/kernel.sh "$kernel") || return
 		dir=$B/lint/$kernel
 		mkdir -p "$dir"
-		scripts/kmod.sh "$kdir/build" "$dir" MPNIC_TESTS=1 W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
+		scripts/kmod.sh "$kdir/build" "$dir" W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
 			{ cat "$dir.log"; status=1; continue; }
 		! grep -F "$dir/" "$dir.log" | grep -E ': (warning|error)' || status=1
 	done
@@ -95,7 +90,7 @@ lint_shell()
 
 cd "$ROOT" || exit
 unset MAKEFLAGS MAKELEVEL TESTS
-(($#)) || set -- checkpatch kernel tidy shell
+(($#)) || set -- checkpatch netlink layers kernel tidy shell
 failed=()
 for step; do
 	declare -F "lint_$step" >/dev/null || die "there is no step called $step"

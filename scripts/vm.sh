@@ -61,17 +61,15 @@ command -v qemu-system-x86_64 >/dev/null || die "QEMU is missing; run scripts/se
 stage_modules()
 {
 	local own=$kdir/lib/modules/$release dir=$job/lib/modules/$release
-	local from=${MPNIC_MODULE:-$B/kmod/$kernel} ko
+	local from=${MPNIC_MODULE:-$B/kmod/$kernel}
 
-	[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/kmod.sh" "$kdir/build" "$from" MPNIC_TESTS=1
+	[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/kmod.sh" "$kdir/build" "$from"
 	mkdir -p "$dir/extra"
 	ln -s "$own/kernel" "$dir"
 	cp "$own"/modules.{order,builtin,builtin.modinfo} "$dir"
 	if [[ $from != none ]]; then
 		[[ -f $from/mpnic.ko ]] || die "there is no mpnic.ko in $from"
-		while read -r ko; do
-			strip --strip-debug -o "$dir/extra/${ko##*/}" "$ko"
-		done < <(find "$from/" -name 'mpnic*.ko')
+		strip --strip-debug -o "$dir/extra/mpnic.ko" "$from/mpnic.ko"
 	fi
 	depmod -b "$job" "$release" 2>/dev/null
 	mv "$dir" "$job/modules"
