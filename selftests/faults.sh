@@ -75,8 +75,9 @@ for kind in carrier farport blackhole oneway lossy; do
 	check "$kind: the healed path is reported, and used again" healed 1
 done
 
-# Each fault meets sparse UDP on one of these variants, and TCP on the other.
-for variant in routed pushback; do
+# Each fault meets sparse UDP on one of these variants, and TCP on the other. Ports with
+# fq_codel push back too.
+for variant in routed codel; do
 	fabric_up variant=$variant
 	[[ $variant == routed ]] && order=(tcp sparse) || order=(sparse tcp)
 	i=0

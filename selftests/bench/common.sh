@@ -3,6 +3,7 @@
 # What rows measure with. record.sh says how a row is named and what it records.
 #
 #   bench_fabric [KEY=VALUE...]          fabric_up, for $VARIANT and $OVER
+#   bench_100 [KEY=VALUE...]             the same with ports of 100 Mbit/s
 #   tcp_flow [OPTION of iperf3...]       host 1 to 2; sets $KBITS and $RETRANSMITS
 #   flow_intervals                       sets ${INTERVALS[@]}: the last flow's kbit/s, as
 #                                        received in each tenth of a second
@@ -16,7 +17,7 @@
 # shellcheck source=selftests/bench/record.sh
 . "$SELFTESTS/bench/record.sh"
 
-SHAPED='switched pushback routed'
+SHAPED='switched pushback codel routed'
 DURATION=1
 FLOW_INTERVAL=0.1
 declare -A COUNT=() MARK=()
@@ -26,6 +27,11 @@ bench_fabric()
 	fabric_up variant="$VARIANT" over="$OVER" "$@"
 	WRAP=(timeout 120 "${WRAP[@]}")
 	MARK=()
+}
+
+bench_100()
+{
+	bench_fabric rate=100 "$@"
 }
 
 flow_result()

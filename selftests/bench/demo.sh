@@ -11,10 +11,10 @@ declare -A LABEL=([port]='one port' [bond]='bonding (balance-rr)' [mpnic]=mpnic)
 flows='' streams='' pairs=''
 
 modprobe bonding max_bonds=0
-echo "Two hosts are joined by four planes of 200 Mbit/s."
+echo "Two hosts are joined by four planes of 200 Mbit/s, with fq_codel on each port."
 for OVER in port bond mpnic; do
 	echo "Running iperf3 over ${LABEL[$OVER]}"
-	fabric_up over="$OVER"
+	fabric_up variant=codel over="$OVER"
 	tcp_flow -t 2
 	printf -v flows '%s  %-22s %8d %12d\n' "$flows" "${LABEL[$OVER]}" \
 		$((KBITS / 1000)) "$RETRANSMITS"
@@ -34,7 +34,7 @@ modprobe rdma_rxe
 defer rdma_down
 for OVER in port bond mpnic; do
 	echo "Running ib_send_bw over ${LABEL[$OVER]}"
-	fabric_up over="$OVER" rate=100
+	fabric_up variant=codel over="$OVER" rate=100
 	rdma_up
 	pair_run ib_send_bw -e -s 65536 -n 150 || ! is_mpnic || die "ib_send_bw failed"
 	rdma_retries "${PAIR_DEV[@]}"

@@ -16,7 +16,7 @@ usage()
 
 	$PLAN_OPTIONS
 	  --seconds N      length of a TCP flow; 1 by default
-	  --variant LIST   of switched, pushback, routed, bare, wire
+	  --variant LIST   of switched, pushback, codel, routed, bare, wire
 	  --after COMMAND  run after each measurement, such as 'on 1 mpctl peers'
 	END
 }

@@ -10,8 +10,9 @@
 #     preset=            a topology and its defaults: fat-tree, dragonfly, multi-rail,
 #                        single-rail, tunnel, eth-x, nvl72 or cloudmatrix. Its file in
 #                        topology/ has the drawing and further options
-#     variant=switched   routed, pushback (tbf on the ports), bare (unshaped),
-#                        wire (bare, with software segmentation and GRO)
+#     variant=switched   routed, pushback (tbf on the ports), codel (fq_codel under that tbf),
+#                        bare (unshaped), wire (bare, with software segmentation and GRO)
+#     qdisc=             another under pushback's tbf: fq, sfq, pfifo_fast, prio, fq_pie, cake
 #     hosts=2 planes=4 mtu=9000
 #     over=mpnic         port, bond (balance-rr), xor, vxlan, mptcp, or none
 #     create=            more arguments for "mpctl create"
@@ -20,11 +21,15 @@
 #     rate=200 queue=1000                 the ports: Mbit/s, packets
 #     switch_rate= switch_queue=1000      the switches' ports; no rate by default
 #     delay=20 skew=50   plane P delays each direction by delay + skew * P us
+#     jitter=            and by up to so many us more or less, packet by packet
 #     server=2           the hosts (2,4) that announce their addresses under mptcp
 #     ping=1             wait until the other hosts reach host 1; 0 sends nothing
 #   fabric_down
 #   lab_key                       make /etc/mpnic/fabric.key if there is none; fabric_up does
 #   mpnic_up HOST [ARGUMENT...]   create mp0 on all ports, address it, set it up
+#   set_hold HOST SECONDS         how long its mp0 keeps frames that no plane takes
+#   client_up [MTU]               namespace c1, whose traffic to host 2 host 1 forwards
+#   standby_queue HOST DEAD-HOST  HOST will take the other's MAC and address, and announce them
 #   reaches FROM TO [PING-OPTION...]
 #
 #   ${HOSTS[@]} ${PLANES[@]} ${PORTS[@]}   1 2; 0 1 2 3; p0 p1 p2 p3
@@ -68,15 +73,21 @@ is_shaped()
 	[[ ${FABRIC[variant]} != @(bare|wire) ]]
 }
 
+pushes_back()
+{
+	[[ ${FABRIC[variant]} == @(pushback|codel) ]]
+}
+
 # shape_port HOST PLANE MBIT
 shape_port()
 {
 	local qdisc="netem rate $3mbit limit ${FABRIC[queue]}"
 
-	if [[ ${FABRIC[variant]} == pushback ]]; then
+	if pushes_back; then
 		qdisc="tbf rate $3mbit burst 10kb limit $((FABRIC[queue] * FABRIC[mtu]))"
 	fi
 	queue tc "h$1" "qdisc replace dev p$2 root handle 1: $qdisc"
+	[[ ! ${FABRIC[qdisc]} ]] || queue tc "h$1" "qdisc replace dev p$2 parent 1:1 ${FABRIC[qdisc]}"
 }
 
 # shape_switch HOST PLANE EXTRA-DELAY [QUEUE]: the switch's port towards HOST.
@@ -85,6 +96,7 @@ shape_switch()
 	local delay=$(($3 + FABRIC[delay] + FABRIC[skew] * $2)) rate=${FABRIC[switch_rate]}
 
 	queue tc "${EDGE[$1,$2]}" "qdisc replace dev h$1p$2 root handle 1: netem delay ${delay}us" \
+		"${FABRIC[jitter]:+${FABRIC[jitter]}us}" \
 		"${rate:+rate ${rate}mbit} limit ${4:-${FABRIC[switch_queue]}}"
 }
 
@@ -312,6 +324,57 @@ over_mptcp()
 	done
 }
 
+set_hold()
+{
+	on "$1" mpctl set mp0 --hold "$2s" >/dev/null || die "cannot set the hold of host $1"
+}
+
+# A veth keeps the hash that a flow label or a connected socket gives, which would hide
+# from host 1 that it has to find a packet's flow by itself.
+client_up()
+{
+	local mtu=${1:-${FABRIC[mtu]}} near far
+
+	lab_address far 101 2
+	lab_address near 101 3
+	NAMESPACES+=(c1)
+	ip netns add c1 || die "cannot make the client"
+	nsbatch <<-END || die "cannot make host 1 forward"
+	netns c1
+	sysctl ipv6/conf/default/accept_dad 0
+	sysctl ipv6/auto_flowlabels 0
+	netns h1
+	sysctl ipv4/ip_forward 1
+	sysctl ipv6/conf/all/forwarding 1
+	END
+	queue ip 1 "link add c1 index 900 up mtu $mtu type veth peer name up0 mtu $mtu netns c1"
+	queue ip 1 "addr add $near/31 dev c1"
+	queue ip c1 "link set up0 up"
+	queue ip c1 "addr add $far/31 dev up0"
+	queue ip c1 "route add default via $near"
+	queue ip 2 "route add $far via ${ADDR[1]}"
+	# IPv6 needs that much.
+	if ((mtu >= 1280)); then
+		queue ip 1 "addr add fd00:101::3/127 dev c1 nodad"
+		queue ip c1 "addr add fd00:101::2/127 dev up0 nodad"
+		queue ip c1 "route add default via fd00:101::3"
+		queue ip 2 "route add fd00:101::2 via ${ADDR6[1]}"
+	fi
+	queue_run || die "cannot connect the client"
+	wait_for 10 reaches c1 2 || die "the client does not reach host 2"
+}
+
+# With arp_notify, a new MAC is announced for each of the device's addresses.
+standby_queue()
+{
+	local mac
+
+	mac=$(on "$2" cat "/sys/class/net/$DEV/address") &&
+		nsbatch <<<"netns h$1"$'\n'"sysctl ipv4/conf/$DEV/arp_notify 1" || return
+	queue ip "$1" "addr add ${ADDR[$2]}/32 dev $DEV"
+	queue ip "$1" "link set $DEV address $mac"
+}
+
 reaches()
 {
 	on "$1" ping -n -q -c 1 -W 1 "${@:3}" "${REACH[$2]}" >/dev/null
@@ -347,7 +410,8 @@ fabric_options()
 
 	FABRIC=([variant]=switched [hosts]=2 [planes]=4 [mtu]=9000 [over]=mpnic [create]=''
 		[underlay]='' [rate]=200 [queue]=1000 [switch_rate]='' [switch_queue]=1000
-		[delay]=20 [skew]=50 [server]=2 [ping]=1 [preset]='' [topology]=flat)
+		[delay]=20 [skew]=50 [server]=2 [ping]=1 [preset]='' [topology]=flat [qdisc]=''
+		[jitter]='')
 	for word; do
 		[[ $word != preset=* ]] || preset=${word#*=}
 	done
@@ -362,8 +426,10 @@ fabric_options()
 	routed/* | */port | */vxlan | */mptcp) : "${FABRIC[underlay]:=4}" ;;
 	*) : "${FABRIC[underlay]:=ll}" ;;
 	esac
-	[[ ${FABRIC[variant]} == @(switched|routed|pushback|bare|wire) ]] ||
+	[[ ${FABRIC[variant]} == @(switched|routed|pushback|codel|bare|wire) ]] ||
 		die "unknown variant '${FABRIC[variant]}'"
+	[[ ${FABRIC[variant]} != codel ]] || : "${FABRIC[qdisc]:=fq_codel}"
+	[[ ! ${FABRIC[qdisc]} ]] || pushes_back || die "qdisc= needs ports that push back"
 	[[ ${FABRIC[underlay]} == @(ll|4|4only|6) ]] || die "unknown underlay '${FABRIC[underlay]}'"
 	declare -F "over_${FABRIC[over]}" >/dev/null || die "unknown device '${FABRIC[over]}'"
 	((FABRIC[hosts] <= 510)) || die "the address plan has room for 510 hosts"

@@ -5,6 +5,7 @@
 #   fault KIND [KEY=VALUE...]      at once
 #   heal KIND [KEY=VALUE...]       with the same planes and hosts
 #   fault_queue, heal_queue        the same, left for queue_run or stream_run
+#   flap_in_turn SECONDS HOST      each of its planes loses carrier for so long, one by one
 #   fault_drops [plane=P] [to=H]   print what the drop faults took on the way to H
 #
 #   plane=1 from=1 to=2            each also takes a list (0,2), "all" or "none"
@@ -15,6 +16,7 @@
 #   oneway      the switch drops all towards TO
 #   pair        the switch drops what FROM sends to TO, and nothing else
 #   spine       the switch drops UDP whose source port has parity=1, towards FROM and TO
+#   routes      it drops UDP but for one source port in spare=16, towards FROM and TO
 #   lossy       the switch drops loss=1 percent towards TO
 #   slow        the port of FROM runs at rate=50 Mbit/s
 #   late        the switch adds delay=2000 us, towards FROM and TO
@@ -44,7 +46,7 @@ drop_filter()
 # Each kind is called as KIND on|off HOST PLANE, for the hosts that FAULT_ENDS names.
 declare -A FAULT_ENDS=([carrier]=from [farport]=to [blackhole]=to [oneway]=to [pair]=to
 	[spine]='from to' [lossy]=to [slow]=from [late]='from to' [mtu]=to [stall]=to
-	[trunk]=from)
+	[trunk]=from [routes]='from to')
 
 inject_carrier()
 {
@@ -85,6 +87,19 @@ inject_spine()
 		match ip sport "${FAULT[parity]}" 1 action drop
 	drop_filter "$@" egress 4 protocol ipv6 u32 match ip6 protocol 17 0xff \
 		match ip6 sport "${FAULT[parity]}" 1 action drop
+}
+
+# SPARE is a power of two.
+inject_routes()
+{
+	local mask=$((FAULT[spare] - 1)) pref=10 ip udp
+
+	for ip in ip ip6; do
+		udp="protocol ${ip/6/v6} u32 match $ip protocol 17 0xff"
+		drop_filter "$@" egress $((pref++)) "$udp" \
+			"$(printf 'match %s sport %d %#x action pass' "$ip" "$mask" "$mask")"
+		drop_filter "$@" egress $((pref++)) "$udp" action drop
+	done
 }
 
 inject_lossy()
@@ -153,7 +168,7 @@ fault_options()
 	local key
 
 	FAULT=([plane]=1 [from]=1 [to]=2 [loss]=1 [rate]=50 [delay]=2000 [mtu]=1500 [parity]=1
-		[trunk]='*')
+		[trunk]='*' [spare]=16)
 	set_options FAULT "$@"
 	FAULT[plane]=${FAULT[plane]/all/${PLANES[*]}}
 	for key in plane from to; do
@@ -203,6 +218,18 @@ heal()
 {
 	heal_queue "$@"
 	queue_run || die "cannot heal: $*"
+}
+
+# One ip does it all, so that starting programs adds nothing to the times.
+flap_in_turn()
+{
+	local p
+
+	for p in "${PLANES[@]}"; do
+		echo "link set h$2p$p down"
+		nap "$1"
+		echo "link set h$2p$p up"
+	done | ip -n sw -batch -
 }
 
 fault_drops()

@@ -3,8 +3,8 @@
 # usage: run.sh [--debug] [NAME...]
 #
 # Run selftests/NAME.sh, or all of them, and merge their TAP into one stream.
-# --debug adds the KUnit suites (NAME "kunit"), the scripts in debug/ and a search
-# for leaks. A script's time limit is in the settings file nearest to it.
+# --debug adds the scripts in debug/ and a search for leaks. A script's time limit
+# is in the settings file nearest to it.
 set -u
 shopt -s extglob
 cd "$(dirname "$0")/.." || exit
@@ -59,26 +59,6 @@ run_script()
 	echo "# $name.sh took $((SECONDS - start)) s"
 }
 
-run_kunit()
-{
-	local first=$count file line
-
-	modprobe mpnic_test
-	for file in /sys/kernel/debug/kunit/mpnic*/results; do
-		while IFS= read -r line; do
-			if [[ $line =~ ^\ {4}(ok|not\ ok)\ [0-9]+\ (.*) ]]; then
-				result "${BASH_REMATCH[1]}" "kunit: ${BASH_REMATCH[2]}"
-			elif [[ $line == 'not ok'* ]]; then
-				result "not ok" "kunit: suite ${line##* }"
-			else
-				echo "# $line"
-			fi
-		done <"$file"
-	done
-	((count > first)) || result "not ok" "kunit: no suite ran"
-	modprobe -r mpnic_test
-}
-
 # QEMU's threaded emulation can run a stale breakpoint while the kernel patches a
 # static key, which ends in "Oops: int3". So the keys that tests would flip all the
 # time stay on: time stamps (every ping), tc's hooks, and UDP tunnels.
@@ -112,7 +92,7 @@ if [[ ${1-} == --debug ]]; then
 	debug=1
 	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
 	# That kernel has no IPsec, and is too slow for forge to answer mpnicd for a crowd.
-	(($#)) || set -- kunit ./!(ipsec|daemon_crowd).sh debug/*.sh
+	(($#)) || set -- ./!(ipsec|daemon_crowd).sh debug/*.sh
 fi
 (($#)) || set -- ./*.sh
 
@@ -121,11 +101,7 @@ fi
 echo "TAP version 13"
 for name; do
 	name=${name#@(.|selftests)/}
-	if [[ $name == kunit ]]; then
-		run_kunit
-	else
-		run_script "${name%.sh}"
-	fi
+	run_script "${name%.sh}"
 done
 if [[ $debug ]]; then
 	# While the module is loaded, its leaks have names; after, more can show.

@@ -15,7 +15,7 @@ die()
 trap 'run_deferred; exit 0' EXIT
 PS1='lab# '
 echo "Building two hosts on four planes"
-fabric_up variant=switched
+fabric_up variant=codel
 cat <<END
 
 Hosts 1 and 2 are ${ADDR[1]} and ${ADDR[2]} on mp0. Try:

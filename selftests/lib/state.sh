@@ -41,7 +41,7 @@ TRACING=/sys/kernel/tracing/instances/mpnic
 # Cheaper than "on", which also mounts /sys afresh.
 peek()
 {
-	nsenter "--net=/run/netns/h$1" "${@:2}"
+	nsenter "--net=/run/netns/${1/#[0-9]*/h$1}" "${@:2}"
 }
 
 # ask HOST COMMAND: mpctl's answer, in JSON.

@@ -9,6 +9,10 @@
 #   stream_clean       the last stream arrived whole, once and in order
 #   stream_ok ...      stream_run ... && stream_clean
 #
+#   blast_run FROM TO ADDRESS [OPTION of blast...]   UDP in bulk; leaves the same
+#   blast_ok ...       blast_run ... && stream_clean
+#   blast_start ..., blast_wait    the same in the background
+#
 #   flow_start FROM TO [OPTION of iperf3...]   one iperf3 run; sets $FLOW, its number
 #   flow_has_begun                             the last one is sending
 #   flow_wait [FLOW]                           sets $FLOW_JSON; fails if iperf3 did
@@ -23,10 +27,20 @@ FLOW_INTERVAL=0
 FLOW_CLIENT=()
 FLOW_SERVER=()
 
+stream_read()
+{
+	local fields=${STREAM_JSON//: /=} pair
+
+	STREAM=()
+	for pair in ${fields//[\{\}\",]}; do
+		STREAM[${pair%=*}]=${pair#*=}
+	done
+}
+
 stream_run()
 {
 	local -A ends=([from]=1 [to]=2 [addr]='')
-	local args=() pids=() status=0 batch fields fifo pair pid
+	local args=() pids=() status=0 batch fifo pid
 
 	[[ $1 == @(udp|tcp) && $2 == @(paced|sparse) ]] || die "usage: stream_run udp|tcp paced|sparse"
 	[[ $1 == udp ]] || args+=(--tcp)
@@ -49,15 +63,12 @@ stream_run()
 	queue_clear
 
 	STREAM=()
-	STREAM_JSON=$(stream "${args[@]}" "$@" "h${ends[from]}" "h${ends[to]}" \
-		"${ends[addr]:-${REACH[ends[to]]}}") || return
+	STREAM_JSON=$(stream "${args[@]}" "$@" "${ends[from]/#[0-9]*/h${ends[from]}}" \
+		"h${ends[to]}" "${ends[addr]:-${REACH[ends[to]]}}") || return
 	for pid in "${pids[@]}"; do
 		wait "$pid" || status=1
 	done
-	fields=${STREAM_JSON//: /=}
-	for pair in ${fields//[\{\}\",]}; do
-		STREAM[${pair%=*}]=${pair#*=}
-	done
+	stream_read
 	return "$status"
 }
 
@@ -73,6 +84,32 @@ stream_clean()
 stream_ok()
 {
 	stream_run "$@" && stream_clean
+}
+
+blast_start()
+{
+	blast "${@:4}" "${1/#[0-9]*/h$1}" "h$2" "$3" >"$TMP/blast" &
+	BLAST=$!
+	SPAWNED[$!]=1
+}
+
+blast_wait()
+{
+	STREAM=()
+	wait "$BLAST" || return
+	unset "SPAWNED[$BLAST]"
+	STREAM_JSON=$(<"$TMP/blast")
+	stream_read
+}
+
+blast_run()
+{
+	blast_start "$@" && blast_wait
+}
+
+blast_ok()
+{
+	blast_run "$@" && stream_clean
 }
 
 is_listening()

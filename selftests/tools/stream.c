@@ -49,8 +49,9 @@ struct message {
 
 static struct {
 	int type, protocol;
-	uint32_t count, size, interval_us, at_percent, wait_ms, settle_ms;
-	bool fixed, emulated;
+	uint32_t count, size, interval_us, at_percent, wait_ms, settle_ms, tos;
+	bool fixed, unconnected, no_block, emulated;
+	const char *also;
 	unsigned int pipes;
 	int pipe[MAX_PIPES];
 	int reader[MAX_PIPES];	/* pidfd, or -1 */
@@ -66,7 +67,8 @@ static struct {
 
 static struct {
 	uint32_t sent, received, reordered, duplicated, corrupt, next, worst_number;
-	uint64_t worst_ns, worst_lag_ns;
+	uint64_t worst_ns, worst_lag_ns, worst_gap_ns, last_ns;
+	struct addrinfo *to, *also;
 	uint64_t *delay_ns;	/* by number; 0 until it arrives */
 	atomic_ullong sender_done_ns;
 } run;
@@ -79,6 +81,10 @@ static void usage(int status)
 	      "  --interval US    between messages (200)\n"
 	      "  --size BYTES     of the largest message (1216)\n"
 	      "  --fixed          all messages are that large\n"
+	      "  --tos N          the TOS byte, or IPv6's traffic class (0)\n"
+	      "  --unconnected    the socket is not connected, so its packets bring no hash\n"
+	      "  --also ADDRESS   such a socket sends each message there too\n"
+	      "  --no-block       a datagram that finds its socket full is lost\n"
 	      "  --settle MS      pause between connecting and sending (0)\n"
 	      "  --wait MS        give up after this much silence at the end (2000)\n"
 	      "  --pipe FIFO --text TEXT [--reader PID]\n"
@@ -139,6 +145,17 @@ static void await_triggers(void)
 	}
 }
 
+static bool send_message(int fd, const struct message *msg)
+{
+	int flags = opt.no_block ? MSG_DONTWAIT : 0;
+
+	if (!opt.unconnected)
+		return send(fd, msg, msg->size, flags) == (ssize_t)msg->size;
+	if (run.also)
+		sendto(fd, msg, msg->size, flags, run.also->ai_addr, run.also->ai_addrlen);
+	return sendto(fd, msg, msg->size, flags, run.to->ai_addr, run.to->ai_addrlen) > 0;
+}
+
 static void *send_all(void *arg)
 {
 	uint32_t trigger = (uint64_t)opt.count * opt.at_percent / 100;
@@ -156,9 +173,9 @@ static void *send_all(void *arg)
 		if (msg.sent_ns - due > run.worst_lag_ns)
 			run.worst_lag_ns = msg.sent_ns - due;
 
-		if (send(fd, &msg, msg.size, 0) == (ssize_t)msg.size)
+		if (send_message(fd, &msg))
 			run.sent++;
-		else if (opt.type == SOCK_STREAM)
+		else if (opt.type == SOCK_STREAM || (errno == EAGAIN && !opt.no_block))
 			break;
 		if (n == trigger)
 			pull_triggers();
@@ -187,7 +204,9 @@ static void account(const struct message *msg, size_t size, uint64_t now)
 
 	delay = now > msg->sent_ns ? now - msg->sent_ns : 1;
 	run.delay_ns[msg->number] = delay;
-	run.received++;
+	if (run.received++ && now - run.last_ns > run.worst_gap_ns)
+		run.worst_gap_ns = now - run.last_ns;
+	run.last_ns = now;
 	if (delay > run.worst_ns) {
 		run.worst_ns = delay;
 		run.worst_number = msg->number;
@@ -251,16 +270,23 @@ static int socket_in(const char *netns, int family)
 	return fd;
 }
 
+static struct addrinfo *parse_address(const char *address)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *ai;
+
+	if (getaddrinfo(address, NULL, &hints, &ai))
+		errx(1, "%s is not an IP address", address);
+	return ai;
+}
+
 static void connect_ends(const char *from, const char *to, const char *address, int *tx, int *rx)
 {
 	struct timeval patience = { .tv_sec = 10 + opt.wait_ms / 1000 };
-	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST }, *ai;
+	struct addrinfo *ai = parse_address(address);
 	struct sockaddr_in6 any = {};
 	socklen_t len = sizeof(any);
 	int one = 1, room = 64 << 20;
 
-	if (getaddrinfo(address, NULL, &hints, &ai))
-		errx(1, "%s is not an IP address", address);
 	*rx = socket_in(to, ai->ai_family);
 	*tx = socket_in(from, ai->ai_family);
 
@@ -270,6 +296,15 @@ static void connect_ends(const char *from, const char *to, const char *address, 
 	    getsockname(*rx, (struct sockaddr *)&any, &len))
 		err(1, "bind");
 	((struct sockaddr_in *)ai->ai_addr)->sin_port = any.sin6_port;
+	run.to = ai;
+	if (opt.also) {
+		run.also = parse_address(opt.also);
+		((struct sockaddr_in *)run.also->ai_addr)->sin_port = any.sin6_port;
+	}
+	if (opt.tos && (ai->ai_family == AF_INET ?
+			setsockopt(*tx, SOL_IP, IP_TOS, &opt.tos, sizeof(opt.tos)) :
+			setsockopt(*tx, SOL_IPV6, IPV6_TCLASS, &opt.tos, sizeof(opt.tos))))
+		err(1, "cannot set the TOS");
 
 	/* What a slow receiver drops would be taken for the network's loss. */
 	if (opt.type == SOCK_DGRAM) {
@@ -279,14 +314,13 @@ static void connect_ends(const char *from, const char *to, const char *address, 
 		err(1, "cannot set up TCP");
 	}
 	if (setsockopt(*tx, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
-	    connect(*tx, ai->ai_addr, ai->ai_addrlen))
+	    (!opt.unconnected && connect(*tx, ai->ai_addr, ai->ai_addrlen)))
 		err(1, "cannot connect to %s", address);
 	if (opt.type == SOCK_STREAM) {
 		*rx = accept(*rx, NULL, NULL);
 		if (*rx < 0)
 			err(1, "accept");
 	}
-	freeaddrinfo(ai);
 }
 
 static int descending(const void *a, const void *b)
@@ -313,6 +347,7 @@ static void report(void)
 		       run.delay_ns[(uint64_t)run.received * (1000 - p) / 1000] / NS_PER_US);
 	}
 	printf("\"worst_delay_us\": %llu, ", run.worst_ns / NS_PER_US);
+	printf("\"worst_gap_us\": %llu, ", run.worst_gap_ns / NS_PER_US);
 	printf("\"worst_message\": %u, \"worst_send_lag_us\": %llu}\n",
 	       run.worst_number, run.worst_lag_ns / NS_PER_US);
 }
@@ -348,6 +383,10 @@ static void parse_options(int argc, char **argv)
 		{ "interval", required_argument, NULL, 'i' },
 		{ "size", required_argument, NULL, 's' },
 		{ "fixed", no_argument, NULL, 'f' },
+		{ "tos", required_argument, NULL, 'q' },
+		{ "unconnected", no_argument, NULL, 'u' },
+		{ "also", required_argument, NULL, 'A' },
+		{ "no-block", no_argument, NULL, 'n' },
 		{ "settle", required_argument, NULL, 'S' },
 		{ "wait", required_argument, NULL, 'w' },
 		{ "pipe", required_argument, NULL, 'p' },
@@ -380,6 +419,19 @@ static void parse_options(int argc, char **argv)
 		case 'f':
 			opt.fixed = true;
 			break;
+		case 'q':
+			opt.tos = number("tos", 0, 255);
+			break;
+		case 'A':
+			opt.also = optarg;
+			opt.unconnected = true;
+			break;
+		case 'u':
+			opt.unconnected = true;
+			break;
+		case 'n':
+			opt.no_block = true;
+			break;
 		case 'S':
 			opt.settle_ms = number("settle", 0, 600000);
 			break;
@@ -408,6 +460,8 @@ static void parse_options(int argc, char **argv)
 	}
 	if (argc - optind != 3)
 		usage(2);
+	if ((opt.unconnected || opt.no_block) && opt.type != SOCK_DGRAM)
+		errx(2, "--unconnected, --also and --no-block are for UDP");
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2004,SC2034,SC2153,SC2154
-# Open MPI on eight hosts. One job runs every collective under every condition.
+# Open MPI. One job runs all the rounds of a row.
 
 COLLECTIVES=(allreduce allgather reduce-scatter alltoall)
 MPI_BYTES=$((1 << 20))
@@ -113,4 +113,24 @@ collectives_run()
 	done
 }
 
-row_once collectives switched 'port bond mptcp' collectives_run
+# Each rank sends to one neighbour only, so a bond that hashes flows would use one port.
+collectives_ring()
+{
+	local -x OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_allreduce_algorithm=4
+	local healthy
+
+	bench_fabric hosts=4 rate=50
+	mpi_start
+	{ mpi_rounds allreduce 1 && mpi_measure allreduce healthy; } || die "allreduce hung"
+	healthy=${TIMES[MPI_ROUNDS / 2]}
+	record_ratio rounds/s 1000000 "$healthy"
+	record_versus 'of one port' rounds/s port '>=' 3.3
+	record_versus 'of balance-rr' rounds/s bond
+	is_mpnic || return 0
+	fault_queue blackhole to=all
+	mpi_measure allreduce dying
+	record_ratio 'dying worst / healthy' "${TIMES[-1]}" "$healthy" '<=' 1.5
+}
+
+row_once ring-allreduce 'switched codel' 'port bond' collectives_ring
+row_once collectives 'switched codel' 'port bond:switched mptcp:switched' collectives_run

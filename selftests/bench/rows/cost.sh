@@ -28,11 +28,12 @@ profiled()
 	return "$status"
 }
 
-# A fixed amount keeps the run short. Both ends share the guest's CPU, and if the receiver
-# may preempt the sender, chance decides whether it does so at every frame for a whole run.
+# A fixed amount keeps the run short. Both ends share the guest's CPU, and the receiver may
+# preempt the sender at every frame. Under SCHED_BATCH, in the rows named so, it cannot.
 cost_transfer()
 {
-	chrt --batch --pid 0 "$BASHPID" || die "cannot change the scheduling policy"
+	[[ $ROW != *-batch ]] || chrt --batch --pid 0 "$BASHPID" ||
+		die "cannot change the scheduling policy"
 	profiled tcp_flow -n "$((400 * DURATION))M"
 	record_rate Mbit/s "$KBITS"
 }
@@ -81,11 +82,17 @@ cost_round_trip()
 	record_versus 'of VXLAN' us vxlan '<=' 1.15
 }
 
-row tcp-unshaped 'bare wire' 'port bond vxlan mptcp' cost_flow 0.95
-row tcp-unshaped-ipv4 'bare wire' vxlan cost_flow 0.95 underlay=4only
-row tcp-unshaped-1500 bare 'port vxlan' cost_flow 0.8 mtu=1500
-row tcp-gso-64k 'bare wire' '' cost_big_tcp 65536
-row tcp-gso-256k 'bare wire' '' cost_big_tcp 262144
+both_policies()
+{
+	row "$@"
+	row "$1-batch" "${@:2}"
+}
+
+both_policies tcp-unshaped 'bare wire' 'port bond vxlan mptcp' cost_flow 0.95
+both_policies tcp-unshaped-ipv4 'bare wire' vxlan cost_flow 0.95 underlay=4only
+both_policies tcp-unshaped-1500 bare 'port vxlan' cost_flow 0.8 mtu=1500
+both_policies tcp-gso-64k 'bare wire' '' cost_big_tcp 65536
+both_policies tcp-gso-256k 'bare wire' '' cost_big_tcp 262144
 row udp-64-bytes bare 'port vxlan' cost_packets
 row idle-round-trip bare 'port vxlan' cost_round_trip
 row idle-round-trip-ipv4 bare vxlan cost_round_trip underlay=4only

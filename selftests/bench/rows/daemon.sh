@@ -143,5 +143,5 @@ daemon_cost()
 	record_ratio 'CPU %' $((CPU_NS - before)) $((span * 10000000)) '<' 1
 }
 
-row_once daemon-blame switched '' daemon_blame
+row_once daemon-blame 'switched codel' '' daemon_blame
 row daemon-4096-peers bare '' daemon_cost

@@ -69,8 +69,34 @@ fabrics_pod()
 	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000
 }
 
+# fabrics_conntrack PEERS: host 1 tracks connections and keeps all its peers active, while
+# a plane drops everything for as long as Linux remembers a UDP flow. A path may use 32
+# source ports for probes and 16 for its one channel.
+fabrics_conntrack()
+{
+	local n
+
+	for n in 1 2 3; do
+		raise_limit "ipv4/neigh/default/gc_thresh$n" $((64 * n * $1))
+		raise_limit "ipv6/neigh/default/gc_thresh$n" $((64 * n * $1))
+	done
+	bench_100 hosts=$(($1 + 1))
+	on 1 nft 'add table inet t; add chain inet t c { type filter hook output priority 0; };
+		add rule inet t c ct state new counter' || die "cannot track connections"
+	# shellcheck disable=SC2016
+	spawn 1 bash -c 'for to; do exec {fd}>"/dev/udp/$to/9"; all+=" $fd"; done
+		exec 3<> <(:)
+		until read -rt 0.25 -u 3; do for fd in $all; do echo >&"$fd"; done; done' \
+		- "${ADDR[@]:2}" 2>/dev/null
+	fault blackhole to=1
+	nap 30
+	record 'entries after 30 s' "$(on 1 cat /proc/sys/net/netfilter/nf_conntrack_count)" \
+		'<=' $(($1 * ${#PLANES[@]} * (32 + 16)))
+}
+
+row_once conntrack-126-peers routed '' fabrics_conntrack 126
 row fat-tree routed mptcp fabrics_pairs 1
 row fat-tree-2to1 routed mptcp fabrics_pairs 2
 for preset in eth-x nvl72 cloudmatrix; do
-	row_once "pod-$preset" switched '' fabrics_pod "$preset"
+	row_once "pod-$preset" 'switched codel' '' fabrics_pod "$preset"
 done

@@ -18,11 +18,12 @@ record_flow()
 	record_rate 'steady Mbit/s' "$KBITS"
 }
 
+# record_against_mptcp TARGET
 record_against_mptcp()
 {
 	[[ " ${ROW_PEERS[$ROW]} " == *" mptcp"?(":$VARIANT")" "* ]] || return 0
-	record_versus 'of MPTCP' Mbit/s mptcp '>=' 0.98
-	record_versus 'steady, of MPTCP' 'steady Mbit/s' mptcp '>=' 0.98
+	record_versus 'of MPTCP' Mbit/s mptcp '>=' "$1"
+	record_versus 'steady, of MPTCP' 'steady Mbit/s' mptcp '>=' "$1"
 }
 
 flow_healthy()
@@ -31,7 +32,7 @@ flow_healthy()
 	tcp_flow
 	capacity 96
 	record_flow '>=' "$MBIT"
-	record_against_mptcp
+	record_against_mptcp 0.98
 	record retransmits "$RETRANSMITS" = 0
 	is_mpnic || return 0
 	record_calm
@@ -66,7 +67,7 @@ flow_impaired()
 	fault "$1"
 	tcp_flow
 	record_flow '>=' $(($2 * 92 / 100))
-	record_against_mptcp
+	record_against_mptcp 0.99
 	record retransmits "$RETRANSMITS" '<=' 2
 	record_repairs
 }
@@ -119,13 +120,14 @@ flow_struck()
 	record_repairs
 }
 
+# flow_without_plane TIMES [KEY=VALUE...]
 flow_without_plane()
 {
-	fabric_up variant="$VARIANT" over=none
+	fabric_up variant="$VARIANT" over=none "${@:2}"
 	PORTS=(p0 p2 p3)
 	{ load_module && mpnic_up 1 && mpnic_up 2 && wait_for 10 reaches 1 2; } ||
 		die "cannot set up three planes"
-	tcp_flow
+	tcp_flow -t $(($1 * DURATION))
 	record_rate Mbit/s "$KBITS"
 }
 
@@ -139,12 +141,34 @@ flow_late()
 	record_versus 'of three planes' Mbit/s late-absent/mpnic '>=' 0.97
 }
 
+# flow_crawling MBIT: one port is that slow. Against the same fabric without it.
+flow_crawling()
+{
+	bench_100
+	fault slow rate="$1"
+	tcp_flow -t $((2 * DURATION))
+	record_rate Mbit/s "$KBITS" '>=' 285
+	record_versus 'of three planes' Mbit/s crawl-absent/mpnic '>=' 0.97
+}
+
+# With no rate at the switch, jitter reorders the packets of each plane.
+flow_jitter()
+{
+	bench_fabric mtu=1500 rate=50 delay=1200 skew=0 jitter=1000
+	tcp_flow -t $((2 * DURATION))
+	record_rate Mbit/s "$KBITS"
+	record_versus 'of MPTCP' Mbit/s mptcp '>=' 0.95
+	is_mpnic || return 0
+	counters_since
+	record_sent_twice
+}
+
 flow_shallow()
 {
 	bench_fabric switch_rate=100 switch_queue=10
 	tcp_flow
 	record_flow '>=' $((400 * 85 / 100))
-	record_against_mptcp
+	record_against_mptcp 0.98
 	is_mpnic || return 0
 	counters_since
 	record_sent_twice '<' 10
@@ -161,10 +185,10 @@ flow_on()
 	record_calm
 }
 
-rivals='bond:switched bond:pushback mptcp:switched mptcp:pushback'
+rivals='bond:switched bond:pushback bond:codel mptcp:switched mptcp:pushback mptcp:codel'
 row tcp-healthy "$SHAPED" "port xor:switched vxlan $rivals mptcp:routed" flow_healthy
 row tcp-slow "$SHAPED" "$rivals" flow_impaired slow 650
-rivals='bond:switched mptcp:switched'
+rivals='bond:switched mptcp:switched mptcp:codel'
 row tcp-lossy "$SHAPED" "$rivals" flow_impaired lossy 800
 row tcp-late "$SHAPED" "$rivals" flow_impaired late 800
 row tcp-blackhole "$SHAPED" "$rivals" flow_impaired blackhole 600
@@ -174,15 +198,20 @@ row tcp-10mbit switched "$rivals" flow_on 20 rate=10
 row tcp-5ms switched "$rivals" flow_on 2 delay=5000
 rivals='port bond xor vxlan mptcp'
 row tcp-8-flows switched "$rivals" flow_many
-row failover switched 'bond mptcp' flow_failover
+row failover 'switched codel' 'bond mptcp' flow_failover
 # At 200 Mbit/s, sixteen planes would measure the guest's CPU.
-for count in 2 4 8 16; do
+for count in 2 4 8 16 18; do
 	row "planes-$count" switched "$rivals" flow_planes "$count" rate=100
 done
 for kind in slow late blackhole; do
 	row "struck-$kind" "$SHAPED" '' flow_struck "$kind"
 done
-row late-absent "$SHAPED" '' flow_without_plane
+row late-absent "$SHAPED" '' flow_without_plane 1
 for delay in 100 1000 5000; do
 	row "late-${delay}us" "$SHAPED" bond:switched flow_late "$delay"
 done
+row crawl-absent 'pushback codel' '' flow_without_plane 2 rate=100
+for rate in 2 10; do
+	row "crawl-${rate}mbit" 'pushback codel' '' flow_crawling "$rate"
+done
+row tcp-jitter 'pushback codel' mptcp flow_jitter

@@ -75,10 +75,10 @@ for verb in send write read; do
 	rivals='port:switched bond:switched'
 	# Reordered read responses make Soft-RoCE fail, with a kernel warning.
 	[[ $verb != read ]] || rivals=port:switched
-	row "rdma-$verb" 'switched pushback' "$rivals" queue_pair "$verb" 400
-	row "rdma-$verb-lossy" switched '' queue_pair "$verb" 400 lossy
-	row "rdma-$verb-carrier" switched '' queue_pair "$verb" 300 carrier
-	row "rdma-$verb-blackhole" switched '' queue_pair "$verb" 300 blackhole
+	row "rdma-$verb" 'switched pushback codel' "$rivals" queue_pair "$verb" 400
+	row "rdma-$verb-lossy" 'switched codel' '' queue_pair "$verb" 400 lossy
+	row "rdma-$verb-carrier" 'switched codel' '' queue_pair "$verb" 300 carrier
+	row "rdma-$verb-blackhole" 'switched codel' '' queue_pair "$verb" 300 blackhole
 done
 row_once rdma-libfabric switched port library fi_pingpong
 row_once rdma-ucx switched port library ucx_perftest

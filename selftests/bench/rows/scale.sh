@@ -85,6 +85,23 @@ sent_in()
 	done
 }
 
+# timers_in COMMAND...: sets $TIMERS to the module's timers and work items that ran
+# meanwhile, plus its high-resolution timers that are still armed.
+timers_in()
+{
+	local trace=/sys/kernel/tracing/instances/timers event
+
+	mkdir "$trace" || die "cannot trace"
+	for event in timer/{,hr}timer_expire_entry workqueue/workqueue_execute_start; do
+		# Modules live there. The kernel's own timers would overrun the buffer.
+		echo 'function >= 0xffffffffc0000000' >"$trace/events/$event/filter"
+		echo 1 >"$trace/events/$event/enable"
+	done
+	"$@"
+	TIMERS=$(cat "$trace/trace" /proc/timer_list | grep -c '\[mpnic]')
+	rmdir "$trace"
+}
+
 # scale_crowd PEERS [ROW TO COMPARE WITH]
 scale_crowd()
 {
@@ -94,8 +111,10 @@ scale_crowd()
 	forge_says 'a cell took ([0-9]+)' || die "forge sent no cells"
 	record 'ns a cell, peers in turn' "${BASH_REMATCH[1]}"
 	record_ratio 'KiB a peer' "$PEER_BYTES" 1024 ${2:+'<=' 8}
-	sent_in 10
+	timers_in sent_in 10
 	record 'idle packets in 10 s' "$SENT"
+	# The device may have timers of its own, but they must not grow with the peers.
+	record 'idle timers in 10 s' "$TIMERS" ${2:+'<' $(($1 / 100))}
 
 	{ mpnic_up 3 && wait_for 10 reaches 3 1; } || die "cannot set up host 3"
 	rate=$(datagrams rate h1 h3 "${ADDR[3]}") || die "the datagrams did not pass"

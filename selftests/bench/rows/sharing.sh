@@ -25,17 +25,113 @@ sharing_incast()
 	record_rate 'least Mbit/s' "$least" '>=' $((400 / 8 / 2))
 }
 
-# A plain flow on plane 1, beside one on mp0.
+# Host 3 sends a plain flow on each plane, into the switch queues that lead to host 2.
 sharing_plain()
 {
-	bench_fabric underlay=4
+	local plain=0 p
+
+	bench_100 hosts=3 underlay=4 switch_rate=100 switch_queue=100
+	for p in "${PLANES[@]}"; do
+		REACH[2]=${PORT_ADDR[2,$p]}
+		flow_start 3 2 -i 0 -t 60
+	done
+	REACH[2]=${ADDR[2]}
 	flow_start 1 2 -i 0 -t 60
-	REACH[2]=${PORT_ADDR[2,1]}
-	flow_start 1 2 -i 0 -t 60
+	wait_for 20 flow_has_begun || die "the flow did not start"
 	nap 0.3
-	goodput "$DURATION"
-	record_rate Mbit/s "${GOODPUT[1]:-0}" '>=' $((600 * 90 / 100))
-	record_rate 'plain Mbit/s' "${GOODPUT[2]:-0}" '>=' $((200 / 4))
+	goodput $((2 * DURATION))
+	for p in "${PLANES[@]}"; do
+		plain=$((plain + ${GOODPUT[p + 1]:-0}))
+	done
+	record_rate Mbit/s "${GOODPUT[FLOW]:-0}" '>=' 100
+	record_rate 'plain Mbit/s' "$plain" '>=' $((400 / 4))
+}
+
+# flows_and_messages FLOWS [OPTION of stream...]: 500 small messages amid the flows.
+flows_and_messages()
+{
+	{ flow_start 1 2 -i 0 -t $((2 * DURATION)) -P "$1" && wait_for 20 flow_has_begun; } ||
+		die "the flows did not start"
+	nap 0.5
+	stream_run udp paced --count 500 --interval 2000 --no-block "${@:2}" ||
+		die "the stream failed"
+	{ flow_wait && flow_result; } || die "the flows failed"
+	record lost "${STREAM[lost]}" = 0
+}
+
+# sharing_qdisc QDISC
+sharing_qdisc()
+{
+	bench_100 qdisc="$1"
+	flows_and_messages 4
+	record_ratio 'median ms' "${STREAM[median_delay_us]}" 1000
+	record_rate Mbit/s "$KBITS" '>=' 368
+	is_mpnic || return 0
+	counters_since
+	record_sent_twice '<' 0.5
+}
+
+sharing_crowd()
+{
+	local least='' most=0 rate i
+
+	bench_100
+	flows_and_messages 64
+	record_ratio 'median ms' "${STREAM[median_delay_us]}" 1000 '<' 5
+	record_rate Mbit/s "$KBITS"
+	for i in {0..63}; do
+		printf -v rate %.0f "${JSON[end.streams.$i.receiver.bits_per_second]}"
+		((${least:=$rate} <= rate)) || least=$rate
+		((most >= rate)) || most=$rate
+	done
+	record_ratio 'fastest flow / slowest' "$most" $((least + 1)) '<=' 2
+}
+
+# sharing_urgent QDISC: the messages have TOS 0x10.
+sharing_urgent()
+{
+	bench_100 qdisc="$1"
+	flows_and_messages 48 --tos 16
+	record_ratio 'median ms' "${STREAM[median_delay_us]}" 1000 '<' 2
+	record_rate Mbit/s "$KBITS" '>=' 360
+}
+
+# flow_beside_blast MBIT FROM ADDRESS [OPTION of blast...]: sets $KBITS to the flow's rate,
+# once the blast has had a second to fill the queues.
+flow_beside_blast()
+{
+	{ flow_start 1 2 -i 0 -t 60 && wait_for 20 flow_has_begun; } || die "the flow did not start"
+	blast_start "$2" 2 "$3" --size 8000 --rate "$1" "${@:4}" \
+		--count $(($1 * (2000 * DURATION + 1200) / 64))
+	nap 1
+	goodput $((2 * DURATION))
+	KBITS=${GOODPUT[FLOW]:-0}
+	reap "${FLOW_CLIENT[FLOW]}" "${FLOW_SERVER[FLOW]}"
+	blast_wait || die "the blast failed"
+}
+
+# sharing_broadcast broadcast|multicast
+sharing_broadcast()
+{
+	bench_100
+	if [[ $1 == broadcast ]]; then
+		flow_beside_blast 120 1 "${ADDR[1]%.*}.255"
+	else
+		flow_beside_blast 120 1 ff05::4242 --device "$DEV"
+	fi
+	record_rate Mbit/s "$KBITS" '>=' 180
+	record_rate "$1 Mbit/s" "${STREAM[kbits]}"
+	record_stream
+}
+
+# A fair share is half of the planes; the target is 90% of what headers leave of that.
+sharing_flood()
+{
+	bench_100
+	client_up
+	flow_beside_blast 800 c1 "${ADDR[2]}"
+	record_rate Mbit/s "$KBITS" '>=' 175
+	record_rate 'flood Mbit/s' "${STREAM[kbits]}"
 }
 
 # record_delays MEDIAN-US P99-US LOST
@@ -68,6 +164,16 @@ sharing_small()
 	record_rate 'bulk Mbit/s' "$KBITS"
 }
 
-row small-beside-bulk 'switched pushback' 'port bond xor vxlan mptcp' sharing_small
+row small-beside-bulk 'switched pushback codel' 'port bond xor vxlan mptcp' sharing_small
 row incast "$SHAPED" 'bond:switched mptcp:switched' sharing_incast
-row beside-tcp "$SHAPED" '' sharing_plain
+row beside-plain-tcp 'pushback codel' '' sharing_plain
+row beside-broadcast 'pushback codel' '' sharing_broadcast broadcast
+row beside-multicast pushback '' sharing_broadcast multicast
+row beside-routed-flood 'pushback codel' '' sharing_flood
+for qdisc in fq_codel fq sfq pfifo_fast prio fq_pie cake; do
+	row "qdisc-$qdisc" pushback '' sharing_qdisc "$qdisc"
+done
+row small-among-64-flows 'pushback codel' '' sharing_crowd
+for qdisc in prio pfifo_fast; do
+	row "urgent-$qdisc" pushback '' sharing_urgent "$qdisc"
+done

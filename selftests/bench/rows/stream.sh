@@ -41,6 +41,9 @@ record_share()
 # stream_struck udp|tcp paced|sparse FAULT
 stream_struck()
 {
+	local target=1
+
+	[[ $2 == paced ]] || target=2
 	bench_fabric
 	! is_mpnic || record_share "$1" "$2"
 	fault_queue "$3"
@@ -50,36 +53,119 @@ stream_struck()
 	else
 		record lost "${STREAM[lost]}" = 0
 	fi
-	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000 '<=' 2
+	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000 '<=' $target
 	record_repairs
 }
 
-read_arrivals()
-{
-	json_from on 2 mpctl status -j || die "mpctl status failed"
-	ARRIVALS=${JSON[devices.0.planes.1.stats.rx_segments]}
-}
-
-# stream_healed FAULT TARGET-MS. Polling makes this an upper bound.
+# stream_healed FAULT TARGET-MS. The time includes starting the program that heals.
 stream_healed()
 {
-	local before start took=0
+	local start arrived=''
 
 	bench_fabric
 	stream --count 10000 --interval 1000 h1 h2 "${REACH[2]}" >/dev/null &
 	SPAWNED[$!]=1
 	nap 0.1
 	fault "$1"
-	nap 1
-	read_arrivals
-	before=$ARRIVALS start=${EPOCHREALTIME/./}
+	# Linux asks for a neighbour once a second. The healing comes just after it has.
+	nap 1.1
+	exec 3< <(exec ethwait h2 mp0 plane1_rx_segments)
+	SPAWNED[$!]=1
+	read -r -u 3 || die "cannot watch the plane"
+	start=${EPOCHREALTIME/./}
 	heal "$1"
-	while ((ARRIVALS == before && took < 5000)); do
-		nap 0.02
-		read_arrivals
-		took=$(((${EPOCHREALTIME/./} - start) / 1000))
-	done
-	record 'in use again ms' "$took" '<=' "$2"
+	read -r -t 5 -u 3 arrived
+	record 'in use again ms' $(((${arrived:-${EPOCHREALTIME/./}} - start) / 1000)) '<=' "$2"
+}
+
+# stream_flapping HOST [beside-flow]: three planes have carrier at any time.
+stream_flapping()
+{
+	local target=('<' 5)
+
+	bench_100
+	if [[ ${2-} ]]; then
+		{ flow_start 1 2 -i 0 -t 60 && wait_for 20 flow_has_begun; } ||
+			die "the flow did not start"
+		target=()
+	fi
+	{
+		nap 0.3
+		flap_in_turn 0.15 "$1"
+	} &
+	stream_run udp paced --count 750 --interval 2000 || die "the stream failed"
+	wait $! || die "the carriers did not flap"
+	record_stream
+	record_ratio 'longest gap ms' "${STREAM[worst_gap_us]}" 1000 "${target[@]}"
+}
+
+# stream_rerouted SPARE: on every plane, one source port in so many still passes.
+stream_rerouted()
+{
+	# Loading it in mid-stream would make counted time leap.
+	modprobe cls_u32
+	bench_100
+	fault_queue routes plane=all spare="$1"
+	stream_run udp paced --count 1000 --interval 2000 --wait 5000 || die "the stream failed"
+	record_stream
+	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000
+}
+
+# stream_fragments 4|6: host 1 forwards, and the larger datagrams come to it in fragments.
+# They follow each other more closely than the planes' delays differ.
+stream_fragments()
+{
+	bench_100
+	if (($1 == 4)); then
+		client_up 1000
+		stream_run udp paced from=c1 --unconnected --interval 100
+	else
+		client_up 1280
+		REACH[2]=${ADDR6[2]}
+		wait_for 10 reaches c1 2 &&
+			stream_run udp paced from=c1 --unconnected --interval 100 --size 1500
+	fi || die "the stream failed"
+	record_stream
+}
+
+# One socket sends each message to host 2, and to host 3, which has died.
+stream_beside_dead()
+{
+	bench_100 hosts=3
+	wait_for 10 reaches 1 3 || die "host 1 does not reach host 3"
+	fault blackhole plane=all to=3
+	stream_run udp paced --count 1000 --interval 2000 --also "${ADDR[3]}" --no-block ||
+		die "the stream failed"
+	record_stream
+	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000
+}
+
+is_answered_since()
+{
+	[[ $(<"$TMP/pings") =~ .*\[([0-9]+)\.([0-9]+)\]\ 64\ bytes ]] &&
+		((BASH_REMATCH[1] * 1000000 + 10#${BASH_REMATCH[2]} > $1))
+}
+
+# stream_standby FAULT: host 2 dies under a flow and pings, and host 3 stands in for it.
+stream_standby()
+{
+	local last='' dark=0 line now
+
+	bench_100 hosts=3
+	flow_start 1 2 -i 0 -t 60
+	spawn 1 ping -n -D -i 0.01 "${ADDR[2]}" >"$TMP/pings" 2>&1
+	nap 0.5
+	fault_queue "$1" plane=all
+	{ standby_queue 3 2 && queue_run; } || die "host 3 cannot take over"
+	now=${EPOCHREALTIME/./}
+	wait_for 20 is_answered_since $((now + 100000)) || dark=20000000
+	while read -r line; do
+		[[ $line =~ ^\[([0-9]+)\.([0-9]+)\]\ 64\ bytes ]] || continue
+		now=${BASH_REMATCH[1]}${BASH_REMATCH[2]}
+		((now - ${last:-$now} < dark)) || dark=$((now - ${last:-$now}))
+		last=$now
+	done <"$TMP/pings"
+	record 'dark ms' $((dark / 1000)) '<' 1000
 }
 
 # stream_stalled HOST. One guest cannot stop one host's CPU, so all that is on
@@ -111,7 +197,18 @@ done
 # Losing carrier evicts the neighbour entry, on one side or the other.
 row heal-blackhole "$SHAPED" '' stream_healed blackhole 250
 row heal-oneway "$SHAPED" '' stream_healed oneway 250
-row heal-carrier "$SHAPED" '' stream_healed carrier 1500
-row heal-farport "$SHAPED" '' stream_healed farport 1500
+row heal-carrier "$SHAPED" '' stream_healed carrier 100
+row heal-farport "$SHAPED" '' stream_healed farport 100
+row flap-sender 'pushback codel' bond:pushback stream_flapping 1
+row flap-receiver 'pushback codel' '' stream_flapping 2
+row flap-beside-flow 'pushback codel' '' stream_flapping 1 beside-flow
+for spare in 16 64 128; do
+	row "routes-1-in-$spare" 'pushback codel routed' '' stream_rerouted "$spare"
+done
+row beside-dead-peer 'pushback codel' bond:pushback stream_beside_dead
+row standby-blackhole 'pushback codel' port:pushback stream_standby blackhole
+row standby-farport 'pushback codel' port:pushback stream_standby farport
+row fragments-ipv4 pushback bond stream_fragments 4
+row fragments-ipv6 pushback bond stream_fragments 6
 row stall-sender "$SHAPED" '' stream_stalled 1
 row stall-receiver "$SHAPED" '' stream_stalled 2

@@ -30,7 +30,7 @@ pod_switches()
 {
 	local ports=$((FABRIC[hosts] * FABRIC[planes])) family n
 
-	[[ ${FABRIC[over]}/${FABRIC[variant]}/${FABRIC[underlay]} == mpnic/switched/ll ]] ||
+	[[ ${FABRIC[over]}/${FABRIC[variant]}/${FABRIC[underlay]} == mpnic/@(switched|codel)/ll ]] ||
 		die "${FABRIC[preset]} is for mpnic on switched planes"
 	flat_switches
 	for family in ipv4 ipv6; do
