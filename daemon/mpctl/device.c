@@ -12,6 +12,8 @@
 #include "mpctl/roce.h"
 #include "mpctl/status.h"
 
+#define TOO_OLD	"the loaded module is too old for a second key or --hold; reload the module"
+
 /* 0 if it is not given. */
 static uint32_t opt_hold(const struct call *call)
 {
@@ -100,6 +102,8 @@ static int run_create(const struct call *call)
 		mpnic_delete(client(), dev->ifindex);
 		die(EXIT_FAILED, "cannot give %s its host name: %s", req.ifname, strerror(-err));
 	}
+	if (mpnic_dev_is_legacy(dev) && (keys.count > 1 || req.give_up_ms))
+		warning(TOO_OLD);
 	ports_examine(dev, dev->plane_mask, &findings);
 	findings_warn(&findings);
 	return status_changed(dev);
@@ -199,8 +203,7 @@ static int run_set(const struct call *call)
 	dev = device_named(call->argv[0]);
 	if (mpnic_dev_is_legacy(dev)) {
 		if (keys.count > 1 || change.give_up_ms)
-			die(EXIT_FAILED,
-			    "the loaded module is too old for a second key or --hold; reload it");
+			die(EXIT_FAILED, TOO_OLD);
 		/* There, having no key is what opens a device. */
 		keys.open = false;
 	}
