@@ -3,7 +3,7 @@
 # usage: [TESTS=names] [KERNELS=names] [BOTH=names] test.sh [--debug]
 #
 # Run the suites, keep the TAP of each in the results directory, and count.
-# TESTS takes selftests by name, and "unit", "systemd" and "kunit".
+# TESTS takes selftests by name, and "unit", "sim" and "systemd".
 set -uo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/common.sh"
@@ -80,9 +80,9 @@ for name in ${BOTH-}; do
 done
 selftests=()
 for name in ${TESTS-}; do
-	if [[ -f $ROOT/selftests/${name%.sh}.sh || ($name == kunit && ${runner[*]}) ]]; then
+	if [[ -f $ROOT/selftests/${name%.sh}.sh ]]; then
 		selftests+=("$name")
-	elif [[ $name != unit && $name != systemd ]]; then
+	elif [[ $name != @(unit|sim|systemd) ]]; then
 		die "there is no test called $name"
 	fi
 done
@@ -95,10 +95,12 @@ for kernel in "${kernels[@]}"; do
 	"$ROOT/scripts/kernel.sh" "$kernel" >/dev/null || exit
 done
 
-if [[ ! ${runner[*]} ]] && wanted unit; then
-	suite unit make -s -C "$ROOT/selftests/unit" B="$B" run
-	wait
-fi
+for name in unit sim; do
+	if [[ ! ${runner[*]} ]] && wanted "$name"; then
+		suite "$name" make -s -C "$ROOT/selftests/$name" B="$B" run
+	fi
+done
+wait
 for i in "${!kernels[@]}"; do
 	kernel=${kernels[i]}
 	[[ ${TESTS-} || ${runner[*]} ]] || mapfile -t selftests < <(share "$i")

@@ -4,15 +4,14 @@
 #define SHIM_LIST_H
 
 struct list_head { struct list_head *next, *prev; };
-struct hlist_node { struct hlist_node *next; };
+struct hlist_node { struct hlist_node *next, **pprev; };
+struct hlist_head { struct hlist_node *first; };
 
 #define LIST_HEAD(name)		struct list_head name = { &(name), &(name) }
 #define INIT_LIST_HEAD(head)	(*(head) = (struct list_head){ head, head })
 #define list_empty(head)	((head)->next == (head))
 #define list_entry		container_of
-#define list_add_tail(new, head) list_add(new, (head)->prev)
-#define list_move(entry, head)	({ list_del(entry); list_add(entry, head); })
-#define list_move_tail(entry, head) ({ list_del(entry); list_add_tail(entry, head); })
+#define list_del_init(entry)	({ list_del(entry); INIT_LIST_HEAD(entry); })
 #define list_first_entry(head, type, member) container_of((head)->next, type, member)
 #define list_last_entry(head, type, member) container_of((head)->prev, type, member)
 #define list_first_entry_or_null(head, type, member) \
@@ -44,6 +43,23 @@ static inline void list_del(struct list_head *entry)
 	*entry = (struct list_head){};
 }
 
+static inline void list_add_tail(struct list_head *new, struct list_head *head)
+{
+	list_add(new, head->prev);
+}
+
+static inline void list_move(struct list_head *entry, struct list_head *head)
+{
+	list_del(entry);
+	list_add(entry, head);
+}
+
+static inline void list_move_tail(struct list_head *entry, struct list_head *head)
+{
+	list_del(entry);
+	list_add_tail(entry, head);
+}
+
 static inline void list_splice_init(struct list_head *from, struct list_head *to)
 {
 	while (!list_empty(from)) {
@@ -53,13 +69,29 @@ static inline void list_splice_init(struct list_head *from, struct list_head *to
 	}
 }
 
-#define DECLARE_HASHTABLE(name, ...) struct hlist_node name[1]
-#define hash_add_rcu(table, node, ...) ({ (node)->next = (table)->next; (table)->next = (node); })
-#define hash_for_each_possible_rcu(table, pos, member, ...) \
-	for (struct hlist_node *at_ = (table)->next; \
-	     at_ && ((pos) = container_of(at_, typeof(*(pos)), member)); at_ = at_->next)
+#define hlist_entry_safe(node, type, member) ((node) ? container_of(node, type, member) : NULL)
+#define hlist_for_each_entry(pos, head, member) \
+	for ((pos) = hlist_entry_safe((head)->first, typeof(*(pos)), member); (pos); \
+	     (pos) = hlist_entry_safe((pos)->member.next, typeof(*(pos)), member))
 
-/* Nothing is listed, and no plane leaves its socket. */
-#define hash_del_rcu(node)	assert(!(node))
+static inline void hlist_add_head(struct hlist_node *node, struct hlist_head *head)
+{
+	*node = (struct hlist_node){ head->first, &head->first };
+	if (node->next)
+		node->next->pprev = &node->next;
+	head->first = node;
+}
+
+static inline void hlist_del(struct hlist_node *node)
+{
+	*node->pprev = node->next;
+	if (node->next)
+		node->next->pprev = node->pprev;
+}
+
+#define DECLARE_HASHTABLE(name, ...) struct hlist_head name[1]
+#define hash_add_rcu(table, node, ...) hlist_add_head(node, table)
+#define hash_del_rcu		hlist_del
+#define hash_for_each_possible_rcu(table, pos, member, ...) hlist_for_each_entry(pos, table, member)
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Types, arithmetic, bits and locks. */
+/* Types, arithmetic and bits. */
 #ifndef SHIM_BASE_H
 #define SHIM_BASE_H
 
@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef __u8 u8;
@@ -31,19 +32,16 @@ typedef __s64 s64;
 #define __percpu
 #define __rcu
 #define __read_mostly
-#define ____cacheline_aligned
+#define ____cacheline_aligned	__aligned(64)
+#define ____cacheline_aligned_in_smp __aligned(64)
 #define noinline_for_stack
 #define likely(x)		(x)
 #define unlikely(x)		(x)
-#define data_race(x)		(x)		/* one thread */
-#define READ_ONCE(x)		(x)
-#define WRITE_ONCE(x, v)	((x) = (v))
-#define smp_load_acquire(p)	(*(p))		/* one thread */
-#define smp_store_release(p, v)	(*(p) = (v))	/* one thread */
 #define BUILD_BUG_ON(x)		static_assert(!(x), #x)
 #define WARN_ON_ONCE(x)		({ assert(!(x)); false; })
 #define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
+#define struct_size(p, member, n) (sizeof(*(p)) + (n) * sizeof(*(p)->member))
 #define IS_ERR_OR_NULL(p)	(!(p))
 
 #define U8_MAX			UINT8_MAX
@@ -52,6 +50,7 @@ typedef __s64 s64;
 #define S64_MAX			INT64_MAX
 #define SZ_256			0x100
 #define SZ_1K			0x400
+#define SZ_2K			0x800
 #define SZ_4K			0x1000
 #define SZ_8K			0x2000
 #define SZ_16K			0x4000
@@ -82,6 +81,7 @@ typedef __s64 s64;
 #define div_u64(n, d)		((u64)(n) / (u32)(d))
 #define div64_u64(n, d)		((u64)(n) / (u64)(d))
 #define div_s64(n, d)		((s64)(n) / (s32)(d))
+#define int_sqrt(x)		((unsigned long)__builtin_sqrt(x))
 #define reciprocal_scale(v, n)	((u32)((u64)(u32)(v) * (n) >> 32))
 
 #define BIT(n)			(1UL << (n))
@@ -93,11 +93,17 @@ typedef __s64 s64;
 #define bitmap_zero(map, n)	memset(map, 0, (n) / 8)
 #define __ffs(x)		((unsigned long)__builtin_ctzl(x))
 #define ilog2(x)		(63 - __builtin_clzl(x))
+#define __ffs64			__ffs
+#define fls(x)			(ilog2(2UL * (u32)(x) + 1))
+#define roundup_pow_of_two(n)	BIT(fls((n) - 1))
+#define lower_32_bits(x)	((u32)(x))
+#define upper_32_bits(x)	((u32)((x) >> 32))
 #define hweight8(x)		__builtin_popcount((u8)(x))
 #define hweight32(x)		__builtin_popcount(x)
 #define hweight64(x)		__builtin_popcountl(x)
-#define ror32(x, n)		__builtin_rotateright32(x, n)
-#define set_bit			__test_and_set_bit
+#define ror32(x, n)		((u32)(x) >> (n) | (u32)(x) << (32 - (n)))
+
+#define test_bit(n, map)	((map)[(n) / 64] >> (n) % 64 & 1)
 
 #define htons(x)		((__be16)htobe16(x))
 #define htonl(x)		((__be32)htobe32(x))
@@ -126,38 +132,5 @@ static inline const void *memchr_inv(const void *data, int byte, size_t len)
 			return at;
 	return NULL;
 }
-
-/* Taking a lock twice, or lacking one that is asserted, is a finding. */
-typedef struct { bool held; } spinlock_t;
-typedef struct { bool unused; } seqlock_t;
-
-#define spin_lock_init(lock)	((lock)->held = false)
-#define spin_lock(lock)		({ assert(!(lock)->held); (lock)->held = true; })
-#define spin_unlock(lock)	({ assert((lock)->held); (lock)->held = false; })
-#define spin_lock_bh		spin_lock
-#define spin_unlock_bh		spin_unlock
-#define lockdep_assert_held(l)	assert((l)->held)
-#define local_bh_disable()	((void)0)
-#define local_bh_enable()	((void)0)
-#define cond_resched()		((void)0)
-
-struct rcu_head { bool unused; };
-
-#define rcu_read_lock()		((void)0)
-#define rcu_read_unlock()	((void)0)
-#define synchronize_net()	((void)0)
-#define rcu_dereference(p)	(p)
-#define rcu_dereference_rtnl(p)	(p)
-#define rcu_access_pointer(p)	(p)
-#define rcu_assign_pointer	WRITE_ONCE
-#define RCU_INIT_POINTER	WRITE_ONCE
-
-struct percpu_counter { s64 count; };
-
-#define percpu_counter_add_batch(c, n, ...) ((c)->count += (n))
-#define percpu_counter_read(c)	((c)->count)
-#define this_cpu_add(x, n)	((x) += (n))
-#define per_cpu_ptr(p, ...)	(p)
-#define for_each_possible_cpu(c) for ((c) = 0; (c) < 1; (c)++)
 
 #endif

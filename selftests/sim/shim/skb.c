@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "segment.h"
 
 static u8 zeroes[PAGE_SIZE];
 struct page shim_zero_page = { .users = 1, .bytes = zeroes };
@@ -10,7 +9,7 @@ void put_page(struct page *page)
 		kfree(page);
 }
 
-struct sk_buff *alloc_skb(u32 size, int gfp)
+struct sk_buff *alloc_skb(u32 size, gfp_t gfp)
 {
 	struct sk_buff *skb = kzalloc(sizeof(*skb), gfp);
 	u8 *head = skb ? kmalloc(size, gfp) : NULL;
@@ -26,7 +25,16 @@ struct sk_buff *alloc_skb(u32 size, int gfp)
 	return skb;
 }
 
-struct sk_buff *pskb_copy(const struct sk_buff *skb, int gfp)
+struct sk_buff *shim_alloc_for(struct net_device *dev, u32 size)
+{
+	struct sk_buff *skb = alloc_skb(size, GFP_ATOMIC);
+
+	if (skb)
+		skb->dev = dev;
+	return skb;
+}
+
+struct sk_buff *pskb_copy(const struct sk_buff *skb, gfp_t gfp)
 {
 	struct sk_buff *copy = alloc_skb(skb->end, gfp);
 	u8 *head;
@@ -36,6 +44,9 @@ struct sk_buff *pskb_copy(const struct sk_buff *skb, int gfp)
 	head = memcpy(copy->head, skb->head, skb->end);
 	*copy = *skb;
 	copy->next = NULL;
+	copy->prev = NULL;
+	copy->sk = NULL;
+	copy->destructor = NULL;
 	copy->head = head;
 	copy->data = head + skb_headroom(skb);
 	for (int i = 0; i < skb->info.nr_frags; i++)
@@ -43,10 +54,26 @@ struct sk_buff *pskb_copy(const struct sk_buff *skb, int gfp)
 	return copy;
 }
 
+void shim_set_owner(struct sk_buff *skb, struct sock *sk, void (*destructor)(struct sk_buff *skb))
+{
+	skb->sk = sk;
+	skb->destructor = destructor;
+	sk->wmem += skb->truesize;
+}
+
+void skb_orphan(struct sk_buff *skb)
+{
+	if (skb->destructor)
+		skb->destructor(skb);
+	skb->destructor = NULL;
+	skb->sk = NULL;
+}
+
 void kfree_skb(struct sk_buff *skb)
 {
 	if (!skb)
 		return;
+	skb_orphan(skb);
 	for (int i = 0; i < skb->info.nr_frags; i++)
 		put_page(skb->info.frags[i].page);
 	kfree(skb->head);
@@ -167,38 +194,6 @@ struct sk_buff *shim_skb(u32 headroom, const void *bytes, u32 len, u32 linear)
 	*page = (struct page){ 1, memcpy(page + 1, bytes + linear, paged) };
 	skb_add_rx_frag(skb, 0, page, 0, paged, paged);
 	return skb;
-}
-
-/* TCP only. Of the headers, only the sequence number is kept true. */
-struct sk_buff *shim_segment(const struct sk_buff *skb)
-{
-	struct sk_buff *segs = NULL, **tail = &segs;
-	u32 mss = skb->info.gso_size, headers;
-	struct mpnic_tcp tcp;
-
-	if (!mss || !mpnic_find_tcp(skb, &tcp))
-		return NULL;
-	headers = skb->len - tcp.payload;
-	for (u32 done = 0; done < tcp.payload; done += mss) {
-		u32 len = min(mss, tcp.payload - done);
-		struct sk_buff *seg = alloc_skb(skb_headroom(skb) + headers + len, GFP_ATOMIC);
-
-		if (!seg) {
-			kfree_skb_list(segs);
-			return NULL;
-		}
-		skb_reserve(seg, skb_headroom(skb));
-		skb_copy_bits(skb, 0, skb_put(seg, headers), headers);
-		skb_copy_bits(skb, headers + done, skb_put(seg, len), len);
-		((struct tcphdr *)(seg->data + tcp.layout.transport))->seq = htonl(tcp.seq + done);
-		skb_set_network_header(seg, tcp.layout.network);
-		skb_set_transport_header(seg, tcp.layout.transport);
-		seg->dev = skb->dev;
-		memcpy(seg->cb, skb->cb, sizeof(seg->cb));
-		*tail = seg;
-		tail = &seg->next;
-	}
-	return segs;
 }
 
 void __skb_queue_before(struct sk_buff_head *queue, struct sk_buff *next, struct sk_buff *skb)

@@ -13,7 +13,15 @@
 #define SKB_GSO_TCPV4		1
 #define SKB_GSO_TCP_FIXEDID	8
 #define SKB_GSO_UDP_TUNNEL_CSUM	2048
+#define SKB_GSO_UDP_L4		(1 << 17)
 #define CHECKSUM_PARTIAL	3
+
+enum skb_drop_reason {
+	SKB_DROP_REASON_DEV_HDR, SKB_DROP_REASON_FULL_RING, SKB_DROP_REASON_IP_RPFILTER,
+	SKB_DROP_REASON_NOMEM, SKB_DROP_REASON_NO_SOCKET, SKB_DROP_REASON_OTHERHOST,
+	SKB_DROP_REASON_PKT_TOO_BIG, SKB_DROP_REASON_PKT_TOO_SMALL, SKB_DROP_REASON_QDISC_DROP,
+	SKB_DROP_REASON_UNHANDLED_PROTO, SKB_DROP_REASON_XFRM_POLICY,
+};
 
 struct page { unsigned int users; u8 *bytes; };
 typedef struct { struct page *page; u32 offset, len; } skb_frag_t;
@@ -84,11 +92,14 @@ struct sk_buff {
 	for ((skb) = (first); (skb) && ((later) = (skb)->next, true); (skb) = (later))
 #define rb_to_skb(node)		((struct sk_buff *)(node))
 #define skb_rb_next(skb)	rb_to_skb(rb_next(&(skb)->rbnode))
+#define kfree_skb_reason(skb, why) ((void)(why), kfree_skb(skb))
+#define netdev_alloc_skb_ip_align(d, len) shim_alloc_for(d, len)
 #define consume_skb		kfree_skb
 #define __skb_gso_segment(skb, ...) shim_segment(skb)
 
-struct sk_buff *alloc_skb(u32 size, int gfp);
-struct sk_buff *pskb_copy(const struct sk_buff *skb, int gfp);
+struct sk_buff *alloc_skb(u32 size, gfp_t gfp);
+struct sk_buff *shim_alloc_for(struct net_device *dev, u32 size);
+struct sk_buff *pskb_copy(const struct sk_buff *skb, gfp_t gfp);
 void kfree_skb(struct sk_buff *skb);
 void kfree_skb_list(struct sk_buff *skb);
 void *skb_put(struct sk_buff *skb, u32 len);
@@ -99,6 +110,12 @@ void skb_add_rx_frag(struct sk_buff *skb, int i, struct page *page, u32 offset, 
 bool pskb_may_pull(struct sk_buff *skb, u32 len);
 int skb_copy_bits(const struct sk_buff *skb, u32 offset, void *to, u32 len);
 void *skb_header_pointer(const struct sk_buff *skb, u32 offset, u32 len, void *copy);
+void skb_orphan(struct sk_buff *skb);
+/* Charges @skb to @sk. The destructor has to take the charge back. */
+void shim_set_owner(struct sk_buff *skb, struct sock *sk, void (*destructor)(struct sk_buff *skb));
+/* gso.c. The frame begins @outer bytes into @skb. */
+u32 shim_headers_len(const struct sk_buff *skb, u32 outer);
+struct sk_buff *shim_slice(const struct sk_buff *skb, u32 outer, u32 first, u32 segs);
 struct sk_buff *shim_segment(const struct sk_buff *skb);
 /* A packet of these bytes, of which @linear are in its head and the rest in a page. */
 struct sk_buff *shim_skb(u32 headroom, const void *bytes, u32 len, u32 linear);
@@ -115,6 +132,12 @@ struct sk_buff_head { struct sk_buff *next, *prev; u32 qlen; };
 #define skb_queue_tail		__skb_queue_tail
 #define skb_queue_head(q, skb)	__skb_queue_before(q, (q)->next, skb)
 #define skb_dequeue		__skb_dequeue
+#define __skb_queue_head	skb_queue_head
+#define skb_queue_walk(q, skb)	for ((skb) = (q)->next; (skb); (skb) = (skb)->next)
+#define skb_queue_walk_safe(q, skb, later) skb_list_walk_safe((q)->next, skb, later)
+#define skb_queue_reverse_walk(q, skb) for ((skb) = (q)->prev; (skb); (skb) = (skb)->prev)
+#define __skb_queue_after(q, old, skb) __skb_queue_before(q, (old)->next, skb)
+#define __skb_queue_purge	skb_queue_purge
 #define skb_queue_purge(q)	({ kfree_skb_list((q)->next); __skb_queue_head_init(q); })
 
 void __skb_queue_before(struct sk_buff_head *queue, struct sk_buff *next, struct sk_buff *skb);

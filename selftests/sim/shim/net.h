@@ -11,17 +11,34 @@
 #include <linux/tcp.h>
 #include <linux/udp.h>
 
+#define AF_INET			2
+#define AF_INET6		10
+#define TCP_ESTABLISHED		1
 #define VLAN_HLEN		4
 #define VLAN_ETH_HLEN		18
 #define INET_ECN_ECT_0		2
 #define INET_ECN_MASK		3
 #define NDISC_NEIGHBOUR_SOLICITATION 135
+#define NDISC_NEIGHBOUR_ADVERTISEMENT 136
 
 typedef struct { bool unused; } netdevice_tracker;
-struct sock { void *sk_user_data; };
-struct net_device { int ifindex; u8 dev_addr[ETH_ALEN]; };
 
+struct sock {
+	void *sk_user_data;
+	u32 sk_hash;
+	u32 wmem;		/* truesize of the packets that it owns */
+	u8 sk_state;
+	u16 sk_family;
+};
+
+struct net_device { int ifindex; u8 dev_addr[ETH_ALEN]; bool carrier; };
+
+#define sk_fullsock(sk)		(!!(sk))
+#define sk_wmem_alloc_get(sk)	((sk)->wmem)
+#define skb_is_tcp_pure_ack(skb) ((skb)->truesize == 2)
 #define rcu_dereference_sk_user_data(sk) ((sk)->sk_user_data)
+#define netif_running(dev)	(!!(dev))
+#define netif_carrier_ok(dev)	((dev)->carrier)
 #define net_eq(...)		true
 
 #define eth_type_vlan(type)	((type) == htons(ETH_P_8021Q) || (type) == htons(ETH_P_8021AD))
@@ -44,6 +61,7 @@ static inline void u64_to_ether_addr(u64 value, u8 *address)
 
 #define ip_hdr(skb)		((struct iphdr *)skb_network_header(skb))
 #define ipv6_hdr(skb)		((struct ipv6hdr *)skb_network_header(skb))
+#define tcp_hdr(skb)		((struct tcphdr *)((skb)->head + (skb)->transport_header))
 #define ip_send_check(ip)	((void)(ip))
 #define be16_add_cpu(p, n)	(*(p) = htons(ntohs(*(p)) + (n)))
 #define skb_tcp_all_headers(skb) \
@@ -51,9 +69,21 @@ static inline void u64_to_ether_addr(u64 value, u8 *address)
 	 ((struct tcphdr *)((skb)->head + (skb)->transport_header))->doff * 4)
 #define ip_is_fragment(ip)	((ip)->frag_off & htons(0x3fff))
 #define ipv6_get_dsfield(ip)	((u8)((ip)->priority << 4 | (ip)->flow_lbl[0] >> 4))
-#define skb_get_dsfield(skb)	((skb) ? 0 : -1)
 #define INET_ECN_is_ce(tos)	(((tos) & INET_ECN_MASK) == INET_ECN_MASK)
-#define INET_ECN_set_ce(skb)	((skb)->hash & BIT(31))
+
+/* These two know IPv4 alone. */
+static inline int skb_get_dsfield(const struct sk_buff *skb)
+{
+	return skb->protocol == htons(ETH_P_IP) ? ip_hdr(skb)->tos : -1;
+}
+
+static inline bool INET_ECN_set_ce(struct sk_buff *skb)
+{
+	if (skb->protocol != htons(ETH_P_IP) || !(ip_hdr(skb)->tos & INET_ECN_MASK))
+		return false;
+	ip_hdr(skb)->tos |= INET_ECN_MASK;
+	return true;
+}
 
 #define ipv4_is_zeronet(a)	(!(a))
 #define ipv4_is_loopback(a)	(ntohl(a) >> 24 == 127)

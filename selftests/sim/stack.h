@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What lies between the module and the flows: its inlets, and ARP. */
+#ifndef SIM_STACK_H
+#define SIM_STACK_H
+
+#include "frame.h"
+#include "host.h"
+
+struct node;
+
+struct inlet {
+	struct shim_job poll;
+	struct sk_buff_head queue;
+	u32 bytes;			/* its truesize */
+	bool polling;
+	struct frame frame;		/* the latest */
+	u32 merged;			/* bytes that GRO has joined, up to it */
+};
+
+struct stack {
+	struct inlet inlets[HOST_MAX_INLETS];
+	u32 refusal;			/* the chance that it claims to be full */
+	s64 ask_at;
+};
+
+void stack_init(struct stack *stack, struct shim_machine *machine);
+/* Returns whether @from knows where @to is. If not, it asks. */
+bool stack_resolve(struct node *from, const struct node *to);
+
+#endif
