@@ -79,10 +79,12 @@ bool host_has_carrier(const struct host *host, unsigned int plane)
 	return host->device->port_devs[plane].carrier;
 }
 
-/* The module is not told: link-watch may take a second. */
+/* Link-watch tells of it as late as it may. */
 void host_set_carrier(struct host *host, unsigned int plane, bool on)
 {
 	host->device->port_devs[plane].carrier = on;
+	host_enter(host);
+	queue_delayed_work(system_percpu_wq, &host->device->underlay.work, HZ);
 }
 
 void host_set_keys(struct host *host, u8 used, u8 accepted)
