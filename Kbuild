@@ -1,18 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m += mpnic.o
 
-mpnic-y := $(addprefix kernel/, \
-	main.o link.o device.o ethtool.o netlink.o command.o dump.o event.o \
-	plane.o port.o census.o socket.o peer.o fdb.o listed.o \
-	receive.o gro.o deliver.o output.o tag.o hello.o flood.o derive.o \
-	session.o send.o balance.o window.o repair.o keep.o path.o probe.o \
-	scout.o reorder.o ack.o segment.o stats.o)
-
-# The property tests are a module of their own, never installed.
-ifneq ($(MPNIC_TESTS),)
-obj-m += mpnic_test.o
-mpnic_test-y := $(addprefix kernel/tests/, core.o sim.o suite.o)
-endif
+mpnic-y := kernel/main.o
+mpnic-y += $(addprefix kernel/netlink/, command.o dump.o event.o family.o link.o policy.o probe.o)
+mpnic-y += $(addprefix kernel/dev/, \
+	device.o ethtool.o flow.o gro.o plane.o port.o receive.o socket.o summary.o)
+mpnic-y += $(addprefix kernel/discovery/, \
+	derive.o directory.o fdb.o filter.o flood.o handshake.o listed.o tag.o traffic.o)
+mpnic-y += $(addprefix kernel/transport/, \
+	ack.o cell.o channel.o channels.o congestion.o copy.o fq.o inlet.o loss.o piece.o \
+	receiver.o rehash.o reorder.o schedule.o sender.o transmit.o)
+mpnic-y += $(addprefix kernel/path/, health.o output.o packet.o path.o probe.o underlay.o)
+mpnic-y += $(addprefix kernel/lib/, frame.o keyring.o stats.o)
 
 ccflags-y += -I$(src)/kernel -I$(obj)
 
@@ -23,6 +22,6 @@ quiet_cmd_probe = PROBE   $@
 $(obj)/probed.h: $(src)/scripts/compat-probe.sh FORCE
 	$(call if_changed,probe)
 
-$(addprefix $(obj)/, $(mpnic-y) $(mpnic_test-y)): $(obj)/probed.h
+$(addprefix $(obj)/, $(mpnic-y)): $(obj)/probed.h
 targets += probed.h
 clean-files += probed.h

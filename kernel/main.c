@@ -4,9 +4,9 @@
 #include <net/genetlink.h>
 #include <net/rtnetlink.h>
 
-#include "netlink.h"
-#include "port.h"
-#include "repair.h"
+#include "dev/port.h"
+#include "netlink/family.h"
+#include "transport/cell.h"
 
 static struct pernet_operations mpnic_net_ops = {
 	.exit = mpnic_link_net_exit,
@@ -16,12 +16,12 @@ static int __init mpnic_module_init(void)
 {
 	int err;
 
-	err = mpnic_repair_init();
+	err = mpnic_cells_init();
 	if (err)
 		return err;
 	err = genl_register_family(&mpnic_family);
 	if (err)
-		goto undo_repair;
+		goto undo_cells;
 	err = mpnic_ports_init();
 	if (err)
 		goto undo_family;
@@ -39,8 +39,8 @@ undo_ports:
 	mpnic_ports_exit();
 undo_family:
 	genl_unregister_family(&mpnic_family);
-undo_repair:
-	mpnic_repair_exit();
+undo_cells:
+	mpnic_cells_exit();
 	return err;
 }
 
@@ -50,9 +50,9 @@ static void __exit mpnic_module_exit(void)
 	unregister_pernet_device(&mpnic_net_ops);
 	mpnic_ports_exit();
 	genl_unregister_family(&mpnic_family);
-	/* Planes and routes are freed by callbacks in this module. */
+	/* Planes, routes and keys are freed by callbacks in this module. */
 	rcu_barrier();
-	mpnic_repair_exit();
+	mpnic_cells_exit();
 }
 
 module_init(mpnic_module_init);

@@ -8,10 +8,23 @@
 
 #include "../uapi/mpnic.h"
 
-#define MPNIC_WIRE_VERSION	1
-#define MPNIC_LANES		16
+#define MPNIC_WIRE_VERSION	2
+
+/* A channel's id is its traffic class times MPNIC_SHARES, plus its share of the flows. */
+#define MPNIC_CLASSES		8
+#define MPNIC_SHARES		64
+#define MPNIC_CHANNEL_SHIFT	7
+#define MPNIC_LANES		8
 #define MPNIC_CELL_MAX_SEGS	64
-#define MPNIC_ACK_MAX_RANGES	64
+/* Numbers that a lane may have outstanding; the 16 bits of @behind allow it. */
+#define MPNIC_LANE_SPAN		32768
+#define MPNIC_MAX_SPAN_ORDER	15
+/* How far a number may lie from the expected one. Giving up makes gaps. */
+#define MPNIC_NUMBER_WINDOW	(1 << 24)
+/* A piece fits the least MTU that a port may have. */
+#define MPNIC_PIECE_LEN		1280
+/* With 32 echoes, these fill an ack to about that size. */
+#define MPNIC_ACK_MAX_RANGES	192
 
 /* Geneve version 0 with 7 words of options, one of them critical. */
 #define MPNIC_GENEVE_FRAME	0x0740
@@ -22,19 +35,21 @@
 
 /* A stamp counts 256 ns on its writer's clock, and wraps. */
 #define MPNIC_TICK_SHIFT	8
-#define MPNIC_SPREAD_SHIFT	4
-/* An ack costs some 10,000 instructions; this holds acks to 3% of a CPU. */
-#define MPNIC_ACK_DELAY_NS	400000
-#define MPNIC_ACK_MAX_SHIFT	5
+/* A receiver's waits are this unit times a power of two. */
+#define MPNIC_WAIT_UNIT_NS	50000
+#define MPNIC_WAIT_MAX_ORDER	8
 
 /* The Geneve option's type. */
 enum mpnic_type {
-	/* These belong to a session. */
+	/* These carry data in a session. */
 	MPNIC_TYPE_CELL = 0x80,
+	MPNIC_TYPE_PIECE,
+	/* These belong to a session, and are authenticated. */
 	MPNIC_TYPE_ACK,
+	MPNIC_TYPE_POLL,
 	MPNIC_TYPE_PING,
 	MPNIC_TYPE_PONG,
-	/* These carry a tag instead. */
+	/* These need no session, and are authenticated. */
 	MPNIC_TYPE_FLOOD = 0x90,
 	MPNIC_TYPE_SOLICIT,
 	MPNIC_TYPE_KNOCK,
@@ -44,19 +59,30 @@ enum mpnic_type {
 	MPNIC_TYPE_RESET,
 };
 
-#define MPNIC_FLAG_ACK_NOW	0x01
-#define MPNIC_FLAG_REPAIR	0x02
+#define MPNIC_FLAG_ACK_NOW	0x01	/* cell, piece */
+#define MPNIC_FLAG_STALLED	0x02	/* cell, piece, poll: no ack reaches the sender */
+#define MPNIC_FLAG_LATE		0x04	/* cell, piece, poll: this plane is a late one */
+#define MPNIC_FLAG_SPRAYED	0x01	/* flood: no other plane has a copy */
 
-/* In acks and probes only @id and @stamp are set. */
-struct mpnic_wire_session {
-	__u8 lane_delay;	/* lane << 4 | log2 of the ack delay's factor */
-	__u8 segs;		/* in the whole cell */
-	__be32 id;		/* chosen by the receiver */
-	__be32 number;		/* of the cell's first segment */
-	__be32 tcp_seq;		/* of that segment, if @mss is set */
+/* In a piece, @tcp_seq is its offset in the frame and @mss the frame's length. */
+struct mpnic_wire_cell {
+	__be16 channel_segs;	/* channel << 7 | segments in the whole cell */
+	__be32 id;		/* of the session */
+	__be32 number;		/* of the first segment, in its lane */
+	__be32 serial;		/* of that segment's transmission, on this plane */
+	__be16 tcp_seq;		/* of that segment, if @mss is set; the low half */
 	__be16 mss;		/* 0 unless the cell is TCP GSO */
-	__be16 behind;		/* @number less the lowest outstanding one */
+	__be16 behind;		/* @number less the lane's lowest outstanding one */
+	__u8 lane_span;		/* lane << 4 | log2 of the serials still in question */
+	__u8 waits;		/* log2 of the wait for a hole << 4 | that for an ack */
+} __packed;
+
+struct mpnic_wire_control {
+	__be16 channel_span;	/* channel << 7 | in a poll, the span as in a cell */
+	__be32 id;
 	__be32 stamp;
+	__be32 serial;		/* of a poll */
+	__le64 tag;
 } __packed;
 
 struct mpnic_wire_tagged {
@@ -70,7 +96,7 @@ struct mpnic_wire_tagged {
 /* Follows the UDP header of every packet. */
 struct mpnic_header {
 	__be16 geneve;
-	__be16 protocol;	/* ETH_P_TEB, or ETH_P_802_EX1 for control */
+	__be16 protocol;	/* ETH_P_TEB before a frame, else ETH_P_802_EX1 */
 	__be32 vni;		/* fabric id << 8 */
 	__be16 option_class;
 	__u8 type;
@@ -78,53 +104,59 @@ struct mpnic_header {
 	__u8 version_flags;	/* version << 4 | flags */
 	__u8 plane;
 	union {
-		struct mpnic_wire_session session;
+		struct mpnic_wire_cell cell;
+		struct mpnic_wire_control control;
 		struct mpnic_wire_tagged tagged;
 	};
 } __packed;
 
+/* A tag is the SipHash of this. The nonces are 0 outside a session. */
+struct mpnic_wire_signed {
+	__u8 header[sizeof(struct mpnic_header) - sizeof(__le64)];
+	__le32 zero;
+	__le64 digest;		/* the payload's own SipHash */
+	__le64 sender;
+	__le64 receiver;
+};
+
 /* Bitmaps of the sender's planes. */
 struct mpnic_wire_view {
+	__be32 version;		/* grows with each change */
 	__be32 carrier;
 	__be32 drained;
 	__be32 held;
 	__be32 failed;		/* isolated towards the receiver */
 } __packed;
 
-/* Followed by an echo for each bit of @planes, the next expected number
- * (__be32) for each bit of @lanes, and the ranges.
- */
+/* Followed by an echo, with its ranges, for each bit of @planes. */
 struct mpnic_wire_ack {
 	struct mpnic_wire_view view;
-	__be32 planes;
-	__be16 lanes;
-	__u8 ranges;
-	__u8 truncated;		/* more ranges would have followed */
+	__be32 planes;		/* as the ack's reader numbers them */
+	__be32 credit;		/* bytes that it may have unacknowledged */
 } __packed;
 
-/* The latest cell that arrived on a plane. */
-struct mpnic_wire_echo {
-	__be32 stamp;
-	__be32 arrival;		/* of its first segment */
-	__be16 spread;		/* from then to its latest, in 16 ticks */
-	__be16 congested;	/* running count of CE marks */
-} __packed;
-
-/* Numbers held beyond a hole; sorted by lane, then by offset. */
+/* Serials that have arrived, from @top - @back on. */
 struct mpnic_wire_range {
-	__u8 lane;
-	__u8 reserved;
-	__be16 offset;		/* from the lane's next expected number */
+	__be16 back;
 	__be16 count;
+} __packed;
+
+/* What has arrived of a channel on one plane. */
+struct mpnic_wire_echo {
+	__be32 top;		/* one past the highest serial */
+	__be32 arrival;		/* the stamp of its arrival */
+	__be16 marked;		/* running count of segments with a CE mark */
+	__u8 count;
+	__u8 reserved;
+	struct mpnic_wire_range ranges[];	/* lowest first */
 } __packed;
 
 enum mpnic_probe_purpose {
 	MPNIC_PROBE_SMALL,
 	MPNIC_PROBE_FULL,
-	MPNIC_PROBE_WITNESS,
+	MPNIC_PROBE_REFERENCE,
 	MPNIC_PROBE_REQUESTED,
-	MPNIC_PROBE_HOLDER,
-	MPNIC_PROBE_RIVAL,
+	MPNIC_PROBE_SEARCH,
 };
 
 /* A ping, which padding may follow, or its pong. A pong sets @view and
@@ -151,14 +183,14 @@ struct mpnic_wire_proof {
 /* Followed by addresses for each bit of @planes, the name and the info. */
 struct mpnic_wire_hello {
 	struct mpnic_wire_proof proof;
-	__be32 session;		/* what the sender wants to be sent */
+	__le64 nonce;		/* the sender's half of the session; never 0 */
 	__be32 features;	/* none is defined; unknown ones are ignored */
 	__be32 planes;
 	__be16 mtu;
 	__u8 mac[ETH_ALEN];
 	__u8 name_len;
 	__u8 info_len;
-	__u8 reserved[2];
+	__be16 give_up_ms;	/* how long the sender keeps a frame */
 } __packed;
 
 /* An address that the port lacks is all zeroes. */

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MPNIC_DEV_DEVICE_H
+#define MPNIC_DEV_DEVICE_H
+
+#include "dev/flow.h"
+#include "discovery/flood.h"
+
+struct mpnic_plane;
+struct mpnic_socket;
+
+/* A device is its layers. RTNL guards whatever no other lock is named for. */
+struct mpnic {
+	bool running;			/* peers exist only meanwhile */
+	struct mpnic_underlay underlay;
+	struct mpnic_transport transport;
+	struct mpnic_directory directory;
+	struct mpnic_flooder flooder;
+	struct mpnic_fragments fragments;
+	struct mpnic_socket *socket;
+	void (*plane_changed)(const struct mpnic_plane *plane);
+
+	u32 id;
+	bool node_fixed;
+	bool reading_speed;
+	bool speeds_stale;
+	struct list_head list;		/* in mpnic_devices */
+
+	/* Under mpnic_mutex alone. */
+	struct ratelimit_state probe_limit;
+	struct ratelimit_state discover_limit;
+	unsigned long probe_cursor;
+	unsigned long listed_cursor;
+};
+
+/* Taken inside RTNL to change the list of devices, their planes, their settings or
+ * @running, so that netlink can read those without RTNL. The list also allows RCU.
+ */
+extern struct mutex mpnic_mutex;
+extern struct list_head mpnic_devices;
+extern const struct ethtool_ops mpnic_ethtool_ops;
+
+bool mpnic_is_device(const struct net_device *dev);
+void mpnic_device_take_identity(struct mpnic *mp, const struct net_device *port);
+void mpnic_device_setup(struct net_device *dev);
+
+#endif

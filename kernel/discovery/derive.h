@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MPNIC_DISCOVERY_DERIVE_H
+#define MPNIC_DISCOVERY_DERIVE_H
+
+#include "path/underlay.h"
+
+/* How many bits of an address name the host. Read and written unlocked. */
+struct mpnic_host_bits {
+	u8 given;			/* or 0 */
+	u8 last[MPNIC_KINDS];		/* for when the device has moved */
+};
+
+/* The address that an ARP request or a neighbour solicitation asks for. */
+struct mpnic_target {
+	struct in6_addr address;
+	unsigned int host_bits;
+};
+
+/* Both need RCU, with bottom halves off. */
+bool mpnic_derive_target(const struct mpnic_underlay *underlay, const struct mpnic_host_bits *bits,
+			 const struct sk_buff *frame, struct mpnic_target *target);
+bool mpnic_derive_address(const struct mpnic_port *port, const struct mpnic_target *target,
+			  struct in6_addr *address);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MPNIC_DISCOVERY_TRAFFIC_H
+#define MPNIC_DISCOVERY_TRAFFIC_H
+
+#include "discovery/directory.h"
+
+/* For mpnic_directory_init(). */
+enum hrtimer_restart mpnic_peer_ring(struct hrtimer *timer);
+
+/* All need RCU, with bottom halves off, and consume @skb, which begins at its payload. */
+void mpnic_peer_send(struct mpnic_peer *peer, struct sk_buff *skb, struct mpnic_flow_id flow,
+		     ktime_t now, struct sk_buff_head *out);
+void mpnic_session_receive(struct mpnic_directory *dir, const struct mpnic_origin *from,
+			   const struct mpnic_header *header, struct sk_buff *skb, ktime_t now,
+			   struct sk_buff_head *out);
+bool mpnic_tagged_receive(struct mpnic_directory *dir, const struct mpnic_origin *from,
+			  const struct mpnic_header *header, struct sk_buff *skb, ktime_t now,
+			  struct sk_buff_head *out);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MPNIC_NETLINK_FAMILY_H
+#define MPNIC_NETLINK_FAMILY_H
+
+#include <net/genetlink.h>
+
+#include "dev/device.h"
+
+extern struct genl_family mpnic_family;
+extern struct rtnl_link_ops mpnic_link_ops;
+
+void mpnic_link_net_exit(struct net *net);
+
+/* May a caller in @net read @mp? */
+static inline bool mpnic_is_visible(const struct mpnic *mp, const struct net *net)
+{
+	return net_eq(mp->underlay.net, net) || net_eq(dev_net(mp->underlay.dev), net);
+}
+
+struct mpnic *mpnic_nl_find(const struct net *net, const struct nlattr *id,
+			    struct netlink_ext_ack *extack);
+
+/* What @key, @accepted and @open ask for; with none of them, no key. */
+struct mpnic_keyring *mpnic_nl_keyring(const struct mpnic_keyring *old, const struct nlattr *key,
+				       const struct nlattr *accepted, const struct nlattr *open,
+				       struct netlink_ext_ack *extack);
+
+/* The handlers. Those of requests have the device found: under RTNL if they change it,
+ * and else under mpnic_mutex.
+ */
+int mpnic_nl_dev_get(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_peer_get(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_dev_dump_start(struct netlink_callback *cb);
+int mpnic_nl_peer_dump_start(struct netlink_callback *cb);
+int mpnic_nl_dev_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int mpnic_nl_peer_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int mpnic_nl_listed_dump(struct sk_buff *skb, struct netlink_callback *cb);
+
+int mpnic_nl_dev_set(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_plane_add(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_plane_del(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_plane_set(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_listed_add(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_listed_del(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_probe(struct sk_buff *skb, struct genl_info *info);
+
+#endif

@@ -1,0 +1,571 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pings and pongs, and the checks that isolate a path or bring it back.
+ *
+ * A pong returns on the ping's plane and on one more, so a check tests the
+ * forward direction alone. A round counts against a path only if a reference
+ * probe on another path shows that the peer was there to answer.
+ */
+#include <linux/jhash.h>
+
+#include "path/probe.h"
+
+/* Rounds slow down from a scheduler's tick to what thousands of peers can bear. */
+#define FIRST_INTERVAL_NS	(4 * NSEC_PER_MSEC)
+#define LAST_INTERVAL_NS	(16 * NSEC_PER_MSEC)
+#define FAULT_INTERVAL_NS	(100 * NSEC_PER_MSEC)
+/* Each round tries another source port: with half of a plane's spines dead,
+ * all twelve miss once in 4,096 checks.
+ */
+#define MISSES_TO_ISOLATE	12
+/* Past these the peer is silent, and thousands of peers may be at once. */
+#define QUICK_ROUNDS		(2 * MISSES_TO_ISOLATE)
+/* As BFD's usual detection multiplier (RFC 5880). */
+#define PASSES_TO_RETURN	3
+/* A path that still loses 10% passes so many in a row once in 850 tries. */
+#define PASSES_AFTER_LOSS	64
+#define TELLS			8
+/* Rounds take turns among so many source ports. The set moves on by one port this
+ * often, so within conntrack's 30 s a dead path costs about 32 entries.
+ */
+#define ROUND_PORTS		16
+#define PORT_SLIDE_SHIFT	31
+/* A search tries all MPNIC_PROBE_PORTS in an eighth of the default hold. */
+#define SEARCH_PORTS		8
+/* No answer to anything is believed after this long. */
+#define STALE_NS		NSEC_PER_SEC
+
+static void schedule_probe(struct mpnic_paths *paths, ktime_t when)
+{
+	if (!paths->check_at || when < paths->check_at)
+		paths->check_at = when;
+	mpnic_alarm_set(&paths->alarm, when);
+}
+
+void mpnic_path_sample(struct mpnic_path *path, u32 one_way, u32 rtt_ns, ktime_t when)
+{
+	if (!path->sampled_at || when - path->sampled_at > MPNIC_ACTIVE_NS ||
+	    rtt_ns < path->least_rtt_ns)
+		WRITE_ONCE(path->least_rtt_ns, rtt_ns);
+	WRITE_ONCE(path->one_way, one_way);
+	WRITE_ONCE(path->rtt_ns, rtt_ns);
+	WRITE_ONCE(path->sampled_at, when);
+}
+
+/* No path is good, and frames expire unless a working route is found soon. */
+static bool is_searching(const struct mpnic_paths *paths)
+{
+	return paths->search_until && !paths->choice.good;
+}
+
+s64 mpnic_check_interval(const struct mpnic_paths *paths, const struct mpnic_path *path)
+{
+	u8 rounds = path->check.next_at ? path->check.rounds : 0;
+	s64 least = FAULT_INTERVAL_NS;
+
+	if (is_searching(paths) || (!path->fault && rounds <= QUICK_ROUNDS))
+		least = rounds > 1 ? LAST_INTERVAL_NS : FIRST_INTERVAL_NS;
+	return clamp_t(s64, 2LL * path->rtt_ns, least, STALE_NS / 4);
+}
+
+void mpnic_check_start(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t when,
+		       ktime_t now)
+{
+	if (path->check.next_at)
+		return;
+	path->check = (struct mpnic_check) {
+		.next_at = when,
+		.nonce = get_random_u32(),
+		.full = path->proven && (path->suspect || path->fault || !path->trusted),
+	};
+	if (mpnic_paths_are_active(paths, now))
+		schedule_probe(paths, when);
+}
+
+/* Starts a check that only a full-size probe's answer will end. */
+void mpnic_check_insist(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now)
+{
+	if (!path->trusted)
+		return;
+	mpnic_check_start(paths, path, now, now);
+	path->check.full = true;
+}
+
+/* Our view has changed, and a peer that sends nothing gets no ack to say so. */
+void mpnic_probe_tell(struct mpnic_paths *paths, ktime_t now)
+{
+	if (!mpnic_paths_are_active(paths, now))
+		return;
+	paths->tells = TELLS;
+	paths->tell_stamp = mpnic_stamp(now);
+	paths->reference_at = 0;
+	schedule_probe(paths, now);
+}
+
+/* Packets seem to be lost, in one direction or the other, on planes unknown.
+ * If frames are @waiting for them, at either end, a search is worth its cost.
+ */
+void mpnic_probe_doubt(struct mpnic_paths *paths, bool waiting, ktime_t now)
+{
+	struct mpnic_path *path;
+
+	spin_lock(&paths->lock);
+	if (waiting)
+		paths->search_until = now + mpnic_give_up_ns(paths->underlay);
+	mpnic_for_each_path(path, paths, paths->choice.good)
+		if (now - path->sampled_at > LAST_INTERVAL_NS)
+			mpnic_check_start(paths, path, now, now);
+	spin_unlock(&paths->lock);
+}
+
+/* Checks rest while a peer is idle. */
+void mpnic_probe_resume(struct mpnic_paths *paths, ktime_t now)
+{
+	schedule_probe(paths, now);
+}
+
+/* Returns where the packet will go, to be changed; or NULL. */
+static struct mpnic_hop *emit(struct mpnic_paths *paths, struct mpnic_control *control,
+			      struct mpnic_wire_probe *probe, ktime_t now,
+			      struct sk_buff_head *out)
+{
+	struct sk_buff *skb = mpnic_packet_alloc(paths->underlay, sizeof(*probe));
+
+	if (!skb)
+		return NULL;
+	control->session = rcu_dereference(paths->session);
+	mpnic_paths_describe(paths, &probe->view);
+	skb_put_data(skb, probe, sizeof(*probe));
+	if (!mpnic_control_send(paths, control, skb, now, out))
+		return NULL;
+	mpnic_plane_count(paths->underlay->stats, control->path->plane,
+			  MPNIC_PLANE_STAT(TX_CONTROL));
+	return mpnic_hop(skb);
+}
+
+static void ping(struct mpnic_paths *paths, struct mpnic_path *path,
+		 struct mpnic_wire_probe *probe, u32 len, ktime_t now, struct sk_buff_head *out)
+{
+	struct mpnic_control control = {
+		.path = path, .type = MPNIC_TYPE_PING,
+		.source_port = probe->source_port, .pad_to = len,
+	};
+	struct mpnic_hop *hop;
+
+	probe->stamp = htonl(mpnic_stamp(now));
+	probe->plane = path->plane;
+	hop = emit(paths, &control, probe, now, out);
+	if (!hop)
+		return;
+	/* A lost carrier evicts the neighbour, and Linux asks for it only once a second. */
+	hop->solicit = probe->purpose == MPNIC_PROBE_SMALL && !path->trusted && !path->fault &&
+		       path->check.rounds <= QUICK_ROUNDS;
+	if (probe->address_kind != path->kind) {
+		hop->address = mpnic_path_addresses(paths, path)->of[probe->address_kind];
+		hop->path = NULL;
+	}
+}
+
+static struct mpnic_wire_probe new_probe(const struct mpnic_path *path,
+					 enum mpnic_probe_purpose purpose, u32 nonce)
+{
+	return (struct mpnic_wire_probe) {
+		.nonce = htonl(nonce),
+		.source_port = path->source_port,
+		.purpose = purpose,
+		.address_kind = path->kind,
+	};
+}
+
+/* The next of @count source ports. */
+static __be16 next_port(const struct mpnic_paths *paths, struct mpnic_path *path,
+			unsigned int count, ktime_t now)
+{
+	u32 index = (now >> PORT_SLIDE_SHIFT) + ++path->next_port % count;
+
+	return mpnic_source_port(paths->port_seed, path->plane, index % MPNIC_PROBE_PORTS);
+}
+
+static void ask(struct mpnic_paths *paths, ktime_t now)
+{
+	if (!paths->asked_at)
+		WRITE_ONCE(paths->asked_at, now);
+}
+
+static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now,
+		       struct sk_buff_head *out)
+{
+	struct mpnic_check *check = &path->check;
+	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_SMALL, check->nonce);
+	bool search = is_searching(paths) && check->rounds && !(check->small_answers & 1);
+	u8 kinds = BIT(path->kind);
+
+	if (check->rounds) {
+		/* Where routes are scarce, a port that has answered is not given up. */
+		if (!search && (paths->choice.good || !(check->small_answers & 1)))
+			probe.source_port = next_port(paths, path, ROUND_PORTS, now);
+		/* Perhaps the plane carries only another kind of address. */
+		if (!path->proven || path->fault)
+			kinds |= mpnic_kinds(mpnic_path_addresses(paths, path)) &
+				 READ_ONCE(paths->underlay->view.kinds[path->plane]);
+	}
+	mpnic_for_each_bit(kind, kinds) {
+		probe.address_kind = kind;
+		ping(paths, path, &probe, 0, now, out);
+	}
+	probe.address_kind = path->kind;
+	if (check->full && path->proven) {
+		probe.purpose = MPNIC_PROBE_FULL;
+		ping(paths, path, &probe, paths->choice.max_frame, now, out);
+	}
+	for (int i = 0; search && i < SEARCH_PORTS; i++) {
+		probe.purpose = MPNIC_PROBE_SEARCH;
+		probe.source_port = next_port(paths, path, MPNIC_PROBE_PORTS, now);
+		ping(paths, path, &probe, 0, now, out);
+	}
+
+	check->stamp = mpnic_stamp(now);
+	check->small_answers <<= 1;
+	check->rounds = min(check->rounds + 1, U8_MAX);
+	check->next_at = now + mpnic_check_interval(paths, path);
+	ask(paths, now);
+}
+
+/* Six of the last eight small probes passed, and no full-size one. */
+static bool passes_only_small(const struct mpnic_path *path)
+{
+	return hweight8(path->check.small_answers) >= 6;
+}
+
+static enum mpnic_reason diagnose(const struct mpnic_path *path)
+{
+	if (READ_ONCE(path->no_route))
+		return MPNIC_REASON_NO_ROUTE;
+	if (passes_only_small(path) && path->fault != MPNIC_REASON_LOSS)
+		return MPNIC_REASON_MTU;
+	if (!path->check.small_answers || !path->fault)
+		return MPNIC_REASON_NO_ANSWER;
+	return path->fault;
+}
+
+/* A lossy path is better than a dead one. Returns true if there was any. */
+static bool pardon_lossy(struct mpnic_paths *paths)
+{
+	struct mpnic_path *path;
+	bool any = false;
+
+	mpnic_for_each_path(path, paths, paths->failed) {
+		if (path->fault != MPNIC_REASON_LOSS)
+			continue;
+		path->fault = MPNIC_REASON_NONE;
+		path->suspect = false;
+		path->check.next_at = 0;
+		any = true;
+	}
+	return any;
+}
+
+static void miss_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now)
+{
+	struct mpnic_check *check = &path->check;
+
+	check->passes = 0;
+	check->full = true;
+	/* Silence on all planes is a stalled host, and no plane's fault. */
+	if (now - paths->answered_at < STALE_NS &&
+	    !mpnic_before(paths->answered_stamp, check->stamp)) {
+		check->misses = min(check->misses + 1, MISSES_TO_ISOLATE);
+		check->rounds = min_t(u8, check->rounds, QUICK_ROUNDS - 1);
+	}
+	path->suspect = path->trusted && !path->fault;
+	path->narrow |= passes_only_small(path);
+	if (check->misses == MISSES_TO_ISOLATE &&
+	    (path->fault || paths->choice.good & ~BIT(path->plane) || pardon_lossy(paths)))
+		path->fault = diagnose(path);
+	mpnic_paths_judge(paths, now);
+}
+
+/* Planes that may take a packet which must reach the peer somehow. */
+static u32 any_way(const struct mpnic_paths *paths)
+{
+	return paths->choice.good ?: paths->planes & READ_ONCE(paths->underlay->view.carrier);
+}
+
+/* Shows that the peer is alive, and trades views with it. */
+static void send_reference(struct mpnic_paths *paths, ktime_t now, struct sk_buff_head *out)
+{
+	u32 planes = any_way(paths);
+	struct mpnic_wire_probe probe;
+	struct mpnic_path *path;
+
+	paths->reference_at = now;
+	if (paths->tells)
+		paths->tells--;
+	if (!planes)
+		return;
+	paths->reference_plane = mpnic_next_bit(planes, paths->reference_plane);
+	path = paths->of[paths->reference_plane];
+	probe = new_probe(path, MPNIC_PROBE_REFERENCE, 0);
+	ping(paths, path, &probe, 0, now, out);
+	ask(paths, now);
+}
+
+/* When the next reference probe is due, or 0 if none is needed. */
+static ktime_t reference_due(const struct mpnic_paths *paths)
+{
+	const struct mpnic_hearsay *hearsay = &paths->hearsay;
+	u32 barred = hearsay->drained | hearsay->held | ~hearsay->carrier;
+
+	if (paths->tells)
+		return paths->reference_at + LAST_INTERVAL_NS;
+	/* A dead path's rounds go unanswered, and must not pass for silence. */
+	if (paths->asked_at)
+		return max(paths->reference_at, paths->asked_at) + FAULT_INTERVAL_NS;
+	/* Only the peer can say that these planes are back. */
+	if (barred & hearsay->present || !paths->choice.best)
+		return max(paths->reference_at, paths->heard_at) + FAULT_INTERVAL_NS;
+	return 0;
+}
+
+/* Keeps the reference probes coming for as long as they are needed. */
+void mpnic_probe_watch(struct mpnic_paths *paths)
+{
+	ktime_t due = reference_due(paths);
+
+	if (due)
+		schedule_probe(paths, due);
+}
+
+void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_head *out)
+{
+	struct mpnic_path *path;
+	bool reference = false;
+	ktime_t due;
+
+	lockdep_assert_held(&paths->lock);
+	if (!paths->check_at)
+		return;
+	if (now < paths->check_at)
+		return mpnic_alarm_set(&paths->alarm, paths->check_at);
+	paths->check_at = 0;
+	if (!rcu_access_pointer(paths->session) || !mpnic_paths_are_active(paths, now) ||
+	    paths->choice.state == MPNIC_PEER_STATE_CONNECTING)
+		return;
+	if (now > paths->search_until)
+		paths->search_until = 0;
+
+	mpnic_for_each_path(path, paths, paths->planes) {
+		struct mpnic_check *check = &path->check;
+
+		if (check->next_at && check->next_at <= now && check->rounds) {
+			miss_round(paths, path, now);
+			reference |= !path->fault;
+		}
+		if (check->next_at && check->next_at <= now)
+			send_round(paths, path, now, out);
+		if (check->next_at)
+			schedule_probe(paths, check->next_at);
+	}
+	due = reference_due(paths);
+	if (reference || (due && due <= now))
+		send_reference(paths, now, out);
+	mpnic_probe_watch(paths);
+}
+
+/* Pings each path for user space, in IP packets of @size bytes if not 0. */
+void mpnic_probe_request(struct mpnic_paths *paths, u32 size, ktime_t now,
+			 struct sk_buff_head *out)
+{
+	u32 planes = paths->planes & READ_ONCE(paths->underlay->view.carrier);
+	struct mpnic_wire_probe probe;
+	struct mpnic_path *path;
+
+	if (!size)
+		paths->examine_until = now + STALE_NS;
+	if (paths->choice.state != MPNIC_PEER_STATE_UP)
+		return;
+	mpnic_for_each_path(path, paths, planes) {
+		u32 outer = mpnic_outer_len(path->kind);
+
+		if (!mpnic_kinds(mpnic_path_addresses(paths, path)))
+			continue;
+		path->pings.nonce = get_random_u32();
+		path->pings.sent++;
+		path->pings.await_any = true;
+		path->pings.await_here = true;
+		probe = new_probe(path, MPNIC_PROBE_REQUESTED, path->pings.nonce);
+		ping(paths, path, &probe, path->proven ? max(size, outer) - outer : 0, now, out);
+		if (!size)
+			mpnic_check_insist(paths, path, now);
+	}
+}
+
+static void pong(struct mpnic_paths *paths, struct mpnic_path *path, __be16 source_port,
+		 const struct in6_addr *address, struct mpnic_wire_probe *probe, ktime_t now,
+		 struct sk_buff_head *out)
+{
+	struct mpnic_control control = {
+		.path = path, .type = MPNIC_TYPE_PONG, .source_port = source_port,
+	};
+	struct mpnic_hop *hop = emit(paths, &control, probe, now, out);
+
+	if (hop && address && !ipv6_addr_equal(address, &hop->address)) {
+		hop->address = *address;
+		hop->path = NULL;
+	}
+}
+
+static void answer(struct mpnic_paths *paths, struct mpnic_path *path,
+		   const struct in6_addr *address, struct mpnic_wire_probe probe, ktime_t now,
+		   struct sk_buff_head *out)
+{
+	bool checks = probe.purpose <= MPNIC_PROBE_FULL || probe.purpose == MPNIC_PROBE_SEARCH;
+	u32 others = any_way(paths) & ~BIT(path->plane), skip;
+
+	probe.arrival = htonl(mpnic_stamp(now));
+	/* A check's rounds try other routes, and so must the way back. */
+	pong(paths, path, checks ? probe.source_port : path->source_port, address, &probe, now,
+	     out);
+	if (checks && (!others || mpnic_path_lost_routes(path, now)))
+		pong(paths, path, path->source_port, address, &probe, now, out);
+	/* Few of a search's pings arrive, so those that do must not be wasted. */
+	for (int i = 0; probe.purpose == MPNIC_PROBE_SEARCH && i < SEARCH_PORTS; i++)
+		pong(paths, path, next_port(paths, path, MPNIC_PROBE_PORTS, now), address, &probe,
+		     now, out);
+	if (!others)
+		return;
+	/* Taking turns could fall into step with the pinger's rounds. */
+	skip = reciprocal_scale(jhash_2words(ntohl(probe.stamp), probe.purpose, path->plane),
+				hweight32(others));
+	while (skip--)
+		others &= others - 1;
+	path = paths->of[__ffs(others)];
+	pong(paths, path, path->source_port, NULL, &probe, now, out);
+}
+
+static void pass_round(struct mpnic_paths *paths, struct mpnic_path *path, bool full, ktime_t now)
+{
+	struct mpnic_check *check = &path->check;
+	u8 needed = path->fault == MPNIC_REASON_LOSS ? PASSES_AFTER_LOSS :
+		    path->fault && paths->choice.good ? PASSES_TO_RETURN : 1;
+
+	check->rounds = 0;
+	if (++check->passes < needed) {
+		/* The second copy of the pong must not count again. */
+		check->nonce = get_random_u32();
+		check->next_at = now;
+		return schedule_probe(paths, now);
+	}
+	if (path->fault) {
+		WRITE_ONCE(path->epoch, path->epoch + 1);
+		path->loss_ppm = 0;
+	}
+	check->next_at = 0;
+	path->fault = MPNIC_REASON_NONE;
+	path->suspect = false;
+	path->narrow = false;
+	path->trusted = true;
+	mpnic_paths_judge(paths, now);
+	/* A request came before the path could be sent a full-size probe. */
+	if (!full && now < paths->examine_until)
+		mpnic_check_insist(paths, path, now);
+}
+
+static void take_port(struct mpnic_path *path, __be16 source_port, ktime_t now)
+{
+	if (source_port == path->source_port)
+		return;
+	WRITE_ONCE(path->source_port, source_port);
+	WRITE_ONCE(path->moved_at, now);
+}
+
+static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
+			   const struct mpnic_wire_probe *probe, s64 rtt, ktime_t now)
+{
+	struct mpnic_check *check = &path->check;
+	bool full = probe->purpose == MPNIC_PROBE_FULL;
+	u32 stamp = ntohl(probe->stamp);
+	bool latest = stamp == check->stamp;
+
+	if (!check->next_at || ntohl(probe->nonce) != check->nonce)
+		return;
+	/* A neighbour's queue can release probes long after they were sent. */
+	if (!latest && (path->fault || rtt > STALE_NS))
+		return;
+	if (probe->address_kind != path->kind) {
+		if (full || (path->proven && !path->fault))
+			return;
+		WRITE_ONCE(path->kind, probe->address_kind);
+	}
+	if (!full) {
+		bool enough = !check->full || !(path->proven || path->fault);
+
+		if (latest && check->small_answers & 1)
+			return;
+		check->small_answers |= latest;
+		if (latest || !path->sampled_at)
+			mpnic_path_sample(path, ntohl(probe->arrival) - stamp, rtt, now);
+		path->proven = true;
+		/* Cells and acks may be taking it for want of a better. */
+		if (!paths->choice.good)
+			take_port(path, probe->source_port, now);
+		if (!enough)
+			return;
+	}
+	take_port(path, probe->source_port, now);
+	pass_round(paths, path, full, now);
+}
+
+static void request_answered(struct mpnic_pings *pings, u32 nonce, bool here, s64 rtt)
+{
+	if (nonce != pings->nonce)
+		return;
+	pings->reached += pings->await_any;
+	pings->await_any = false;
+	if (here && pings->await_here) {
+		pings->await_here = false;
+		pings->returned++;
+		pings->rtt_ns = min_t(s64, rtt, U32_MAX);
+	}
+}
+
+/* Returns 0, or the counter of the reason to drop the packet. */
+int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *from,
+			const struct mpnic_header *header, const struct mpnic_wire_probe *probe,
+			ktime_t now, struct sk_buff_head *out)
+{
+	s64 rtt = mpnic_between(ntohl(probe->stamp), mpnic_stamp(now));
+	struct mpnic_path *path;
+
+	lockdep_assert_held(&paths->lock);
+	if (probe->plane >= MPNIC_MAX_PLANES || probe->address_kind >= MPNIC_KINDS)
+		return MPNIC_STAT(RX_DROP_MALFORMED);
+	path = paths->of[header->type == MPNIC_TYPE_PING ? header->plane : probe->plane];
+	if (!path)
+		return MPNIC_STAT(RX_DROP_SOURCE);
+	if (header->type == MPNIC_TYPE_PING) {
+		mpnic_paths_hear(paths, &probe->view, now);
+		answer(paths, path, &from->address, *probe, now, out);
+		return 0;
+	}
+	if (rtt < 0 || rtt > MPNIC_ACTIVE_NS)
+		return MPNIC_STAT(RX_DROP_WINDOW);
+
+	mpnic_paths_hear(paths, &probe->view, now);
+	WRITE_ONCE(paths->asked_at, 0);
+	if (now - paths->answered_at > MPNIC_ACTIVE_NS ||
+	    mpnic_before(paths->answered_stamp, ntohl(probe->stamp)))
+		paths->answered_stamp = ntohl(probe->stamp);
+	paths->answered_at = now;
+	/* A handshake needs a plane that works both ways, and this does not. */
+	if (paths->choice.state == MPNIC_PEER_STATE_LOST)
+		mpnic_paths_set_state(paths, MPNIC_PEER_STATE_UP, now);
+	if (!mpnic_before(ntohl(probe->stamp), paths->tell_stamp))
+		paths->tells = 0;
+
+	if (probe->purpose == MPNIC_PROBE_REQUESTED)
+		request_answered(&path->pings, ntohl(probe->nonce),
+				 header->plane == path->far_plane, rtt);
+	else if (probe->purpose <= MPNIC_PROBE_FULL || probe->purpose == MPNIC_PROBE_SEARCH)
+		check_answered(paths, path, probe, rtt, now);
+	return 0;
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* This host's end of the planes, as the data path sees it. */
+#ifndef MPNIC_PATH_UNDERLAY_H
+#define MPNIC_PATH_UNDERLAY_H
+
+#include "lib/keyring.h"
+#include "lib/stats.h"
+
+struct mpnic_path;
+struct mpnic_paths;
+
+/* The interface that is cabled to a plane. Found under RCU. */
+struct mpnic_port {
+	struct net_device *dev;
+	seqlock_t address_lock;
+	struct mpnic_addresses addresses;
+};
+
+/* What the data path needs to know of the planes, mostly as bitmaps. */
+struct mpnic_view {
+	u32 generation;		/* moves with each change below */
+	u32 mtu;		/* of the device */
+	u32 speed;		/* Mbit/s of the fastest port; 0 if unknown */
+	u32 present;
+	u32 carrier;
+	u32 narrow;		/* the port's MTU is too small */
+	u32 drained;
+	u32 held;
+	u32 spare;		/* weight 0 */
+	u16 weight[MPNIC_MAX_PLANES];
+	u8 kinds[MPNIC_MAX_PLANES];	/* of the port's addresses */
+};
+
+/* Told of each change of state, under the paths' lock and RCU. */
+struct mpnic_observer {
+	void (*peer)(const struct mpnic_paths *paths);
+	void (*path)(const struct mpnic_paths *paths, const struct mpnic_path *path);
+};
+
+struct mpnic_underlay {
+	struct net_device *dev;
+	struct net *net;		/* of the ports and the sockets */
+	struct sock *ipv4;
+	struct sock *ipv6;		/* NULL if IPv6 was off at boot */
+	struct mpnic_stats __percpu *stats;
+	struct mpnic_keyring __rcu *keyring;
+	const struct mpnic_observer *observer;
+	u32 fabric_id;
+	__be16 udp_port;
+	u32 give_up_ms;			/* how long a frame is kept */
+	u32 address_generation;		/* moves when a port's addresses do */
+	struct mpnic_port __rcu *ports[MPNIC_MAX_PLANES];
+	struct mpnic_view view;
+
+	spinlock_t view_lock;		/* writes to view */
+	struct delayed_work work;	/* the device's; run when a carrier has changed */
+};
+
+static inline s64 mpnic_give_up_ns(const struct mpnic_underlay *underlay)
+{
+	return (s64)READ_ONCE(underlay->give_up_ms) * NSEC_PER_MSEC;
+}
+
+static inline bool mpnic_port_has_carrier(const struct mpnic_port *port)
+{
+	return port && netif_running(port->dev) && netif_carrier_ok(port->dev);
+}
+
+/* All need RCU; the last two also need bottom halves off. */
+void mpnic_port_read_addresses(const struct mpnic_port *port, struct mpnic_addresses *addresses);
+void mpnic_underlay_poll_carrier(struct mpnic_underlay *underlay);
+void mpnic_underlay_publish(struct mpnic_underlay *underlay, struct mpnic_view *view);
+
+#endif

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A channel carries one traffic class and one share of the flows from one host
+ * to another. Each end has its own lock, numbers, timer and source ports, so
+ * channels run on different CPUs without meeting.
+ */
+#ifndef MPNIC_TRANSPORT_CHANNEL_H
+#define MPNIC_TRANSPORT_CHANNEL_H
+
+#include <linux/xarray.h>
+
+#include "path/packet.h"
+#include "transport/budget.h"
+#include "transport/inlet.h"
+
+/* A receiver forgets a plane's serials after this silence. A sender that starts
+ * afresh has been idle for longer, and may begin at any serial.
+ */
+#define MPNIC_SERIALS_NS	(500 * NSEC_PER_MSEC)
+#define MPNIC_IDLE_NS		(4LL * MPNIC_SERIALS_NS)
+
+struct mpnic_receiver;
+struct mpnic_sender;
+
+/* What all channels of a device share. */
+struct mpnic_transport {
+	struct mpnic_inlets inlets;
+	unsigned int shares;		/* channels to a peer in each class */
+	atomic_t incoming;		/* channels that peers have opened */
+	struct percpu_counter tx_held;
+	struct percpu_counter rx_held;
+};
+
+/* One end of a channel. While it is idle, nothing but this is kept. */
+struct mpnic_channel {
+	spinlock_t lock;		/* all of this, and the sender or receiver */
+	u32 session;			/* the generation that @next belongs to */
+	union {
+		struct mpnic_sender *sender;
+		struct mpnic_receiver *receiver;
+	};
+	u32 next[MPNIC_LANES];		/* the number to give, or to wait for */
+	u32 cell_limit;			/* bytes; a sender's, read without the lock */
+};
+
+/* The channels to and from one peer. */
+struct mpnic_channels {
+	struct mpnic_transport *transport;
+	struct mpnic_paths *paths;
+	const u8 *node;			/* the peer's, for tracing */
+	u32 index;			/* spreads peers over CPUs */
+	atomic_t busy;			/* senders that compete for the paths */
+	struct xarray ends;		/* by MPNIC_END() */
+};
+
+#define MPNIC_END(id, incoming)	((id) * 2 + (incoming))
+
+/* Which flow a frame belongs to. */
+struct mpnic_flow_id {
+	u32 hash;
+	u8 class;
+};
+
+/* Needs RCU, with bottom halves off. NULL if memory or the device's limit forbids. */
+struct mpnic_channel *mpnic_channel_open(struct mpnic_channels *channels, unsigned int id,
+					 bool incoming);
+
+static inline struct mpnic_channel *mpnic_channel_find(struct mpnic_channels *channels,
+						       unsigned int id, bool incoming)
+{
+	return xa_load(&channels->ends, MPNIC_END(id, incoming));
+}
+
+static inline void mpnic_channel_restart(struct mpnic_channel *channel, u32 generation,
+					 const struct mpnic_half *half)
+{
+	channel->session = generation;
+	for (int lane = 0; lane < MPNIC_LANES; lane++)
+		channel->next[lane] = half->first_number;
+}
+
+int mpnic_transport_init(struct mpnic_transport *transport, struct mpnic_underlay *underlay,
+			 unsigned int cpus);
+void mpnic_transport_destroy(struct mpnic_transport *transport);
+
+#endif

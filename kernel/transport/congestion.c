@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Congestion control by delay, after Swift (Kumar et al., SIGCOMM 2020): pure
+ * functions of samples and time.
+ *
+ * The window grows while the path's queue is under a target, and is cut in
+ * proportion to the excess, once a round trip. The delay is the fabric's alone:
+ * the receiver's own backlog is met by credit. ECN cuts as in DCTCP (RFC 8257).
+ */
+#include "transport/congestion.h"
+
+/* RFC 9002 and RFC 6928 allow ten segments of 1,500 bytes, and jumbo ones as few as two. */
+#define INITIAL_SEGMENTS	4
+#define INITIAL_BYTES		SZ_32K
+/* 400 Gbit/s for 160 us. */
+#define MAX_WINDOW		SZ_8M
+#define MIN_WINDOW_SHIFT	4
+/* Swift's beta, in percent, and its max_mdf of one half. */
+#define DELAY_BETA		80
+#define MAX_CUT			512
+/* Less would take many rounds to show whether cuts help. In 1,024ths, as above. */
+#define MIN_CUT			64
+/* What CUBIC takes off on a loss (RFC 9438), since that is whom we may meet. */
+#define LOSS_CUT		307
+#define ALPHA_SHIFT		4
+/* The least target is the time of this many bytes at the ports' speed, but no less than
+ * Swift's own, and no more than a busy CPU needs (row tcp-unshaped).
+ */
+#define FLOOR_BYTES		SZ_1M
+#define MIN_FLOOR_NS		25000
+#define MAX_FLOOR_NS		400000
+/* So many calm rounds make the growth exponential, as TIMELY's hyperactive increase does. */
+#define SLOW_START		32
+#define CUTS_TO_BLAME_OTHERS	3
+/* Retrying the old base costs a few rounds, so 64 of them apart it costs 2%. */
+#define RETRY_ROUNDS		64
+#define MIN_RETRY_NS		(2LL * NSEC_PER_SEC)
+/* An idle window is halved this often (RFC 2861). */
+#define IDLE_DECAY_NS		(100 * NSEC_PER_MSEC)
+
+u32 mpnic_congestion_floor(u32 mbit)
+{
+	if (!mbit)
+		return MAX_FLOOR_NS;
+	return clamp_t(u64, div_u64(FLOOR_BYTES * 8000ULL, mbit), MIN_FLOOR_NS, MAX_FLOOR_NS);
+}
+
+/* Channels together start as one would, as far as whole segments allow. */
+static u32 initial_window(const struct mpnic_conditions *env)
+{
+	u32 all = max_t(u32, INITIAL_SEGMENTS * env->segment, INITIAL_BYTES);
+
+	return max(all / env->channels, env->segment);
+}
+
+void mpnic_congestion_reset(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			    u32 base_ns)
+{
+	*cc = (struct mpnic_congestion) {
+		.window = initial_window(env),
+		.in_flight = cc->in_flight,
+		.base_ns = base_ns ?: U32_MAX,
+		.target_ns = env->floor_ns,
+		.calm = SLOW_START,
+	};
+}
+
+void mpnic_congestion_idled(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			    s64 idle_ns)
+{
+	u32 halvings = min_t(u64, div_u64(idle_ns, IDLE_DECAY_NS), 16);
+
+	cc->window = max(cc->window >> halvings, min(cc->window, initial_window(env)));
+	cc->calm = SLOW_START;
+}
+
+/* Two segments keep a link busy between acks. A slow path gets by on fewer, as all of a
+ * lane waits for its queue, and a long or jittery one needs more. Swift's flow scaling
+ * then raises the target as the window shrinks, since that shows more competitors.
+ */
+static void set_target(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+		       const struct mpnic_delay *delay)
+{
+	s64 segments = max(mpnic_time_to_send(cc->ns_per_kib, env->segment * 5 / 4),
+			   mpnic_time_to_send(min_not_zero(env->ns_per_kib, cc->ns_per_kib),
+					      env->segment * 2));
+	u32 length = cc->base_ns / (cc->own_base_ns ? 2 : 4);
+	u32 target = min_t(s64, max(segments, (s64)max3(env->floor_ns, length,
+							2 * delay->jitter_ns)), NSEC_PER_SEC / 8);
+
+	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 256U));
+}
+
+static void cut(struct mpnic_congestion *cc, u32 share, u32 least, ktime_t now)
+{
+	cc->window = max_t(u32, cc->window - ((u64)cc->window * share >> 10), least);
+	cc->cut_at = now;
+	cc->calm = 0;
+}
+
+/* Returns true if the loss is the first of its round trip, and so has cut the window. */
+bool mpnic_congestion_lost(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			   ktime_t sent_at, ktime_t now)
+{
+	if (sent_at < cc->cut_at)
+		return false;
+	cut(cc, LOSS_CUT, min(cc->window, env->segment), now);
+	cc->loss_based = cc->own_base_ns;
+	return true;
+}
+
+/* A delay that cuts did not shorten is not our queue: the route has grown longer, or a
+ * neighbour keeps the queue full. It becomes the base, which leaves the window to loss.
+ */
+static void blame_others(struct mpnic_congestion *cc, u32 queue, u32 rtt_ns, ktime_t now)
+{
+	if (!cc->loss_based)
+		cc->calm = SLOW_START;
+	cc->own_base_ns = cc->own_base_ns ?: cc->base_ns;
+	cc->base_ns += queue;
+	cc->window = cc->first_window;
+	cc->paced_until = 0;
+	cc->cuts = 0;
+	cc->retry_at = now + max_t(s64, MIN_RETRY_NS, (s64)RETRY_ROUNDS * rtt_ns);
+}
+
+static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
+				       const struct mpnic_conditions *env,
+				       const struct mpnic_delay *delay, ktime_t now)
+{
+	u32 queue = cc->round.delay_ns - min(cc->round.delay_ns, cc->base_ns);
+	u32 least = env->segment >> MIN_WINDOW_SHIFT;
+
+	if (queue <= cc->target_ns) {
+		cc->cuts = 0;
+		/* Among loss-based flows, growing faster than Reno would be unfair. */
+		if (cc->loss_based || (queue > cc->target_ns / 2 && !cc->own_base_ns))
+			cc->calm = 0;
+		else if (cc->calm < SLOW_START)
+			cc->calm++;
+		return MPNIC_VERDICT_CLEAR;
+	}
+	if (queue < cc->first_queue_ns - cc->first_queue_ns / 8)
+		cc->cuts = 0;
+	if (cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window <= max(cc->first_window / 2, least)) {
+		blame_others(cc, queue, delay->rtt_ns, now);
+		return MPNIC_VERDICT_FOREIGN;
+	}
+	/* Cutting room that was not in use would shorten nothing. */
+	cc->window = min(cc->window, max(cc->round.peak, least));
+	if (!cc->cuts) {
+		cc->first_window = cc->window;
+		cc->first_queue_ns = queue;
+	}
+	cc->cuts = min(cc->cuts + 1, CUTS_TO_BLAME_OTHERS);
+	cut(cc, clamp_t(u64, div_u64((u64)(queue - cc->target_ns) * (DELAY_BETA * 1024 / 100),
+				     cc->round.delay_ns), MIN_CUT, MAX_CUT), least, now);
+	return MPNIC_VERDICT_QUEUED;
+}
+
+static void answer_marks(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			 ktime_t now)
+{
+	const struct mpnic_round *round = &cc->round;
+	u32 share = round->marked ? 1024 * round->marked / max(round->segs, round->marked) : 0;
+
+	cc->alpha += ((s32)share - cc->alpha) >> ALPHA_SHIFT;
+	if (share && cc->cut_at < now)
+		cut(cc, max_t(u32, cc->alpha / 2, MIN_CUT), env->segment >> MIN_WINDOW_SHIFT, now);
+}
+
+static void learn_rates(struct mpnic_congestion *cc, s64 elapsed)
+{
+	u32 rate = min_t(u64, div_u64((u64)cc->round.bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
+	u32 link = cc->round.ns_per_kib;
+
+	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 4 : rate;
+	if (link && link < cc->ns_per_kib)
+		cc->ns_per_kib -= (cc->ns_per_kib - link) / 2;
+	else if (link)
+		cc->ns_per_kib += min(link - cc->ns_per_kib, 2 * cc->ns_per_kib) / 8;
+}
+
+static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
+				    const struct mpnic_conditions *env,
+				    const struct mpnic_delay *delay, ktime_t now)
+{
+	enum mpnic_verdict verdict = MPNIC_VERDICT_CLEAR;
+	s64 elapsed = max_t(s64, now - cc->round.began_at, 1);
+
+	/* Room for four times the need lets acks be lazy and cells whole. */
+	cc->busy = elapsed < NSEC_PER_SEC &&
+		   (u64)cc->round.bytes * (delay->rtt_ns + env->ack_delay_ns) >=
+		   (u64)elapsed * (cc->window / 4);
+	if (cc->busy)
+		learn_rates(cc, elapsed);
+	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4)) {
+		cc->base_ns = min(cc->base_ns, cc->own_base_ns);
+		cc->own_base_ns = 0;
+	}
+	set_target(cc, env, delay);
+	if (cc->busy || cc->round.peak >= cc->window / 2)
+		verdict = answer_queue(cc, env, delay, now);
+	else
+		cc->cuts = 0;
+	if (!cc->own_base_ns && !cc->cuts)
+		cc->loss_based = false;
+	answer_marks(cc, env, now);
+	cc->round = (struct mpnic_round) { .began_at = now };
+	return verdict;
+}
+
+/* A cell that queued for as long as the gap before it shows how fast the link is. */
+static void sample_link(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			const struct mpnic_delay *delay, const struct mpnic_sample *sample,
+			s64 queue)
+{
+	u32 link;
+
+	if (sample->gap_ns <= 0 || sample->gap_ns > 2 * queue || sample->bytes < env->segment / 2)
+		return;
+	link = clamp_t(u64, div_u64(sample->gap_ns * SZ_1K, sample->bytes), 1, 10 * NSEC_PER_MSEC);
+	cc->round.ns_per_kib = min_not_zero(cc->round.ns_per_kib, link);
+	if (!cc->ns_per_kib) {
+		cc->ns_per_kib = link;
+		set_target(cc, env, delay);
+	}
+}
+
+/* A segment a round trip among all channels, and faster the longer the calm lasts. */
+static void grow(struct mpnic_congestion *cc, const struct mpnic_conditions *env, u32 bytes)
+{
+	u64 step = min_t(u64, (u64)(env->segment / env->channels) << (cc->calm / 2), cc->window);
+
+	/* Below one segment, acks come less often than round trips. */
+	step = div_u64(step * bytes, max(cc->window, env->segment));
+	cc->window = min_t(u64, cc->window + step, MAX_WINDOW);
+}
+
+enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
+					  const struct mpnic_conditions *env,
+					  const struct mpnic_delay *delay,
+					  const struct mpnic_sample *sample, ktime_t now)
+{
+	u32 delay_ns = clamp_t(s64, sample->delay_ns, 1, NSEC_PER_SEC), queue;
+	struct mpnic_round *round = &cc->round;
+
+	cc->in_flight -= sample->bytes;
+	round->bytes += sample->bytes;
+	round->segs += sample->segs;
+	round->marked += sample->marked;
+	if (!sample->sent_at)
+		return MPNIC_VERDICT_NONE;
+
+	cc->base_ns = min(cc->base_ns, delay_ns);
+	queue = delay_ns - cc->base_ns;
+	sample_link(cc, env, delay, sample, queue);
+	if ((cc->busy || round->peak >= cc->window / 2) && !round->marked &&
+	    sample->sent_at >= cc->cut_at && queue < cc->target_ns)
+		grow(cc, env, sample->bytes);
+
+	/* A round judges cells that left after the last one's verdict. The least delay
+	 * among them is the queue that stands, whatever the bursts and the jitter.
+	 */
+	if (sample->sent_at < round->began_at)
+		return MPNIC_VERDICT_NONE;
+	round->delay_ns = min_not_zero(round->delay_ns, delay_ns);
+	if (sample->sent_at - round->began_at < delay->rtt_ns / 2 &&
+	    round->delay_ns - cc->base_ns < 4 * cc->target_ns)
+		return MPNIC_VERDICT_NONE;
+	return end_round(cc, env, delay, now);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Chooses the path for a cell, by when it would arrive. As in ECF (Lim et al.,
+ * CoNEXT 2017), a late path is used only if the flow ends sooner with it. Paths are
+ * compared when their samples or states change, so the choice itself is cheap.
+ */
+#include "transport/schedule.h"
+
+/* Arrivals this close count as a tie, since samples are no more precise. */
+#define TIE_NS		(2 * MPNIC_GRANULARITY_NS)
+/* A flow is expected to last as long again as it has so far, but no longer than this. */
+#define HORIZON_NS	(100 * NSEC_PER_MSEC)
+/* What the others carry while a late cell is on its way must fit the flow's window, for
+ * which tcp_wmem allows 4 MiB.
+ */
+#define LATE_BYTES	SZ_1M
+/* A larger cell would hold up its lane, and a socket that may queue only a few of them
+ * would leave planes idle.
+ */
+#define CELL_NS		400000
+/* Cells by which a path that was out of use may catch up. */
+#define SHARE_LAG	4
+
+s64 mpnic_schedule_lateness(const struct mpnic_schedule *schedule, const struct mpnic_subflow *sub)
+{
+	if (!schedule->earliest || !mpnic_delay_is_fresh(&sub->delay, schedule->surveyed_at))
+		return 0;
+	return mpnic_between(schedule->earliest->delay.one_way, sub->delay.one_way);
+}
+
+/* More than half of the window would overrun it as one burst. */
+static u32 cell_limit(const struct mpnic_congestion *cc)
+{
+	if (!cc->ns_per_kib)
+		return cc->window / 2;
+	return min(cc->window / 2, CELL_NS * SZ_1K / cc->ns_per_kib);
+}
+
+void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t now)
+{
+	struct mpnic_conditions *env = &schedule->env;
+	const struct mpnic_subflow *sub;
+	u32 sound = 0;
+	s64 tie;
+
+	best &= schedule->planes;
+	mpnic_for_each_subflow(sub, schedule, best)
+		sound |= sub->suspect ? 0 : BIT(sub->plane);
+	schedule->usable = sound ?: best;
+	schedule->surveyed_at = now;
+	schedule->earliest = NULL;
+	schedule->top_rate = 0;
+	env->ns_per_kib = 0;
+	mpnic_for_each_subflow(sub, schedule, schedule->usable) {
+		env->ns_per_kib = min_not_zero(env->ns_per_kib, sub->cc.ns_per_kib);
+		schedule->top_rate = max(schedule->top_rate, sub->cc.rate);
+		if (mpnic_delay_is_fresh(&sub->delay, now) &&
+		    (!schedule->earliest || mpnic_schedule_lateness(schedule, sub) < 0))
+			schedule->earliest = sub;
+	}
+
+	/* A sample depends on its own cell's size, and on that of the one ahead. */
+	tie = max_t(s64, TIE_NS, mpnic_time_to_send(env->ns_per_kib, 2 * env->segment));
+	schedule->tied = 0;
+	schedule->total_window = 0;
+	schedule->top_weight = 0;
+	schedule->cell_limit = 0;
+	mpnic_for_each_subflow(sub, schedule, schedule->usable) {
+		if (mpnic_schedule_lateness(schedule, sub) > tie)
+			continue;
+		schedule->tied |= BIT(sub->plane);
+		schedule->total_window += sub->cc.window;
+		/* Lighter paths keep step with the heaviest that is sure to be used. */
+		schedule->top_weight = max(schedule->top_weight, sub->weight);
+		schedule->cell_limit = max(schedule->cell_limit, cell_limit(&sub->cc));
+	}
+}
+
+static bool may_take(const struct mpnic_schedule *schedule, const struct mpnic_subflow *sub,
+		     bool repair, ktime_t now)
+{
+	return mpnic_congestion_has_room(&sub->cc, now) &&
+	       (sub->weight >= schedule->top_weight || sub->share <= schedule->share || repair);
+}
+
+/* With the path, a flow gains its share of the rate for as long as it lasts, and then
+ * waits @late for its last cell.
+ */
+static bool is_worth(const struct mpnic_schedule *schedule, const struct mpnic_subflow *sub,
+		     s64 late, ktime_t now)
+{
+	u64 cycle = schedule->earliest->delay.rtt_ns + MPNIC_GRANULARITY_NS;
+	u64 horizon = clamp_t(s64, now - schedule->busy_since, 0, HORIZON_NS);
+	u64 others = div64_u64((u64)schedule->total_window * late, cycle);
+
+	return others <= LATE_BYTES && others <= div64_u64(sub->cc.window * horizon, cycle + late);
+}
+
+static struct mpnic_subflow *pick_late(const struct mpnic_schedule *schedule, u32 planes,
+				       bool must, ktime_t now)
+{
+	struct mpnic_subflow *sub, *best = NULL;
+	s64 least = S64_MAX;
+
+	mpnic_for_each_subflow(sub, schedule, planes) {
+		s64 late = mpnic_schedule_lateness(schedule, sub);
+
+		if (late < least && may_take(schedule, sub, must, now) &&
+		    (must || is_worth(schedule, sub, late, now))) {
+			best = sub;
+			least = late;
+		}
+	}
+	return best;
+}
+
+/* A repair shuns the planes in @avoid, if it can. Returns NULL if the cell must wait. */
+struct mpnic_subflow *mpnic_schedule_pick(const struct mpnic_schedule *schedule, u32 avoid,
+					  ktime_t now)
+{
+	u32 planes = schedule->usable & ~avoid ?: schedule->usable;
+	struct mpnic_subflow *sub, *best = NULL;
+
+	mpnic_for_each_subflow(sub, schedule, planes & schedule->tied)
+		if ((!best || sub->share < best->share) && may_take(schedule, sub, avoid, now))
+			best = sub;
+	if (best || (avoid && planes & schedule->tied))
+		return best;
+	return pick_late(schedule, planes & ~schedule->tied, avoid, now);
+}
+
+/* Ties go to the path that has carried least for its weight. */
+void mpnic_schedule_charge(struct mpnic_schedule *schedule, struct mpnic_subflow *sub, u32 bytes)
+{
+	u32 lag = min_t(u32, SHARE_LAG * bytes, SZ_64K);
+
+	if (sub->share + lag < schedule->share)
+		sub->share = schedule->share - lag;
+	if (likely(sub->weight >= schedule->top_weight)) {
+		sub->share += bytes;
+		schedule->share = max(schedule->share, sub->share);
+	} else {
+		sub->share += bytes * schedule->top_weight / sub->weight;
+	}
+}
+
+/* When the next window opens by itself; or KTIME_MAX. */
+ktime_t mpnic_schedule_paced_until(const struct mpnic_schedule *schedule, ktime_t now)
+{
+	const struct mpnic_subflow *sub;
+	ktime_t when = KTIME_MAX;
+
+	mpnic_for_each_subflow(sub, schedule, schedule->usable)
+		if (sub->cc.paced_until > now)
+			when = min(when, sub->cc.paced_until);
+	return when;
+}

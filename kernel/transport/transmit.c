@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Numbers cells, keeps them in the retransmit buffer, and puts them and polls on
+ * the wire. Each packet tells the receiver how soon an ack is wanted.
+ */
+#include <net/ip_tunnels.h>
+
+#include "transport/transmit.h"
+
+#define CREATE_TRACE_POINTS
+#include "transport/trace.h"
+
+/* Waits, as powers of two of MPNIC_WAIT_UNIT_NS: 100 us, 200 us and 3.2 ms. An ack costs
+ * some 10,000 instructions, so a fast channel asks for one only every LAZY_BYTES. A hole
+ * still brings one early.
+ */
+#define HOLE_ORDER		1
+#define ACK_ORDER		2
+#define LAZY_ORDER		6
+#define LAZY_BYTES		SZ_2M
+/* With cells this close together, acks are lazy (row tcp-unshaped). */
+#define LAZY_CELL_NS		140000
+/* With segments this close together, a CPU that stalls is as likely as a fault. */
+#define HIGH_RATE_NS		25000
+#define METER_NS		(4 * NSEC_PER_MSEC)
+#define METER_CELLS		128
+/* Small packets say nothing of a link's rate, so it may be Ethernet's least, 10 Mbit/s. */
+#define SLOWEST_NS_PER_KIB	820000
+#define SAMPLES_TO_TRY		4
+/* So long a cell that was given up for lost may yet be heard of. */
+#define UNDO_NS			(200 * NSEC_PER_MSEC)
+#define MAX_TIMEOUT_NS		(100 * NSEC_PER_MSEC)
+/* RFC 8899's MAX_PROBES: a cell that is lost so often may be too large. */
+#define TRIES_TO_CUT		3
+
+static u8 wait_order(s64 ns, u8 least, u8 most)
+{
+	return clamp_t(u32, ilog2(div_u64(ns, MPNIC_WAIT_UNIT_NS) | 1), least, most);
+}
+
+/* Acks wait for a quarter of a round trip and holes for an eighth, within their bounds. */
+static void pace_acks(struct mpnic_sender *tx, ktime_t now)
+{
+	const struct mpnic_subflow *earliest = tx->schedule.earliest;
+	u32 rtt = earliest ? earliest->delay.rtt_ns : 0;
+	struct mpnic_meter *meter = &tx->meter;
+	s64 elapsed = max_t(s64, now - meter->since, 0);
+	u8 order;
+
+	if (elapsed < METER_NS && meter->cells < METER_CELLS)
+		return;
+	order = wait_order(rtt / 4, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
+	if (elapsed < (s64)meter->cells * LAZY_CELL_NS)
+		order = max(order, wait_order(div_u64(elapsed * LAZY_BYTES * 3 / 2, meter->bytes),
+					      ACK_ORDER, LAZY_ORDER));
+	tx->acks.waits = wait_order(rtt / 8, HOLE_ORDER, MPNIC_WAIT_MAX_ORDER) << 4 | order;
+	tx->schedule.env.ack_delay_ns = MPNIC_WAIT_UNIT_NS << order;
+	*meter = (struct mpnic_meter) {
+		.since = now,
+		.high_rate = elapsed < (s64)meter->segs * HIGH_RATE_NS,
+	};
+}
+
+void mpnic_tx_survey(struct mpnic_sender *tx, ktime_t now)
+{
+	struct mpnic_schedule *schedule = &tx->schedule;
+	struct mpnic_subflow *sub;
+
+	schedule->env.channels = max(atomic_read(&tx->channels->busy), 1);
+	mpnic_schedule_survey(schedule, tx->choice.best, now);
+	pace_acks(tx, now);
+	if (schedule->tied && schedule->cell_limit != tx->channel->cell_limit)
+		WRITE_ONCE(tx->channel->cell_limit, schedule->cell_limit);
+
+	/* A path that nothing samples would be thought late for ever. */
+	mpnic_for_each_subflow(sub, schedule, schedule->usable & ~schedule->tied) {
+		s64 late = mpnic_schedule_lateness(schedule, sub);
+
+		if (sub->poll.due_at || sub->cc.in_flight)
+			continue;
+		sub->poll.due_at = now + min(late << min_t(u8, sub->poll.count / 2, 8),
+					     max_t(s64, 8 * late, MAX_TIMEOUT_NS));
+		mpnic_alarm_set(&tx->alarm, sub->poll.due_at);
+	}
+}
+
+/* The time that a cell of @bytes needs. The one ahead may be lost, so allow for two. */
+s64 mpnic_subflow_allowance(const struct mpnic_subflow *sub, u32 bytes)
+{
+	if (sub->untried && !sub->cc.ns_per_kib)
+		return mpnic_time_to_send(SLOWEST_NS_PER_KIB, min_t(u32, bytes, SZ_8K));
+	return 2 * mpnic_time_to_send(sub->cc.ns_per_kib, bytes);
+}
+
+/* RFC 9002's probe timeout, for an ack that is sent at once. */
+s64 mpnic_subflow_timeout(const struct mpnic_subflow *sub, u32 bytes)
+{
+	return sub->delay.rtt_ns + max_t(s64, 4LL * sub->delay.rtt_var_ns, MPNIC_GRANULARITY_NS) +
+	       mpnic_subflow_allowance(sub, bytes);
+}
+
+/* When to stop waiting for an ack of the subflow's oldest cell. */
+ktime_t mpnic_tx_deadline(const struct mpnic_sender *tx, const struct mpnic_subflow *sub)
+{
+	const struct mpnic_cell *cell = mpnic_subflow_oldest(sub);
+	s64 wait = mpnic_subflow_timeout(sub, cell->copy.len);
+	const struct mpnic_acks *acks = &tx->acks;
+
+	if (acks->backoff)
+		return max(acks->timeout_at, cell->sent_at) +
+		       max(wait, min_t(s64, wait << (acks->backoff - 1), MAX_TIMEOUT_NS));
+	if (!cell->asked)
+		wait += tx->schedule.env.ack_delay_ns;
+	return max(cell->sent_at, acks->last_at - sub->delay.rtt_ns) + wait;
+}
+
+static u32 lane_floor(const struct mpnic_sender *tx, unsigned int lane)
+{
+	const struct list_head *cells = &tx->buffer.lanes[lane];
+
+	if (list_empty(cells))
+		return tx->channel->next[lane];
+	return list_first_entry(cells, struct mpnic_cell, in_lane)->number;
+}
+
+/* How far back from the next serial the receiver must remember, as a power of two. */
+static u8 span_order(const struct mpnic_subflow *sub, ktime_t now)
+{
+	const struct mpnic_cell *oldest = mpnic_subflow_oldest(sub);
+	u32 span = oldest ? sub->serial - oldest->serial : 0;
+
+	if (unlikely(sub->undo.sent_at) && now - sub->undo.sent_at < UNDO_NS)
+		span = max(span, sub->serial - sub->undo.serial);
+	return min(fls(span), MPNIC_MAX_SPAN_ORDER);
+}
+
+static u8 common_flags(const struct mpnic_sender *tx, const struct mpnic_subflow *sub)
+{
+	return (tx->acks.silent ? MPNIC_FLAG_STALLED : 0) |
+	       (tx->schedule.tied & BIT(sub->plane) ? 0 : MPNIC_FLAG_LATE);
+}
+
+static void steer(const struct mpnic_sender *tx, struct sk_buff *skb)
+{
+	mpnic_hop(skb)->hash = tx->hash;
+	mpnic_hop(skb)->cpu = tx->cpu;
+}
+
+/* An ack before the windows fill keeps them from ever standing idle. A cell that comes
+ * alone gets an ack of its own anyway, and may as well have it early.
+ */
+static bool wants_ack(struct mpnic_sender *tx, const struct mpnic_cell *cell, ktime_t now)
+{
+	u32 room = min(tx->schedule.total_window, tx->acks.credit / 2);
+
+	tx->acks.unrequested += mpnic_cell_weight(cell);
+	if (tx->acks.unrequested < min_t(u32, room / 4, LAZY_BYTES) &&
+	    (tx->buffer.cells > 1 ||
+	     (!cell->tries && now - tx->sent_at < tx->schedule.env.ack_delay_ns)))
+		return false;
+	tx->acks.unrequested = 0;
+	return true;
+}
+
+static void put_header(const struct mpnic_sender *tx, const struct mpnic_subflow *sub,
+		       const struct mpnic_cell *cell, struct sk_buff *skb, u8 span)
+{
+	struct mpnic_header *header;
+
+	header = mpnic_header_push(tx->paths->underlay, skb,
+				   cell->piece ? MPNIC_TYPE_PIECE : MPNIC_TYPE_CELL, sub->plane);
+	header->version_flags |= common_flags(tx, sub) | (cell->asked ? MPNIC_FLAG_ACK_NOW : 0);
+	header->cell = (struct mpnic_wire_cell) {
+		.channel_segs = htons(tx->id << MPNIC_CHANNEL_SHIFT | cell->segs),
+		.id = htonl(tx->session_id),
+		.number = htonl(cell->number),
+		.serial = htonl(cell->serial),
+		.tcp_seq = htons(cell->tcp_seq),
+		.mss = htons(cell->mss),
+		.behind = htons(cell->number - lane_floor(tx, cell->lane)),
+		.lane_span = cell->lane << 4 | span,
+		.waits = tx->acks.waits,
+	};
+}
+
+/* Puts @cell, which is on no list but its lane's, in flight. If @skb is NULL, it is as
+ * good as lost.
+ */
+static void transmit(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct mpnic_cell *cell,
+		     struct sk_buff *skb, ktime_t now, struct sk_buff_head *out)
+{
+	u32 weight = mpnic_cell_weight(cell);
+	bool first = list_empty(&sub->sent);
+	u8 span = span_order(sub, now);
+
+	cell->asked = wants_ack(tx, cell, now);
+	cell->sent_at = now;
+	cell->serial = sub->serial;
+	cell->plane = sub->plane;
+	cell->tries += cell->tries < U8_MAX;
+	cell->in_flight = true;
+	list_add_tail(&cell->link, &sub->sent);
+	sub->serial += cell->segs;
+	sub->report.sent += cell->segs;
+	if (unlikely(weight > 2 * sub->tried_bytes)) {
+		sub->tried_bytes = weight;
+		sub->untried = SAMPLES_TO_TRY;
+	}
+	mpnic_congestion_sent(&sub->cc, weight, tx->schedule.env.segment, sub->delay.rtt_ns, now);
+	mpnic_schedule_charge(&tx->schedule, sub, weight);
+	if (first)
+		mpnic_alarm_set(&tx->alarm, mpnic_tx_deadline(tx, sub));
+	tx->sent_at = now;
+	tx->frame_len = cell->frame_len;
+	tx->meter.cells++;
+	tx->meter.segs += cell->segs;
+	tx->meter.bytes += weight;
+
+	if (unlikely(!skb || (!cell->piece &&
+			      iptunnel_handle_offloads(skb, SKB_GSO_UDP_TUNNEL_CSUM))))
+		return kfree_skb_reason(skb, SKB_DROP_REASON_NOMEM);
+	skb_set_inner_protocol(skb, htons(ETH_P_TEB));
+	put_header(tx, sub, cell, skb, span);
+	mpnic_hop_set(skb, tx->paths, sub->path, sub->source_port);
+	steer(tx, skb);
+	mpnic_hop(skb)->tos = cell->tos;
+	/* An unresolved neighbour would pin the socket for seconds. */
+	mpnic_hop(skb)->orphan = !mpnic_delay_is_fresh(&sub->delay, now);
+	__skb_queue_tail(out, skb);
+	mpnic_plane_add(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_SEGMENTS), cell->segs);
+	mpnic_plane_add(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_BYTES), cell->copy.len);
+}
+
+static void keep(struct mpnic_sender *tx, struct mpnic_cell *cell, struct list_head *before)
+{
+	list_add_tail(&cell->in_lane, before);
+	tx->buffer.cells++;
+	tx->buffer.bytes += cell->copy.truesize;
+	mpnic_budget_add(&tx->budget, cell->copy.truesize);
+}
+
+/* Takes @cell out of the buffer and off its list; the caller frees it. */
+void mpnic_tx_release(struct mpnic_sender *tx, struct mpnic_cell *cell)
+{
+	list_del(&cell->link);
+	list_del(&cell->in_lane);
+	tx->buffer.cells--;
+	tx->buffer.bytes -= cell->copy.truesize;
+	mpnic_budget_add(&tx->budget, -cell->copy.truesize);
+}
+
+/* One cell may always go, so that its ack can bring more credit. */
+bool mpnic_tx_may_launch(const struct mpnic_sender *tx, const struct mpnic_cell *cell)
+{
+	u32 credit = tx->acks.credit;
+
+	if (!tx->buffer.cells)
+		return true;
+	if (unlikely(!mpnic_budget_limit(&tx->budget)))
+		credit = min_t(u32, credit, MPNIC_LITTLE_BYTES / 4);
+	return tx->buffer.bytes < credit &&
+	       tx->channel->next[cell->lane] + cell->segs - lane_floor(tx, cell->lane) <=
+	       MPNIC_LANE_SPAN;
+}
+
+static bool must_cut(const struct mpnic_sender *tx, const struct mpnic_subflow *sub,
+		     const struct mpnic_cell *cell)
+{
+	return cell->frame_len > MPNIC_PIECE_LEN &&
+	       unlikely(cell->frame_len > tx->choice.max_frame ||
+			tx->choice.narrow & BIT(sub->plane) || cell->tries > TRIES_TO_CUT);
+}
+
+/* Numbers a cell and sends it for the first time, still with its socket. */
+void mpnic_tx_launch(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct mpnic_cell *cell,
+		     ktime_t now, struct sk_buff_head *out)
+{
+	struct sk_buff *skb = cell->skb;
+
+	cell->skb = NULL;
+	cell->since = now;
+	cell->number = tx->channel->next[cell->lane];
+	tx->channel->next[cell->lane] += cell->segs;
+	keep(tx, cell, &tx->buffer.lanes[cell->lane]);
+	if (!must_cut(tx, sub, cell))
+		return transmit(tx, sub, cell, skb, now, out);
+	/* Its pieces are made from the copy, as those of a lost cell are. */
+	list_add_tail(&cell->link, &tx->buffer.lost);
+	consume_skb(skb);
+}
+
+/* Returns the first of the @parts that have taken the place of @cell. */
+static struct mpnic_cell *replace(struct mpnic_sender *tx, struct mpnic_cell *cell,
+				  struct list_head *parts)
+{
+	struct mpnic_cell *part;
+
+	list_for_each_entry(part, parts, link)
+		keep(tx, part, &cell->in_lane);
+	mpnic_tx_release(tx, cell);
+	mpnic_cell_free(cell);
+	list_splice_init(parts, &tx->buffer.lost);
+	return list_first_entry(&tx->buffer.lost, struct mpnic_cell, link);
+}
+
+/* Sends the first lost cell, or as much of it as is missing and fits. */
+void mpnic_tx_resend(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t now,
+		     struct sk_buff_head *out)
+{
+	struct mpnic_cell *cell = list_first_entry(&tx->buffer.lost, struct mpnic_cell, link);
+	const struct mpnic_underlay *underlay = tx->paths->underlay;
+	struct sk_buff *frame;
+	LIST_HEAD(parts);
+
+	if (cell->mss && !cell->piece &&
+	    (hweight64(cell->missing) < cell->segs || cell->copy.len > sub->cc.window / 2 ||
+	     must_cut(tx, sub, cell))) {
+		if (mpnic_cell_split(cell, underlay->dev, &parts))
+			cell = replace(tx, cell, &parts);
+	}
+	INIT_LIST_HEAD(&parts);
+	if (!cell->mss && must_cut(tx, sub, cell) && mpnic_cell_cut(cell, underlay, &parts)) {
+		mpnic_count(tx->stats, MPNIC_STAT(TX_CUT));
+		cell = replace(tx, cell, &parts);
+	}
+	if (cell->tries) {
+		trace_mpnic_repair(tx, cell, sub->plane);
+		sub->report.repairs += cell->segs;
+		mpnic_plane_add(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_REPAIRS), cell->segs);
+	}
+	list_del(&cell->link);
+	frame = mpnic_copy_frame(&cell->copy, underlay->dev);
+	transmit(tx, sub, cell, frame ? pskb_copy(frame, GFP_ATOMIC | __GFP_NOWARN) : NULL, now,
+		 out);
+}
+
+void mpnic_tx_poll(struct mpnic_sender *tx, struct mpnic_subflow *sub, __be16 source_port,
+		   u32 len, ktime_t now, struct sk_buff_head *out)
+{
+	const struct mpnic_control control = {
+		.session = rcu_dereference(tx->paths->session),
+		.path = sub->path,
+		.type = MPNIC_TYPE_POLL,
+		.source_port = source_port,
+		.channel_span = tx->id << MPNIC_CHANNEL_SHIFT | span_order(sub, now),
+		.flags = common_flags(tx, sub),
+		.serial = sub->serial,
+		.pad_to = len,
+	};
+	struct sk_buff *skb;
+
+	sub->poll.end = ++sub->serial;
+	sub->poll.sent_at = now;
+	sub->poll.source_port = source_port;
+	/* Our serials would mislead a session that has only just begun. */
+	if (control.session->generation != tx->channel->session)
+		return;
+	skb = mpnic_packet_alloc(tx->paths->underlay, 0);
+	if (!skb || !mpnic_control_send(tx->paths, &control, skb, now, out))
+		return;
+	steer(tx, skb);
+	mpnic_plane_count(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_POLLS));
+	mpnic_plane_count(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_CONTROL));
+}
