@@ -117,7 +117,7 @@ sharing_broadcast()
 	if [[ $1 == broadcast ]]; then
 		flow_beside_blast 120 1 "${ADDR[1]%.*}.255"
 	else
-		flow_beside_blast 120 1 ff05::4242 --device "$DEV"
+		flow_beside_blast 120 1 239.1.2.3 --device "$DEV"
 	fi
 	record_rate Mbit/s "$KBITS" '>=' 180
 	record_rate "$1 Mbit/s" "${STREAM[kbits]}"

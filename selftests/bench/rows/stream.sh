@@ -57,7 +57,8 @@ stream_struck()
 	record_repairs
 }
 
-# stream_healed FAULT TARGET-MS. The time includes starting the program that heals.
+# stream_healed FAULT TARGET-MS [CARRIER-FAULT]: with that too, carrier returns 20 ms before
+# the switch forwards. The time includes starting the program that heals.
 stream_healed()
 {
 	local start arrived=''
@@ -66,9 +67,11 @@ stream_healed()
 	stream --count 10000 --interval 1000 h1 h2 "${REACH[2]}" >/dev/null &
 	SPAWNED[$!]=1
 	nap 0.1
+	[[ ! ${3-} ]] || fault "$3"
 	fault "$1"
 	# Linux asks for a neighbour once a second. The healing comes just after it has.
 	nap 1.1
+	[[ ! ${3-} ]] || { heal "$3" && nap 0.02; }
 	exec 3< <(exec ethwait h2 mp0 plane1_rx_segments)
 	SPAWNED[$!]=1
 	read -r -u 3 || die "cannot watch the plane"
@@ -199,6 +202,7 @@ row heal-blackhole "$SHAPED" '' stream_healed blackhole 250
 row heal-oneway "$SHAPED" '' stream_healed oneway 250
 row heal-carrier "$SHAPED" '' stream_healed carrier 100
 row heal-farport "$SHAPED" '' stream_healed farport 100
+row heal-carrier-then-switch "$SHAPED" '' stream_healed blackhole 100 carrier
 row flap-sender 'pushback codel' bond:pushback stream_flapping 1
 row flap-receiver 'pushback codel' '' stream_flapping 2
 row flap-beside-flow 'pushback codel' '' stream_flapping 1 beside-flow
