@@ -3,7 +3,8 @@
 # and installs it; elsewhere the rules at the end do.
 
 TEST_PROGS := $(wildcard *.sh)
-TEST_GEN_FILES := $(patsubst %.c,%,$(wildcard tools/*.c))
+FORGE_PARTS := $(wildcard tools/forge_*.c)
+TEST_GEN_FILES := $(patsubst %.c,%,$(filter-out $(FORGE_PARTS),$(wildcard tools/*.c)))
 # Only the benchmark installs MPI.
 ifneq ($(shell pkg-config --exists ompi-c && echo found),found)
 TEST_GEN_FILES := $(filter-out tools/collectives,$(TEST_GEN_FILES))
@@ -34,6 +35,7 @@ endif
 
 $(OUTPUT)/tools/collectives: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 $(OUTPUT)/tools/collectives: LDLIBS += $(shell pkg-config --libs ompi-c)
+$(OUTPUT)/tools/forge: $(FORGE_PARTS)
 $(OUTPUT)/tools/forge $(OUTPUT)/tools/mangle: LDLIBS += -lsodium
 $(addprefix $(OUTPUT)/tools/,nlmangle permits starve): LDLIBS += -lmnl
 $(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
@@ -41,4 +43,4 @@ $(OUTPUT)/tools/udsend: LDLIBS += -libverbs
 
 $(OUTPUT)/tools/%: tools/%.c
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP $(LDFLAGS) -o $@ $< $(LDLIBS)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)

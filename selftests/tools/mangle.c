@@ -8,17 +8,16 @@
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
 #include <netpacket/packet.h>
-#include <sodium.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
-#define __packed __attribute__((packed))
-#include "kernel/wire.h"
 #include "seeded.h"
+#include "signing.h"
 
 #define TYPES		(MPNIC_TYPE_RESET + 1 - MPNIC_TYPE_CELL)
 #define KEPT		16
+#define NONCES		16
 /* Below the source ports that a device uses. */
 #define OWN_PORT	7000
 /* Every count, length and number lies within so many bytes. */
@@ -30,12 +29,38 @@ struct packet {
 	struct mpnic_header header;
 	uint8_t payload[1400];
 	size_t len;		/* from the header on */
+	struct half half;
 };
 
 static struct packet kept[TYPES][KEPT];
 static unsigned int seen[TYPES];
 static struct sockaddr_in6 host = { .sin6_family = AF_INET6 };
 static int tap, sock;
+/* Of the latest hellos and welcomes, in either direction. */
+static __le64 nonces[NONCES];
+
+static void note_nonce(const struct packet *p)
+{
+	__le64 nonce = ((const struct mpnic_wire_hello *)p->payload)->nonce;
+	static unsigned int count;
+
+	if (p->header.type != MPNIC_TYPE_HELLO && p->header.type != MPNIC_TYPE_WELCOME)
+		return;
+	for (int i = 0; i < NONCES; i++)
+		if (nonces[i] == nonce)
+			return;
+	nonces[count++ % NONCES] = nonce;
+}
+
+/* All zeroes unless the session's handshake was seen. */
+static struct half find_half(__be32 id)
+{
+	static struct half half;
+
+	for (int i = 0; i < NONCES * NONCES && half.id != id; i++)
+		half = derive_half(nonces[i / NONCES], nonces[i % NONCES]);
+	return half.id == id ? half : (struct half) {};
+}
 
 /* Returns false if no packet was waiting. */
 static bool record(void)
@@ -48,10 +73,14 @@ static bool record(void)
 			       (struct sockaddr *)&from, &from_len);
 
 	if (got < (ssize_t)offsetof(struct packet, payload) ||
-	    from.sll_pkttype != PACKET_OUTGOING ||
 	    from.sll_protocol != htons(ETH_P_IPV6) || p.ip.ip6_nxt != IPPROTO_UDP ||
 	    p.udp.dest != htons(MPNIC_DEFAULT_UDP_PORT) || p.udp.source == htons(OWN_PORT))
 		return got >= 0;
+	note_nonce(&p);
+	if (from.sll_pkttype != PACKET_OUTGOING || from.sll_ifindex != (int)host.sin6_scope_id)
+		return true;
+	if (p.header.type < MPNIC_TYPE_FLOOD)
+		p.half = find_half(p.header.control.id);
 	if (IN6_IS_ADDR_LINKLOCAL(&p.ip.ip6_dst))
 		host.sin6_addr = p.ip.ip6_dst;
 	type = p.header.type - MPNIC_TYPE_CELL;
@@ -71,18 +100,12 @@ static struct packet recall(void)
 	return kept[type][below(seen[type] < KEPT ? seen[type] : KEPT)];
 }
 
-/* The lab's devices have the empty key. */
 static void tag_anew(struct packet *p)
 {
-	static const uint8_t key[MPNIC_KEY_LEN];
-	uint8_t tag[sizeof(p->header.tagged.tag)];
+	static const uint8_t key[MPNIC_KEY_LEN] = LAB_KEY;
 
-	if (p->header.type < MPNIC_TYPE_FLOOD || p->len < sizeof(p->header))
-		return;
-	crypto_shorthash(tag, p->payload, p->len - sizeof(p->header), key);
-	memcpy(&p->header.tagged.tag, tag, sizeof(tag));
-	crypto_shorthash(tag, (uint8_t *)&p->header, sizeof(p->header), key);
-	memcpy(&p->header.tagged.tag, tag, sizeof(tag));
+	if (p->len >= sizeof(p->header))
+		put_tag(&p->header, p->len - sizeof(p->header), &p->half, key);
 }
 
 static void make_replay(struct packet *p, uint32_t n)
@@ -102,16 +125,17 @@ static void make_damaged(struct packet *p, uint32_t n)
 	tag_anew(p);
 }
 
-/* An ack of numbers far beyond the latest. */
+/* An ack of serials far beyond the latest. */
 static void make_false_ack(struct packet *p, uint32_t n)
 {
-	struct mpnic_wire_ack *ack = (struct mpnic_wire_ack *)p->payload;
+	struct mpnic_wire_echo *echo = (void *)(p->payload + sizeof(struct mpnic_wire_ack));
 	unsigned int type = MPNIC_TYPE_ACK - MPNIC_TYPE_CELL;
-	size_t echoes;
 
 	*p = kept[type][(seen[type] - 1) % KEPT];
-	echoes = __builtin_popcount(ack->planes) * sizeof(struct mpnic_wire_echo);
-	p->payload[sizeof(*ack) + echoes] += 1 + n % 100;
+	if (!p->half.id)
+		errx(1, "the session began before I listened");
+	echo->top = htonl(ntohl(echo->top) + ((1 + n % 100) << 24));
+	tag_anew(p);
 }
 
 /* A broadcast from a new MAC, by the node that @node tells apart. */
@@ -154,22 +178,18 @@ static const struct kind {
 
 static void open_port(const char *name)
 {
-	struct sockaddr_ll port = {
-		.sll_family = AF_PACKET,
-		.sll_protocol = htons(ETH_P_ALL),
-		.sll_ifindex = if_nametoindex(name),
-	};
 	struct sockaddr_in6 own = { .sin6_family = AF_INET6, .sin6_port = htons(OWN_PORT) };
 	int room = 16 << 20;
 
-	tap = socket(AF_PACKET, SOCK_DGRAM, 0);
+	host.sin6_scope_id = if_nametoindex(name);
+	/* On all ports, since a handshake may take any. */
+	tap = socket(AF_PACKET, SOCK_DGRAM, htons(ETH_P_ALL));
 	sock = socket(AF_INET6, SOCK_DGRAM, 0);
-	if (!port.sll_ifindex || bind(tap, (struct sockaddr *)&port, sizeof(port)) ||
+	if (!host.sin6_scope_id ||
 	    setsockopt(tap, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)) ||
 	    bind(sock, (struct sockaddr *)&own, sizeof(own)))
 		err(1, "cannot listen on %s", name);
 	host.sin6_port = htons(MPNIC_DEFAULT_UDP_PORT);
-	host.sin6_scope_id = port.sll_ifindex;
 }
 
 static void obey(const char *name, uint32_t count)
