@@ -28,37 +28,17 @@ $(OBJ)/fuzz/%.o: %.c
 $(B)/config $(B)/state $(B)/plan: $(B)/%: $(OBJ)/fuzz/%.o $(OBJ)/fuzz/scratch.o $(OBJ)/programs.a $(LIB)
 	$(call link,$(ALL_PKGS))
 
-# The wire: all of the module but what deals with devices, routes and netlink
+# The wire: the module's protocol code, on the simulator's shim and hosts
 
-DEVICE_SIDE := main link device ethtool netlink command dump event plane port census socket \
-	output deliver gro derive
-PROTOCOL := $(filter-out $(DEVICE_SIDE:%=$(TOP)/kernel/%.c),$(wildcard $(TOP)/kernel/*.c))
-WIRE := $(PROTOCOL:$(TOP)/kernel/%.c=$(OBJ)/kernel/%.o) \
-	$(patsubst %.c,$(OBJ)/wire/%.o,wire.c host.c planes.c $(wildcard shim/*.c))
+include ../sim/module.mk
 
-# Like the kernel, this lets signed numbers wrap and words lie unaligned.
-WIRE_FLAGS := -std=gnu11 -Wall -Werror=implicit-function-declaration -Wno-address-of-packed-member \
-	-Wno-pointer-sign $(CFLAGS) -fno-strict-aliasing -fwrapv -fno-sanitize=alignment \
-	-fno-sanitize-coverage=trace-cmp \
-	-include shim/kernel.h -iquote $(TOP)/kernel -idirafter $(B)/empty -MMD -MP
+# Comparisons and the shim would only slow the search.
+WIRE_CC := $(CC) $(CFLAGS) -fno-sanitize=alignment -fno-sanitize-coverage=trace-cmp $$(WIRE_EXTRA)
+$(eval $(call module_rules,$(OBJ)/wire,$(WIRE_CC)))
+$(OBJ)/wire/shim/%.o: WIRE_EXTRA := -fno-sanitize=fuzzer-no-link
 
-$(B)/empty/made: $(wildcard $(TOP)/kernel/*.[ch])
-	$(Q)sed -n 's/^#include <\(.*\)>/\1/p' $^ | sort -u | while read -r header; do \
-		install -D -m 644 /dev/null $(@D)/$$header; done
-	@touch $@
-
-$(OBJ)/kernel/%.o: $(TOP)/kernel/%.c | $(B)/empty/made
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(WIRE_FLAGS) -c -o $@ $<
-
-$(OBJ)/wire/%.o: %.c | $(B)/empty/made
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(WIRE_FLAGS) $(if $(filter shim/%,$<),-fno-sanitize=fuzzer-no-link) -c -o $@ $<
-
-$(B)/wire: $(WIRE)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
-
--include $(wildcard $(OBJ)/wire/shim/*.d)
+$(B)/wire: $(call module_objects,$(OBJ)/wire) $(patsubst %,$(OBJ)/wire/%.o,wire stack door planes)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(MODULE_LIBS)
 
 OPTIONS := -max_len=2048 -len_control=10 -entropic=0 -timeout=60
 # A replay can end while the thread that watches the RSS starts, which looks like a leak.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Carries what the hosts send, and remembers it for replays. */
-#include "hosts.h"
+#include "nodes.h"
+
+#define HISTORY	256
 
 struct flight {
 	struct shim_event event;
@@ -23,7 +25,7 @@ static void land(struct shim_event *event)
 {
 	struct flight *flight = container_of(event, struct flight, event);
 
-	host_receive(&flight->packet);
+	door_receive(&flight->packet);
 	end_flight(flight);
 }
 
@@ -35,74 +37,47 @@ static void fly(const struct packet *packet, u32 delay_ns)
 	memcpy(&flight->packet, packet, size);
 	flight->event.fire = land;
 	list_add(&flight->list, &flights);
-	shim_schedule(&flight->event, ktime_get() + delay_ns);
+	shim_schedule(&flight->event, shim_now + delay_ns);
 }
 
-static void carry(struct host *from, struct sk_buff *skb)
+static void carry(struct node *from, const struct outer *outer, struct sk_buff *skb)
 {
 	unsigned int type = ((struct mpnic_header *)skb->data)->type - MPNIC_TYPE_CELL;
-	const struct mpnic_hop *hop = mpnic_hop(skb);
-	enum mpnic_kind kind = mpnic_kind_of(&hop->address);
-	struct link *link = &from->links[hop->plane];
-	struct packet *packet;
+	struct packet *packet = &history[type][remembered[type]++ % HISTORY];
+	struct link *link = &from->links[outer->plane];
 	bool lost;
 
 	assert(skb->len <= PACKET_MAX);
-	if (kind != hop->plane % MPNIC_KINDS)
-		return;
-	packet = &history[type][remembered[type]++ % HISTORY];
 	packet->to = other(from);
-	packet->source = from->planes[hop->plane].addresses.of[kind];
-	packet->life = from->life;
-	packet->plane = hop->plane;
+	packet->source = outer->source;
+	packet->plane = outer->plane;
 	packet->gso_size = skb_shinfo(skb)->gso_size;
 	packet->linear = skb_headlen(skb);
 	packet->len = skb->len;
 	skb_copy_bits(skb, 0, packet->bytes, skb->len);
 	lost = link->losses & 1 || (packet->gso_size ?: packet->len) > link->mtu;
 	link->losses >>= 1;
-	if (!lost && from->mp.view.carrier & packet->to->mp.view.carrier & BIT(hop->plane))
+	if (!lost && host_has_carrier(&from->host, outer->plane) &&
+	    host_has_carrier(&packet->to->host, outer->plane))
 		fly(packet, link->delay_ns);
 }
 
 /* On the first plane a GSO cell crosses in segments, and on the others whole. */
-static void carry_segments(struct host *from, struct sk_buff *skb)
+void wire_transmit(struct host *from, const struct outer *outer, struct sk_buff *skb)
 {
-	const void *header = skb->data;
-	struct sk_buff *segs, *seg, *next;
+	u32 mss = skb_shinfo(skb)->gso_size;
+	u32 headers = mss && !outer->plane ? shim_headers_len(skb, host_header_len) : 0;
 
-	skb_pull(skb, sizeof(struct mpnic_header));
-	segs = shim_segment(skb);
-	skb_list_walk_safe(segs, seg, next) {
-		memcpy(skb_push(seg, sizeof(struct mpnic_header)), header,
-		       sizeof(struct mpnic_header));
-		carry(from, seg);
+	if (!headers)
+		carry(&nodes[from->index], outer, skb);
+	for (u32 i = 0; headers && headers + i * mss < skb->len; i++) {
+		struct sk_buff *seg = shim_slice(skb, host_header_len, i, 1);
+
+		if (seg)
+			carry(&nodes[from->index], outer, seg);
 		kfree_skb(seg);
 	}
-}
-
-void mpnic_output(struct mpnic *mp, struct sk_buff_head *out)
-{
-	struct host *from = container_of(mp, struct host, mp);
-	struct sk_buff *skb;
-
-	while ((skb = __skb_dequeue(out))) {
-		assert(skb_headroom(skb) >= MPNIC_HEADROOM - sizeof(struct mpnic_header));
-		assert(mpnic_hop(skb)->plane < PLANES);
-		if (skb_is_gso(skb) && !mpnic_hop(skb)->plane)
-			carry_segments(from, skb);
-		else
-			carry(from, skb);
-		kfree_skb(skb);
-	}
-}
-
-void mpnic_route_confirm(struct mpnic_path *path)
-{
-}
-
-void mpnic_route_forget(struct mpnic_path *path)
-{
+	kfree_skb(skb);
 }
 
 const struct packet *planes_recall(enum mpnic_type type, unsigned int age)
@@ -114,13 +89,12 @@ const struct packet *planes_recall(enum mpnic_type type, unsigned int age)
 
 void planes_heal(void)
 {
-	for (struct host *host = hosts; host < hosts + ARRAY_SIZE(hosts); host++) {
-		for (int i = 0; i < PLANES; i++)
-			host->links[i] = (struct link){ .delay_ns = 20000 << i, .mtu = U16_MAX };
-		host->mp.view.carrier = host->mp.view.present;
-		host->mp.view.drained = 0;
-		host->mp.view.held = 0;
-		host->mp.view.generation++;
+	for_each_node(node) {
+		for (int i = 0; i < PLANES; i++) {
+			node->links[i] = (struct link){ .delay_ns = 20000 << i, .mtu = U16_MAX };
+			if (!host_has_carrier(&node->host, i))
+				host_set_carrier(&node->host, i, true);
+		}
 	}
 }
 

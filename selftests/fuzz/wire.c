@@ -5,14 +5,16 @@
  *
  * No script may crash, leak or spin. Unless it forges a packet, cells must also
  * arrive once and in order, and traffic must resume when the planes are healed.
+ * No replay excuses that, nor any packet whose tag does not fit.
  */
+#include "discovery/handshake.h"
+#include "frame.h"
 #include "fuzz.h"
-#include "hello.h"
-#include "hosts.h"
-#include "probe.h"
-#include "repair.h"
-#include "tag.h"
+#include "nodes.h"
+#include "path/probe.h"
 
+#define CPUS		2
+#define KEYS		3
 #define MAX_EVENTS	3000
 #define RESUME_TRIES	100
 #define RESUME_STEP_NS	(100 * NSEC_PER_MSEC)
@@ -25,23 +27,26 @@ static u8 take(void)
 	return script < script_end ? *script++ : 0;
 }
 
-static struct host *take_host(void)
+static struct node *take_node(void)
 {
-	return &hosts[take() & 1];
+	struct node *node = &nodes[take() & 1];
+
+	host_enter(&node->host);
+	return node;
 }
 
 static struct link *take_link(void)
 {
 	u8 which = take();
 
-	return &hosts[which & 1].links[which / 2 % PLANES];
+	return &nodes[which & 1].links[which / 2 % PLANES];
 }
 
 static void step_send(void)
 {
 	u8 which = take();
 
-	host_send(&hosts[which & 1], which / 2 % FLOWS, 1 + 5 * take(), MTU);
+	stack_send(&nodes[which & 1], which / 2 % FLOWS, 1 + 11 * take(), MTU - TCP_HEADERS);
 }
 
 static void step_send_gso(void)
@@ -49,7 +54,18 @@ static void step_send_gso(void)
 	u8 which = take();
 	u32 len = 1 + 15 * take();
 
-	host_send(&hosts[which & 1], which / 2 % FLOWS, len, 40 + take());
+	stack_send(&nodes[which & 1], which / 2 % FLOWS, len, 40 + 6 * take());
+}
+
+/* An empty bucket spares the script the many floods that lead to spraying. */
+static void step_spray(void)
+{
+	struct node *node = take_node();
+	struct mpnic_flooder *flooder = &node->host.device->flooder;
+
+	flooder->tokens = 0;
+	flooder->filled_at = ktime_get();
+	stack_flood(node, 1 + 15 * take(), 200);
 }
 
 /* From 10 us to 5 s. */
@@ -76,50 +92,78 @@ static void step_narrow(void)
 {
 	struct link *link = take_link();
 
-	link->mtu = 8 * take();
+	link->mtu = 16 * take();
+}
+
+static void step_carrier(void)
+{
+	struct host *host = &take_node()->host;
+	unsigned int plane = take() % PLANES;
+
+	host_set_carrier(host, plane, !host_has_carrier(host, plane));
 }
 
 static void step_view(void)
 {
-	struct mpnic_view *view = &take_host()->mp.view;
-	u32 *maps[] = { &view->carrier, &view->drained, &view->held };
+	struct mpnic_underlay *underlay = &take_node()->host.device->underlay;
+	struct mpnic_view view = underlay->view;
+	u32 *maps[] = { &view.drained, &view.held, &view.spare };
 	u8 which = take();
 
 	*maps[which % ARRAY_SIZE(maps)] ^= BIT(which / ARRAY_SIZE(maps) % PLANES);
-	view->generation++;
+	mpnic_underlay_publish(underlay, &view);
+}
+
+static void step_mtu(void)
+{
+	struct host *host = &take_node()->host;
+
+	host_set_mtu(host, MTU - 6 * take());
+}
+
+static void step_keys(void)
+{
+	struct host *host = &take_node()->host;
+	u8 which = take();
+
+	shim_failures = 0;
+	host_set_keys(host, which % KEYS, which / KEYS % KEYS);
 }
 
 static void step_restart(void)
 {
-	host_restart(take_host());
+	struct host *host = &take_node()->host;
+
+	host_stop(host);
+	host_start(host);
 }
 
 static void step_announce(void)
 {
-	struct mpnic *mp = &take_host()->mp;
+	struct host_device *device = take_node()->host.device;
 	struct sk_buff_head out;
 
-	mpnic_hello_changed(mp);
+	mpnic_identity_changed(&device->dir.identity);
 	mpnic_output_begin(&out);
-	mpnic_hello_solicit(mp, 0, &out);
-	mpnic_output_end(mp, &out);
+	mpnic_handshake_solicit(&device->dir, 0, &out);
+	mpnic_output_end(&device->underlay, &out);
 }
 
 static void step_probe(void)
 {
-	struct host *host = take_host();
-	struct mpnic_peer *peer = mpnic_peer_by_node(&host->mp, other(host)->mp.node);
+	struct node *node = take_node();
+	struct mpnic_peer *peer = host_peer(&node->host, &other(node)->host);
 	u32 size = 8 * take();
 	struct sk_buff_head out;
 
 	if (!peer)
 		return;
 	mpnic_output_begin(&out);
-	spin_lock(&peer->lock);
+	spin_lock(&peer->paths.lock);
 	mpnic_peer_touch(peer, ktime_get());
-	mpnic_probe_request(peer, size, ktime_get(), &out);
-	spin_unlock(&peer->lock);
-	mpnic_output_end(&host->mp, &out);
+	mpnic_probe_request(&peer->paths, size, ktime_get(), &out);
+	spin_unlock(&peer->paths.lock);
+	mpnic_output_end(&node->host.device->underlay, &out);
 }
 
 static void step_fail(void)
@@ -131,7 +175,9 @@ static void step_fail(void)
 
 static void step_fill_stack(void)
 {
-	take_host()->stack_is_full ^= true;
+	struct node *node = take_node();
+
+	node->level = take() % 4 * HOST_INLET_FULL / 3;
 }
 
 static const struct packet *take_packet(void)
@@ -139,33 +185,65 @@ static const struct packet *take_packet(void)
 	static const enum mpnic_type types[] = {
 		MPNIC_TYPE_CELL, MPNIC_TYPE_ACK, MPNIC_TYPE_PING, MPNIC_TYPE_PONG,
 		MPNIC_TYPE_FLOOD, MPNIC_TYPE_SOLICIT, MPNIC_TYPE_KNOCK, MPNIC_TYPE_CHALLENGE,
-		MPNIC_TYPE_HELLO, MPNIC_TYPE_WELCOME, MPNIC_TYPE_RESET,
+		MPNIC_TYPE_HELLO, MPNIC_TYPE_WELCOME, MPNIC_TYPE_RESET, MPNIC_TYPE_PIECE,
+		MPNIC_TYPE_POLL,
 	};
 	enum mpnic_type type = types[take() % ARRAY_SIZE(types)];
 
 	return planes_recall(type, take());
 }
 
-static void step_replay(void)
+static bool take_copy(struct packet *packet)
 {
-	const struct packet *packet = take_packet();
+	const struct packet *real = take_packet();
 
-	if (!packet)
-		return;
-	/* Now and then, such a cell's number falls in the new session's window. */
-	forged |= packet->header.type == MPNIC_TYPE_CELL && packet->life != other(packet->to)->life;
-	host_receive(packet);
+	if (real)
+		memcpy(packet, real, offsetof(struct packet, bytes) + real->len);
+	return real;
 }
 
+static void step_replay(void)
+{
+	struct packet packet;
+
+	if (take_copy(&packet))
+		door_receive(&packet);
+}
+
+/* What someone without the key can do to a packet that has a tag. */
+static void step_tamper(void)
+{
+	struct packet packet;
+	u8 at;
+
+	if (!take_copy(&packet) || packet.header.type <= MPNIC_TYPE_PIECE)
+		return;
+	at = take() % packet.len;
+	packet.bytes[at] ^= take();
+	door_receive(&packet);
+}
+
+/* With the receiver's own key and nonces, so that the tag fits whenever one can. */
 static void tag_anew(struct packet *packet)
 {
-	const siphash_key_t *key = &packet->to->mp.key;
+	struct host_device *device = packet->to->host.device;
+	const struct mpnic_key *key = mpnic_keyring_signer(device->underlay.keyring);
 	struct mpnic_header *header = &packet->header;
+	u32 len = packet->len - sizeof(*header);
+	struct mpnic_nonces nonces = {};
 
-	if (packet->len < sizeof(*header) || header->type < MPNIC_TYPE_FLOOD)
+	if (!key || packet->len < sizeof(*header) || header->type <= MPNIC_TYPE_PIECE)
 		return;
-	header->tagged.tag = cpu_to_le64(siphash(header + 1, packet->len - sizeof(*header), key));
-	header->tagged.tag = cpu_to_le64(siphash(header, sizeof(*header), key));
+	if (header->type < MPNIC_TYPE_FLOOD) {
+		const struct mpnic_session *session;
+
+		session = mpnic_session_find(&device->dir, ntohl(header->control.id));
+		if (session)
+			nonces = session->rx.nonces;
+		len = mpnic_signed_len(header->type, len);
+	}
+	header->tagged.tag = mpnic_key_tag(key, header, mpnic_key_digest(key, header + 1, len),
+					   nonces);
 }
 
 static void mutate(struct packet *packet)
@@ -198,21 +276,21 @@ static void mutate(struct packet *packet)
 
 static void step_forge(void)
 {
-	const struct packet *real = take_packet();
 	struct packet packet = {};
 
-	if (!real)
+	if (!take_copy(&packet))
 		return;
-	memcpy(&packet, real, offsetof(struct packet, bytes) + real->len);
 	for (int count = 1 + take() % 8; count; count--)
 		mutate(&packet);
 	tag_anew(&packet);
 	forged = true;
-	host_receive(&packet);
+	door_receive(&packet);
 }
 
 static void (*const steps[32])(void) = {
 	['a' % 32] = step_announce,
+	['b' % 32] = step_spray,
+	['c' % 32] = step_carrier,
 	['d' % 32] = step_delay,
 	['f' % 32] = step_forge,
 	['g' % 32] = step_send_gso,
@@ -223,18 +301,23 @@ static void (*const steps[32])(void) = {
 	['p' % 32] = step_probe,
 	['r' % 32] = step_replay,
 	['s' % 32] = step_send,
+	['t' % 32] = step_tamper,
+	['u' % 32] = step_mtu,
 	['v' % 32] = step_view,
 	['w' % 32] = step_wait,
 	['x' % 32] = step_restart,
+	['y' % 32] = step_keys,
 };
 
-static bool traffic_resumes(struct host *host, unsigned int flow)
+/* The other node only listens meanwhile. */
+static bool traffic_resumes(struct node *node)
 {
 	for (int tries = 0; tries < RESUME_TRIES; tries++) {
-		host_send(host, flow, 1, MTU);
+		for (unsigned int flow = 0; flow < FLOWS; flow++)
+			stack_send(node, flow, 1, MTU);
 		for (s64 ns = NSEC_PER_MSEC; ns <= RESUME_STEP_NS; ns *= 10) {
 			shim_run(ns);
-			if (host->arrived[flow] == host->sent[flow])
+			if (!memcmp(node->arrived, node->sent, sizeof(node->sent)))
 				return true;
 		}
 	}
@@ -243,42 +326,85 @@ static bool traffic_resumes(struct host *host, unsigned int flow)
 
 static void check_recovery(void)
 {
-	planes_heal();
 	shim_failures = 0;
-	hosts[0].stack_is_full = false;
-	hosts[1].stack_is_full = false;
-	for (unsigned int i = 0; i < 2 * FLOWS; i++)
-		assert(traffic_resumes(&hosts[i & 1], i / 2));
+	planes_heal();
+	for_each_node(node) {
+		node->level = 0;
+		host_enter(&node->host);
+		/* This also clears the view. */
+		host_set_mtu(&node->host, MTU);
+		host_set_keys(&node->host, 1, 0);
+	}
+	for_each_node(node)
+		assert(traffic_resumes(node));
+}
+
+static void create_nodes(void)
+{
+	hosts_init();
+	for_each_node(node) {
+		const struct host_config config = {
+			.machine = {
+				.cpus = shim_cpus_create(CPUS, 0),
+				/* Stamps are about to wrap, and the clocks are far apart. */
+				.clock_offset = ((1LL + (node - nodes)) << (32 + MPNIC_TICK_SHIFT)) -
+						(node == nodes ? 50 * NSEC_PER_MSEC : 600 * NSEC_PER_SEC),
+			},
+			.index = node - nodes, .planes = PLANES, .channels = CPUS,
+			.port_mtu = MTU + MPNIC_OVERHEAD, .mixed_kinds = true,
+		};
+
+		*node = (struct node){};
+		host_create(&node->host, &config);
+		door_open(node);
+	}
+	planes_heal();
+}
+
+static void destroy_nodes(void)
+{
+	planes_clear();
+	for_each_node(node)
+		host_stop(&node->host);
+	shim_run(NSEC_PER_SEC);
+	assert(!shim_events_pending());
+	for_each_node(node) {
+		host_destroy(&node->host);
+		shim_cpus_destroy(node->host.machine.cpus);
+	}
+	hosts_exit();
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	stack_init();
+	return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
+	long allocated = shim_allocated;
+
 	script = data;
 	script_end = data + len;
 	events = 0;
 	forged = false;
 	shim_seed = 0;
 	shim_failures = 0;
-	/* Stamps are about to wrap. */
-	shim_now = (1LL << (32 + MPNIC_TICK_SHIFT)) - 50 * NSEC_PER_MSEC;
-	mpnic_repair_init();
-	host_create(&hosts[0]);
-	host_create(&hosts[1]);
-	planes_heal();
+	shim_now = 0;
+	create_nodes();
 
 	while (script < script_end && events < MAX_EVENTS) {
 		void (*step)(void) = steps[take() % ARRAY_SIZE(steps)];
 
 		if (step)
 			step();
+		shim_grace_period();
 	}
 	if (!forged)
 		check_recovery();
 
-	host_destroy(&hosts[0]);
-	host_destroy(&hosts[1]);
-	planes_clear();
-	mpnic_repair_exit();
-	assert(!shim_allocated && shim_zero_page.users == 1);
+	destroy_nodes();
+	assert(shim_allocated == allocated && shim_zero_page.users == 1 && stack_is_released());
 	return 0;
 }

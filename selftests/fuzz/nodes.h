@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Two of the simulator's hosts, with a stack above each and planes between them. */
+#ifndef FUZZ_NODES_H
+#define FUZZ_NODES_H
+
+#include "host_device.h"
+
+#define PLANES		3
+#define FLOWS		8
+/* A full frame makes three pieces. */
+#define MTU		3000
+#define PACKET_MAX	4096
+
+/* A UDP payload on its way to a node. */
+struct packet {
+	struct node *to;
+	struct in6_addr source;
+	u8 plane;
+	bool congested;
+	u16 gso_size;
+	u16 linear;
+	u16 len;
+	union {
+		struct mpnic_header header;
+		u8 bytes[PACKET_MAX];
+	};
+};
+
+/* One plane, from one node. */
+struct link {
+	u32 delay_ns;
+	u32 losses;			/* of the next packets, lowest bit first */
+	u16 mtu;			/* 0 passes nothing */
+};
+
+struct node {
+	struct host host;
+	struct link links[PLANES];
+	u32 level;			/* of every inlet */
+	u32 sent[FLOWS];		/* bytes */
+	u32 arrived[FLOWS];		/* of those, the end of the latest in a cell */
+};
+
+extern struct node nodes[2];
+/* Someone with the key or a session's id has lied, so no promise holds but safety. */
+extern bool forged;
+
+#define for_each_node(node) for (struct node *node = nodes; node < nodes + 2; node++)
+
+static inline struct node *other(const struct node *node)
+{
+	return &nodes[node == nodes];
+}
+
+/* stack.c */
+void stack_init(void);
+/* The module holds no payload any more. */
+bool stack_is_released(void);
+void stack_send(struct node *node, unsigned int flow, u32 len, u32 mss);
+/* To a MAC that no host has. */
+void stack_flood(struct node *node, u32 len, u32 mss);
+
+/* door.c */
+void door_open(struct node *node);
+void door_receive(const struct packet *packet);
+
+/* planes.c */
+void planes_heal(void);
+void planes_clear(void);
+/* The latest packet of the type, or the one @age before it; or NULL. */
+const struct packet *planes_recall(enum mpnic_type type, unsigned int age);
+
+#endif

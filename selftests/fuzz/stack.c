@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stack above each device. It checks that cells arrive intact, once and in order. */
+#include "frame.h"
+#include "nodes.h"
+
+/* Marks the frames that were not flooded, since only those are promised an order. */
+#define TOS_CELL	0x20
+#define NOBODY		2
+
+struct node nodes[2];
+bool forged;
+static struct page *page;
+
+void stack_init(void)
+{
+	page = frame_page_create();
+}
+
+bool stack_is_released(void)
+{
+	return page->users == 1;
+}
+
+static void send_frame(struct node *node, const struct frame *frame)
+{
+	struct sk_buff *skb = frame_build(frame, page);
+
+	if (skb)
+		host_send(&node->host, skb, frame->flow >= FLOWS / 2);
+}
+
+void stack_send(struct node *node, unsigned int flow, u32 len, u32 mss)
+{
+	const struct frame frame = {
+		.kind = FRAME_TCP, .from = node - nodes, .to = other(node) - nodes, .flow = flow,
+		.seq = node->sent[flow], .len = len, .mss = mss, .linear = !(flow & 1),
+		.tos = host_peer(&node->host, &other(node)->host) ? TOS_CELL | INET_ECN_ECT_0 : 0,
+	};
+
+	node->sent[flow] += len;
+	send_frame(node, &frame);
+}
+
+void stack_flood(struct node *node, u32 len, u32 mss)
+{
+	send_frame(node, &(struct frame){
+		.kind = FRAME_TCP, .from = node - nodes, .to = NOBODY, .len = len, .mss = mss,
+	});
+}
+
+static void check(struct node *sender, const struct sk_buff *skb)
+{
+	struct frame frame;
+
+	assert(frame_parse(skb, &frame) && frame_is_intact(skb, &frame, page));
+	assert(frame.from == sender - nodes);
+	if (!(frame.tos & TOS_CELL))
+		return;
+	assert(frame.seq >= sender->arrived[frame.flow]);
+	sender->arrived[frame.flow] = frame.seq + frame.len;
+}
+
+void stack_deliver(struct host *host, unsigned int inlet, struct sk_buff *skb)
+{
+	if (!forged)
+		check(other(&nodes[host->index]), skb);
+	kfree_skb(skb);
+}
+
+u32 stack_level(const struct host *host, unsigned int inlet)
+{
+	return nodes[host->index].level;
+}
