@@ -111,6 +111,7 @@ static void end_read(struct shim_job *job)
 	struct flow *flow = container_of(job, struct flow, reader);
 
 	flow->unread -= flow->reading;
+	flow->tally.received += flow->reading;
 	if (flow->settings.kind == FLOW_TCP)
 		tcp_read(flow);
 	if (flow->unread)
@@ -134,7 +135,6 @@ void flow_receive(const struct frame *frame, const struct sk_buff *skb)
 	flow->tally.gaps += !!ahead;
 	flow->tcp.echo |= ahead || frame->congested;
 	flow->expected += ahead + (is_udp(flow) ? DIV_ROUND_UP(frame->len, frame->mss) : frame->len);
-	flow->tally.received += frame->len;
 	flow->tally.longest_stall = max(flow->tally.longest_stall, shim_now - flow->heard_at);
 	flow->heard_at = shim_now;
 	if (flow->delays)

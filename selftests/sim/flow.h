@@ -23,7 +23,7 @@ struct flow_settings {
 };
 
 struct flow_tally {
-	u64 sent, received;		/* bytes */
+	u64 sent, received;		/* bytes; received once the program has read them */
 	u64 gaps, repeats, corrupt;	/* frames; a repeat is a duplicate or out of order */
 	s64 longest_stall;
 };

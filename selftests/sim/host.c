@@ -6,6 +6,8 @@
 
 #define NETWORK		0xc6120000	/* 198.18.0.0/16 */
 
+LIST_HEAD(mpnic_devices);
+
 void host_enter(struct host *host)
 {
 	shim_machine = &host->machine;
@@ -15,7 +17,7 @@ void host_enter(struct host *host)
 
 struct mpnic_peer *host_peer(const struct host *host, const struct host *other)
 {
-	return mpnic_fdb_lookup(&host->device->dir.fdb, other->device->dev.dev_addr);
+	return mpnic_fdb_lookup(&host->device->mp.directory.fdb, other->device->dev.dev_addr);
 }
 
 bool host_knows(const struct host *host, const struct host *other)
@@ -40,7 +42,7 @@ static void add_port(struct host_device *device, unsigned int plane)
 		[MPNIC_KIND_IPV6] = { 0xfd000018 },
 	};
 	enum mpnic_kind kind = device->config.mixed_kinds ? plane % MPNIC_KINDS : 0;
-	struct mpnic_port *port = &device->ports[plane];
+	struct mpnic_port *port = &device->planes[plane].port;
 	struct in6_addr *address = &port->addresses.of[kind];
 
 	for (int i = 0; i < 3; i++)
@@ -48,7 +50,10 @@ static void add_port(struct host_device *device, unsigned int plane)
 	address->s6_addr32[3] = htonl(NETWORK + 1 + device->config.index);
 	port->dev = &device->port_devs[plane];
 	*port->dev = (struct net_device){ .ifindex = 1 + plane, .carrier = true };
-	device->underlay.ports[plane] = port;
+	device->mp.underlay.ports[plane] = port;
+	device->planes[plane].mp = &device->mp;
+	device->planes[plane].index = plane;
+	mpnic_socket_add_plane(&device->planes[plane]);
 }
 
 static void publish_view(struct host_device *device, u32 mtu)
@@ -58,20 +63,20 @@ static void publish_view(struct host_device *device, u32 mtu)
 	for (unsigned int plane = 0; plane < device->config.planes; plane++) {
 		view.present |= BIT(plane);
 		view.weight[plane] = MPNIC_MAX_WEIGHT;
-		view.kinds[plane] = mpnic_kinds(&device->ports[plane].addresses);
+		view.kinds[plane] = mpnic_kinds(&device->planes[plane].port.addresses);
 	}
-	mpnic_underlay_publish(&device->underlay, &view);
+	mpnic_underlay_publish(&device->mp.underlay, &view);
 }
 
 u32 host_mtu(const struct host *host)
 {
-	return host->device->underlay.view.mtu;
+	return host->device->mp.underlay.view.mtu;
 }
 
 void host_set_mtu(struct host *host, u32 mtu)
 {
 	publish_view(host->device, mtu);
-	mpnic_identity_changed(&host->device->dir.identity);
+	mpnic_identity_changed(&host->device->mp.directory.identity);
 }
 
 bool host_has_carrier(const struct host *host, unsigned int plane)
@@ -84,12 +89,12 @@ void host_set_carrier(struct host *host, unsigned int plane, bool on)
 {
 	host->device->port_devs[plane].carrier = on;
 	host_enter(host);
-	queue_delayed_work(system_percpu_wq, &host->device->underlay.work, HZ);
+	queue_delayed_work(system_percpu_wq, &host->device->mp.underlay.work, HZ);
 }
 
 void host_set_keys(struct host *host, u8 used, u8 accepted)
 {
-	struct mpnic_underlay *underlay = &host->device->underlay;
+	struct mpnic_underlay *underlay = &host->device->mp.underlay;
 	struct mpnic_keyring *old = underlay->keyring;
 
 	host_enter(host);
@@ -97,7 +102,6 @@ void host_set_keys(struct host *host, u8 used, u8 accepted)
 							 (u8 [MPNIC_KEY_LEN]){ accepted }, false,
 							 ktime_get()));
 	mpnic_keyring_free(old);
-	mpnic_identity_changed(&host->device->dir.identity);
 }
 
 static void peer_changed(const struct mpnic_paths *paths)
@@ -112,36 +116,39 @@ static void path_changed(const struct mpnic_paths *paths, const struct mpnic_pat
 
 static void carrier_changed(struct work_struct *work)
 {
-	struct host_device *device = container_of(work, struct host_device, underlay.work.work);
+	struct host_device *device = container_of(work, struct host_device, mp.underlay.work.work);
 
-	publish_view(device, device->underlay.view.mtu);
+	publish_view(device, device->mp.underlay.view.mtu);
 }
 
 void host_create(struct host *host, const struct host_config *config)
 {
 	static const struct mpnic_observer observer = { peer_changed, path_changed };
 	struct host_device *device = shim_must(kzalloc(sizeof(*device), GFP_KERNEL));
-	struct mpnic_underlay *underlay = &device->underlay;
-	static struct sock socket;
+	struct mpnic_underlay *underlay = &device->mp.underlay;
 
 	*host = (struct host){ config->machine, config->index, device };
 	shim_enter(&host->machine);
 	device->host = host;
 	device->config = *config;
+	device->sock.sk_user_data = &device->socket;
+	device->mp.socket = &device->socket;
+	list_add(&device->mp.list, &mpnic_devices);
 	frame_mac(config->index, device->dev.dev_addr);
 	*underlay = (struct mpnic_underlay){
-		.dev = &device->dev, .ipv4 = &socket, .ipv6 = &socket, .observer = &observer,
+		.dev = &device->dev, .ipv4 = &device->sock, .ipv6 = &device->sock,
+		.observer = &observer,
 		.stats = shim_must(alloc_percpu(struct mpnic_stats)),
 		.give_up_ms = MPNIC_DEFAULT_GIVE_UP_MS,
 	};
 	INIT_DELAYED_WORK(&underlay->work, carrier_changed);
-	if (mpnic_transport_init(&device->transport, underlay, config->machine.cpus->count) ||
-	    mpnic_directory_init(&device->dir, underlay, &device->transport, mpnic_peer_ring))
+	if (mpnic_transport_init(&device->mp.transport, underlay, config->machine.cpus->count) ||
+	    mpnic_directory_init(&device->mp.directory, underlay, &device->mp.transport, mpnic_peer_ring))
 		abort();
-	device->transport.shares = device->transport.inlets.count;
-	mpnic_flood_init(&device->flooder, &device->dir);
-	memcpy(device->dir.identity.node, device->dev.dev_addr, MPNIC_NODE_LEN);
-	memcpy(device->dir.identity.name, "host", sizeof("host"));
+	device->mp.transport.shares = device->mp.transport.inlets.count;
+	mpnic_flood_init(&device->mp.flooder, &device->mp.directory);
+	memcpy(device->mp.directory.identity.node, device->dev.dev_addr, MPNIC_NODE_LEN);
+	memcpy(device->mp.directory.identity.name, "host", sizeof("host"));
 	for (unsigned int plane = 0; plane < config->planes; plane++)
 		add_port(device, plane);
 	host_set_mtu(host, config->port_mtu - MPNIC_OVERHEAD);
@@ -151,8 +158,8 @@ void host_create(struct host *host, const struct host_config *config)
 
 void host_start(struct host *host)
 {
-	host->device->dir.identity.boot = get_random_u32() ?: 1;
-	host->device->running = true;
+	host->device->mp.directory.identity.boot = get_random_u32() ?: 1;
+	host->device->mp.running = true;
 }
 
 void host_stop(struct host *host)
@@ -160,25 +167,26 @@ void host_stop(struct host *host)
 	struct host_device *device = host->device;
 
 	host_enter(host);
-	device->running = false;
-	mpnic_flood_stop(&device->flooder);
-	mpnic_directory_flush(&device->dir);
-	cancel_delayed_work_sync(&device->underlay.work);
-	assert(!percpu_counter_sum(&device->transport.tx_held));
-	assert(!percpu_counter_sum(&device->transport.rx_held));
-	assert(!device->dir.count && !device->dir.fdb.count);
-	assert(!atomic_read(&device->transport.incoming));
+	device->mp.running = false;
+	mpnic_flood_stop(&device->mp.flooder);
+	mpnic_directory_flush(&device->mp.directory);
+	cancel_delayed_work_sync(&device->mp.underlay.work);
+	assert(!percpu_counter_sum(&device->mp.transport.tx_held));
+	assert(!percpu_counter_sum(&device->mp.transport.rx_held));
+	assert(!device->mp.directory.count && !device->mp.directory.fdb.count);
+	assert(!atomic_read(&device->mp.transport.incoming));
 }
 
 void host_destroy(struct host *host)
 {
 	struct host_device *device = host->device;
 
-	mpnic_listed_destroy(&device->dir.listed);
-	mpnic_directory_destroy(&device->dir);
-	mpnic_transport_destroy(&device->transport);
-	mpnic_keyring_free(device->underlay.keyring);
-	free_percpu(device->underlay.stats);
+	list_del(&device->mp.list);
+	mpnic_listed_destroy(&device->mp.directory.listed);
+	mpnic_directory_destroy(&device->mp.directory);
+	mpnic_transport_destroy(&device->mp.transport);
+	mpnic_keyring_free(device->mp.underlay.keyring);
+	free_percpu(device->mp.underlay.stats);
 	shim_grace_period();
 	kfree(device);
 	shim_cpu = NULL;

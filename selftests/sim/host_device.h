@@ -3,7 +3,7 @@
 #ifndef SIM_HOST_DEVICE_H
 #define SIM_HOST_DEVICE_H
 
-#include "discovery/flood.h"
+#include "dev/socket.h"
 #include "discovery/traffic.h"
 #include "host.h"
 
@@ -13,16 +13,14 @@ struct mpnic_inlet {
 };
 
 struct host_device {
-	struct mpnic_underlay underlay;
-	struct mpnic_transport transport;
-	struct mpnic_directory dir;
-	struct mpnic_flooder flooder;
-	bool running;
+	struct mpnic mp;
+	struct mpnic_socket socket;
+	struct sock sock;
 
 	struct host *host;
 	struct host_config config;
 	struct net_device dev, port_devs[HOST_MAX_PLANES];
-	struct mpnic_port ports[HOST_MAX_PLANES];
+	struct mpnic_plane planes[HOST_MAX_PLANES];
 	struct mpnic_inlet inlets[HOST_MAX_INLETS];
 };
 

@@ -24,7 +24,7 @@ const char *host_counter_name(unsigned int i)
 
 u64 host_counter(const struct host *host, const char *name)
 {
-	struct mpnic_stats *stats = host->device->underlay.stats;
+	struct mpnic_stats *stats = host->device->mp.underlay.stats;
 	const struct counter *counter = counters;
 	u64 sum = 0;
 
@@ -45,7 +45,7 @@ const struct mpnic_path *host_path(const struct host *host, const struct host *p
 
 long host_held(const struct host *host)
 {
-	const struct mpnic_transport *transport = &host->device->transport;
+	const struct mpnic_transport *transport = &host->device->mp.transport;
 
 	return percpu_counter_sum(&transport->tx_held) + percpu_counter_sum(&transport->rx_held);
 }
@@ -57,7 +57,7 @@ bool host_holds_nothing(struct host *host)
 	unsigned long index;
 
 	host_enter(host);
-	xa_for_each(&host->device->dir.peers, index, peer) {
+	xa_for_each(&host->device->mp.directory.peers, index, peer) {
 		mpnic_channels_sum(&peer->channels, &load, ktime_get());
 		if (load.senders || load.rx_held || atomic_read(&peer->channels.busy))
 			return false;
@@ -67,7 +67,7 @@ bool host_holds_nothing(struct host *host)
 
 void host_mangle_ack(const struct host *from, const struct host *to, struct sk_buff *skb, bool sign)
 {
-	const struct mpnic_key *key = mpnic_keyring_signer(from->device->underlay.keyring);
+	const struct mpnic_key *key = mpnic_keyring_signer(from->device->mp.underlay.keyring);
 	const struct mpnic_peer *peer = host_peer(from, to);
 	struct mpnic_header *header = (void *)skb->data;
 	/* From the channel on: the rest is checked before any session is. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Frames and packets into the module, and the functions by which they leave it. */
+#include "dev/receive.h"
 #include "host_device.h"
 
 static_assert(HOST_MAX_PLANES == MPNIC_MAX_PLANES && HOST_MAX_INLETS == MPNIC_SHARES &&
@@ -10,39 +11,36 @@ const u32 host_header_len = sizeof(struct mpnic_header);
 void host_send(struct host *host, struct sk_buff *skb, unsigned int class)
 {
 	struct host_device *device = host->device;
-	struct mpnic_peer *peer = mpnic_fdb_lookup(&device->dir.fdb, skb->data);
+	struct mpnic_peer *peer = mpnic_fdb_lookup(&device->mp.directory.fdb, skb->data);
 	struct sk_buff_head out;
 
 	host_enter(host);
-	if (!device->running)
+	if (!device->mp.running)
 		return kfree_skb(skb);
 	skb->dev = &device->dev;
 	if (!peer)
-		return mpnic_flood(&device->flooder, skb);
+		return mpnic_flood(&device->mp.flooder, skb);
 	mpnic_output_begin(&out);
 	mpnic_peer_send(peer, skb, (struct mpnic_flow_id){ skb->hash, class }, ktime_get(), &out);
-	mpnic_output_end(&device->underlay, &out);
+	mpnic_output_end(&device->mp.underlay, &out);
 }
 
 void host_receive(struct host *host, const struct outer *outer, struct sk_buff *skb)
 {
-	struct mpnic_origin from = { outer->source, outer->plane, INET_ECN_is_ce(outer->tos) };
-	struct host_device *device = host->device;
-	struct mpnic_header header;
-	struct sk_buff_head out;
-
-	host_enter(host);
-	if (!device->running)
-		return kfree_skb(skb);
-	memcpy(&header, skb->data, sizeof(header));
-	skb_pull(skb, sizeof(header));
-	skb->dev = &device->dev;
-	mpnic_output_begin(&out);
-	if (header.type < MPNIC_TYPE_FLOOD)
-		mpnic_session_receive(&device->dir, &from, &header, skb, ktime_get(), &out);
+	skb_push(skb, sizeof(struct udphdr));
+	skb_set_network_header(skb, -(int)sizeof(struct ipv6hdr));
+	if (ipv6_addr_v4mapped(&outer->source))
+		*ip_hdr(skb) = (struct iphdr){
+			.version = 4, .tos = outer->tos, .saddr = outer->source.s6_addr32[3],
+		};
 	else
-		mpnic_tagged_receive(&device->dir, &from, &header, skb, ktime_get(), &out);
-	mpnic_output_end(&device->underlay, &out);
+		*ipv6_hdr(skb) = (struct ipv6hdr){
+			.version = 6, .priority = outer->tos >> 4,
+			.flow_lbl = { outer->tos << 4 }, .saddr = outer->source,
+		};
+	skb->dev = &host->device->port_devs[outer->plane];
+	host_enter(host);
+	mpnic_receive(&host->device->sock, skb);
 }
 
 static void output_one(const struct host_device *device, struct sk_buff *skb)
@@ -50,7 +48,7 @@ static void output_one(const struct host_device *device, struct sk_buff *skb)
 	const struct mpnic_header *header = (void *)skb->data;
 	const struct mpnic_hop *hop = mpnic_hop(skb);
 	struct outer outer = {
-		.source = device->ports[hop->plane].addresses.of[mpnic_kind_of(&hop->address)],
+		.source = device->planes[hop->plane].port.addresses.of[mpnic_kind_of(&hop->address)],
 		.destination = hop->address, .source_port = ntohs(hop->source_port),
 		.hash = hop->hash ?: jhash_2words(hop->source_port, hop->address.s6_addr32[3], 0),
 		.cpu = hop->hash ? hop->cpu : raw_smp_processor_id(),
@@ -73,7 +71,7 @@ void mpnic_output(const struct mpnic_underlay *underlay, struct sk_buff_head *ou
 
 	assert(!shim_locks_held);
 	while ((skb = __skb_dequeue(out)))
-		output_one(container_of(underlay, struct host_device, underlay), skb);
+		output_one(container_of(underlay, struct host_device, mp.underlay), skb);
 }
 
 /* Hosts are on one link, so no route is ever cached and no address derived. */
@@ -123,8 +121,12 @@ unsigned int mpnic_inlet_level(const struct mpnic_inlet *inlet)
 	return stack_level(inlet->host, inlet->index);
 }
 
-void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb)
+void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned int cpu)
 {
+	struct shim_cpu *own = shim_cpu;
+
 	assert(skb_headlen(skb) >= ETH_HLEN && skb->dev == &inlet->host->device->dev);
+	shim_cpu = &own->all->cpu[cpu];
 	stack_deliver(inlet->host, inlet->index, skb);
+	shim_cpu = own;
 }

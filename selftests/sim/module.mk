@@ -9,7 +9,7 @@ MODULE_SRC := $(abspath $(or $(MPNIC_SRC),$(SIM)/../..))/kernel
 # What deals with devices, routes and netlink is left out.
 MODULE_FILES := $(filter-out path/output.c transport/inlet.c discovery/derive.c, \
 	$(patsubst $(MODULE_SRC)/%,%,$(wildcard \
-		$(addprefix $(MODULE_SRC)/,lib/*.c path/*.c transport/*.c discovery/*.c))))
+		$(addprefix $(MODULE_SRC)/,lib/*.c path/*.c transport/*.c discovery/*.c dev/receive.c))))
 MODULE_HEADERS := $(wildcard $(addprefix $(MODULE_SRC)/,*.h */*.h))
 SHIM_FILES := $(patsubst $(SIM)/%,%,$(wildcard $(SIM)/shim/*.c))
 HOST_FILES := host.c host_io.c host_inspect.c frame.c

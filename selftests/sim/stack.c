@@ -29,42 +29,58 @@ bool stack_resolve(struct node *from, const struct node *to)
 	return false;
 }
 
-/* A frame that GRO adds to the one before does not cross the stack by itself. */
+/* Returns true if GRO adds the frame to an earlier one, so that both cross the stack as one. */
+static bool merges(struct inlet *inlet, const struct frame *frame)
+{
+	struct frame *held = &inlet->held[frame->flow % GRO_FLOWS];
+
+	/* As in the module, a whole cell goes to GRO only behind a lone segment. */
+	inlet->merging |= frame->len == frame->mss;
+	if (!inlet->merging || frame->kind != FRAME_TCP)
+		return false;
+	if (frame->flow == held->flow && frame->seq == held->seq + held->len &&
+	    frame->mss == held->mss && held->len + frame->len < SZ_64K) {
+		held->len += frame->len;
+		return true;
+	}
+	*held = *frame;
+	return false;
+}
+
 static u32 begin_frame(struct shim_job *job)
 {
 	struct inlet *inlet = container_of(job, struct inlet, poll);
-	struct frame *frame = &inlet->frame, last = *frame;
-	bool valid = frame_parse(skb_peek(&inlet->queue), frame);
 
-	assert(valid);
-	if (frame->kind == FRAME_TCP_ACK)
+	if (skb_queue_empty(&inlet->batch)) {
+		inlet->batch = inlet->queue;
+		__skb_queue_head_init(&inlet->queue);
+		inlet->bytes = 0;
+	}
+	if (!frame_parse(skb_peek(&inlet->batch), &inlet->frame))
+		abort();
+	if (inlet->frame.kind == FRAME_TCP_ACK)
 		return 0;
-	inlet->merged += frame->len;
-	if (frame->kind == FRAME_TCP && last.kind == FRAME_TCP && frame->flow == last.flow &&
-	    frame->seq == last.seq + last.len && frame->mss == last.mss && inlet->merged < SZ_64K)
-		return 0;
-	inlet->merged = frame->len;
-	return COST_FRAME;
+	return merges(inlet, &inlet->frame) ? COST_SEGMENT : COST_FRAME;
 }
 
 static void end_frame(struct shim_job *job)
 {
 	struct inlet *inlet = container_of(job, struct inlet, poll);
 	struct node *node = container_of(job->machine, struct node, host.machine);
-	struct sk_buff *skb = __skb_dequeue(&inlet->queue);
+	struct sk_buff *skb = __skb_dequeue(&inlet->batch);
 	const struct frame *frame = &inlet->frame;
 
-	inlet->bytes -= skb->truesize;
 	if (frame->to == node->host.index && frame->kind == FRAME_ARP_REQUEST)
 		send_arp(node, frame->from, FRAME_ARP_REPLY);
 	else if (frame->to == node->host.index && frame->kind != FRAME_ARP_REPLY)
 		flow_receive(frame, skb);
 	kfree_skb(skb);
-	inlet->polling = !skb_queue_empty(&inlet->queue);
+	inlet->polling = !skb_queue_empty(&inlet->batch) || !skb_queue_empty(&inlet->queue);
 	if (inlet->polling)
-		shim_continue(job);
-	else
-		inlet->merged = SZ_64K;
+		return shim_continue(job);
+	if (inlet->merging)
+		memset(inlet->held, 0, sizeof(inlet->held));
+	inlet->merging = false;
 }
 
 /* Like NAPI, the poll runs on the CPU that found the inlet idle. */

@@ -6,15 +6,18 @@
 #include "frame.h"
 #include "host.h"
 
+#define GRO_FLOWS	64
+
 struct node;
 
 struct inlet {
 	struct shim_job poll;
 	struct sk_buff_head queue;
 	u32 bytes;			/* its truesize */
-	bool polling;
-	struct frame frame;		/* the latest */
-	u32 merged;			/* bytes that GRO has joined, up to it */
+	struct sk_buff_head batch;	/* the poll's own */
+	bool polling, merging;
+	struct frame frame;		/* at the head of the batch */
+	struct frame held[GRO_FLOWS];	/* what GRO may add to, by flow */
 };
 
 struct stack {

@@ -96,7 +96,7 @@ void wire_transmit(struct host *from, const struct outer *outer, struct sk_buff 
 {
 	struct envelope envelope = { &hosts[!from->index], *outer };
 
-	memcpy(skb_push(skb, sizeof(envelope)), &envelope, sizeof(envelope));
+	memcpy(skb->head, &envelope, sizeof(envelope));
 	__skb_queue_tail(&workers[shim_thread].wire, skb);
 }
 
@@ -106,8 +106,7 @@ static void carry(struct worker *worker)
 	struct sk_buff *skb;
 
 	while ((skb = __skb_dequeue(&worker->wire))) {
-		memcpy(&envelope, skb->data, sizeof(envelope));
-		skb_pull(skb, sizeof(envelope));
+		memcpy(&envelope, skb->head, sizeof(envelope));
 		host_receive(envelope.to, &envelope.outer, skb);
 	}
 }

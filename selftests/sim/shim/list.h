@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Doubly linked lists, and hash tables that are one such list. */
+/* Doubly linked lists, and hash tables of them. */
 #ifndef SHIM_LIST_H
 #define SHIM_LIST_H
 
@@ -89,9 +89,10 @@ static inline void hlist_del(struct hlist_node *node)
 		node->next->pprev = node->pprev;
 }
 
-#define DECLARE_HASHTABLE(name, ...) struct hlist_head name[1]
-#define hash_add_rcu(table, node, ...) hlist_add_head(node, table)
+#define DECLARE_HASHTABLE(name, bits) struct hlist_head name[1 << (bits)]
+#define hash_add_rcu(table, node, key) hlist_add_head(node, &(table)[(key) % ARRAY_SIZE(table)])
 #define hash_del_rcu		hlist_del
-#define hash_for_each_possible_rcu(table, pos, member, ...) hlist_for_each_entry(pos, table, member)
+#define hash_for_each_possible_rcu(table, pos, member, key, ...) \
+	hlist_for_each_entry(pos, &(table)[(key) % ARRAY_SIZE(table)], member)
 
 #endif

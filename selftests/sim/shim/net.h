@@ -94,6 +94,7 @@ static const struct in6_addr in6addr_any;
 static const struct in6_addr in6addr_linklocal_allnodes = { .s6_addr = { 0xff, 2, [15] = 1 } };
 
 #define ipv6_addr_equal(a, b)	(!memcmp(a, b, sizeof(struct in6_addr)))
+#define ipv6_addr_hash(a)	jhash(a, sizeof(struct in6_addr), 0)
 #define ipv6_addr_any(a)	ipv6_addr_equal(a, &in6addr_any)
 #define ipv6_addr_is_multicast(a) ((a)->s6_addr[0] == 0xff)
 #define ipv6_addr_v4mapped(a)	\

@@ -62,6 +62,7 @@ typedef struct { bool unused; } seqlock_t;
 #define read_seqbegin(lock)	(!(lock))
 #define read_seqretry(lock, seq) ((void)(lock), seq)
 
+#define spin_trylock(lock)	(!READ_ONCE((lock)->held) && (spin_lock(lock), true))
 #define spin_lock_init(lock)	((lock)->held = false)
 #define spin_lock_bh		spin_lock
 #define spin_unlock_bh		spin_unlock
@@ -90,6 +91,7 @@ void shim_grace_period(void);
 #define rcu_dereference(p)	READ_ONCE(p)
 #define rcu_dereference_rtnl	rcu_dereference
 #define rcu_dereference_protected(p, ...) (p)
+#define rcu_dereference_check(p, ...) rcu_dereference(p)
 #define rcu_access_pointer	rcu_dereference
 #define rcu_assign_pointer(p, v) __atomic_store_n(&(p), v, __ATOMIC_RELEASE)
 #define rcu_replace_pointer(p, v, ...) xchg(&(p), v)
