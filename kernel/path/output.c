@@ -192,8 +192,6 @@ static void steer(struct sk_buff *skb, const struct mpnic_hop *hop)
 {
 	skb_set_hash(skb, hop->hash, PKT_HASH_TYPE_L4);
 	skb_set_queue_mapping(skb, 0);
-	/* Else the queue that is cached in the frame's socket would win. */
-	skb->ooo_okay = 1;
 #ifdef CONFIG_XPS
 	skb->sender_cpu = hop->cpu + 1;
 #endif
@@ -226,10 +224,11 @@ static void output_one(const struct mpnic_underlay *underlay, struct sk_buff *sk
 	if (likely(hop.hash))
 		steer(skb, &hop);
 
-	/* Some kernels' IPv6 output takes any socket for an inet one. */
-	if (hop.orphan || (skb->sk && skb->sk->sk_family != AF_INET &&
-			   skb->sk->sk_family != AF_INET6))
-		skb_orphan(skb);
+	/* A socket is held back while its frames wait for a window, and the window bounds the
+	 * port's queue. Beyond that, sch_fq would sort and pace by the socket, the port would
+	 * take its cached queue, and an unresolved neighbour would pin it for seconds.
+	 */
+	skb_orphan(skb);
 	/* IPsec and netfilter's queue segment by this device's features. */
 	skb->dev = underlay->dev;
 

@@ -35,7 +35,6 @@ struct mpnic_hop {
 	__be16 source_port;
 	u8 plane;
 	u8 tos;
-	bool orphan;			/* it must not hold on to its socket */
 	bool solicit;			/* ask for its neighbour now, if that is unknown */
 };
 

@@ -11,7 +11,7 @@
 struct mpnic_cell {
 	struct list_head link;		/* in a flow, on a subflow, or among the lost */
 	struct list_head in_lane;	/* once it has a number */
-	struct sk_buff *skb;		/* for the first transmission, which keeps its socket */
+	struct sk_buff *skb;		/* for the first transmission; it has the socket */
 	ktime_t since;			/* when it was queued; then, when it was numbered */
 	ktime_t sent_at;
 	u64 missing;			/* a bit a segment */

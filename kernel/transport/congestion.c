@@ -31,6 +31,8 @@
 /* So many calm rounds make the growth exponential, as TIMELY's hyperactive increase does. */
 #define SLOW_START		32
 #define CUTS_TO_BLAME_OTHERS	3
+/* A longer queue would set off TCP's own timer (TCP_RTO_MIN), whoever causes it. */
+#define MAX_COMPETING_NS	(200 * NSEC_PER_MSEC)
 /* Retrying the old base costs a few rounds, so 64 of them apart it costs 2%. */
 #define RETRY_ROUNDS		64
 #define MIN_RETRY_NS		(2LL * NSEC_PER_SEC)
@@ -85,7 +87,7 @@ static void set_target(struct mpnic_congestion *cc, const struct mpnic_condition
 					      env->segment * 2));
 	u32 length = cc->base_ns / (cc->own_base_ns ? 2 : 4);
 	u32 target = min_t(s64, max(segments, (s64)max3(env->floor_ns, length,
-							2 * delay->jitter_ns)), NSEC_PER_SEC / 8);
+							3 * delay->jitter_ns)), NSEC_PER_SEC / 8);
 
 	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 256U));
 }
@@ -123,6 +125,14 @@ static void blame_others(struct mpnic_congestion *cc, u32 queue, u32 rtt_ns, kti
 	cc->retry_at = now + max_t(s64, MIN_RETRY_NS, (s64)RETRY_ROUNDS * rtt_ns);
 }
 
+/* Against a neighbour that heeds only loss, so do we, until we have half of the link. */
+static bool competes(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+		     u32 queue)
+{
+	return unlikely(cc->own_base_ns) && cc->ns_per_kib && queue < MAX_COMPETING_NS &&
+	       mpnic_time_to_send(cc->ns_per_kib, cc->rate) * env->channels < NSEC_PER_MSEC / 2;
+}
+
 static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
 				       const struct mpnic_conditions *env,
 				       const struct mpnic_delay *delay, ktime_t now)
@@ -130,7 +140,7 @@ static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
 	u32 queue = cc->round.delay_ns - min(cc->round.delay_ns, cc->base_ns);
 	u32 least = env->segment >> MIN_WINDOW_SHIFT;
 
-	if (queue <= cc->target_ns) {
+	if (queue <= cc->target_ns || competes(cc, env, queue)) {
 		cc->cuts = 0;
 		/* Among loss-based flows, growing faster than Reno would be unfair. */
 		if (cc->loss_based || (queue > cc->target_ns / 2 && !cc->own_base_ns))
@@ -141,7 +151,9 @@ static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
 	}
 	if (queue < cc->first_queue_ns - cc->first_queue_ns / 8)
 		cc->cuts = 0;
-	if (cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window <= max(cc->first_window / 2, least)) {
+	/* While the window is wide, senders like this one may only be waiting for it. */
+	if (cc->cuts >= CUTS_TO_BLAME_OTHERS &&
+	    cc->window <= clamp(cc->first_window / 2, least, env->segment / env->channels + least)) {
 		blame_others(cc, queue, delay->rtt_ns, now);
 		return MPNIC_VERDICT_FOREIGN;
 	}
@@ -173,10 +185,11 @@ static void learn_rates(struct mpnic_congestion *cc, s64 elapsed)
 	u32 rate = min_t(u64, div_u64((u64)cc->round.bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
 	u32 link = cc->round.ns_per_kib;
 
-	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 4 : rate;
+	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
 	if (link && link < cc->ns_per_kib)
 		cc->ns_per_kib -= (cc->ns_per_kib - link) / 2;
-	else if (link)
+	/* A neighbour's packets between ours make the link look a little slower. */
+	else if (link > cc->ns_per_kib * (cc->own_base_ns ? 3 : 1))
 		cc->ns_per_kib += min(link - cc->ns_per_kib, 2 * cc->ns_per_kib) / 8;
 }
 
@@ -255,7 +268,7 @@ enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
 	queue = delay_ns - cc->base_ns;
 	sample_link(cc, env, delay, sample, queue);
 	if ((cc->busy || round->peak >= cc->window / 2) && !round->marked &&
-	    sample->sent_at >= cc->cut_at && queue < cc->target_ns)
+	    sample->sent_at >= cc->cut_at && (queue < cc->target_ns || competes(cc, env, queue)))
 		grow(cc, env, sample->bytes);
 
 	/* A round judges cells that left after the last one's verdict. The least delay

@@ -21,6 +21,7 @@ struct mpnic_inlet {
 	struct sk_buff_head batch;	/* the poll's own */
 	bool merging;			/* GRO may hold frames; likewise */
 	struct mpnic_stats __percpu *stats;
+	call_single_data_t call;
 	struct napi_struct napi;
 } ____cacheline_aligned;
 
@@ -35,13 +36,22 @@ unsigned int mpnic_inlet_level(const struct mpnic_inlet *inlet)
 		   READ_ONCE(inlet->bytes) / (INLET_BYTES / MPNIC_INLET_FULL));
 }
 
-void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb)
+static void start_here(void *napi)
+{
+	__napi_schedule(napi);
+}
+
+void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned int cpu)
 {
 	spin_lock(&inlet->queue.lock);
 	WRITE_ONCE(inlet->bytes, inlet->bytes + skb->truesize);
 	__skb_queue_tail(&inlet->queue, skb);
 	spin_unlock(&inlet->queue.lock);
-	napi_schedule(&inlet->napi);
+	if (!napi_schedule_prep(&inlet->napi))
+		return;
+	/* The call fails if that CPU has gone offline. */
+	if (likely(cpu == smp_processor_id()) || smp_call_function_single_async(cpu, &inlet->call))
+		start_here(&inlet->napi);
 }
 
 static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
@@ -109,6 +119,7 @@ int mpnic_inlets_create(struct mpnic_inlets *inlets, struct net_device *dev,
 		struct mpnic_inlet *inlet = &inlets->of[i];
 
 		inlet->stats = stats;
+		INIT_CSD(&inlet->call, start_here, &inlet->napi);
 		skb_queue_head_init(&inlet->queue);
 		__skb_queue_head_init(&inlet->batch);
 		set_bit(NAPI_STATE_NO_BUSY_POLL, &inlet->napi.state);

@@ -9,6 +9,7 @@
 #include "path/probe.h"
 #include "transport/loss.h"
 #include "transport/rehash.h"
+#include "transport/trace.h"
 
 /* So long a receive CPU may be held up. Only a plane that is silent for so many busy
  * channels at once, and hence CPUs, is not given that time.
@@ -231,8 +232,10 @@ static void take_echo(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	if (!sample.bytes && !sample.sent_at)
 		return;
 	verdict = mpnic_congestion_acked(&sub->cc, &tx->schedule.env, &sub->delay, &sample, now);
-	if (verdict)
-		mpnic_subflow_balance(tx, sub, verdict, now);
+	if (!verdict)
+		return;
+	trace_mpnic_round(tx, sub, verdict);
+	mpnic_subflow_balance(tx, sub, verdict, now);
 }
 
 static s64 reordering_window(const struct mpnic_subflow *sub, const struct mpnic_cell *cell)

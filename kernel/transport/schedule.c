@@ -58,8 +58,10 @@ void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t no
 			schedule->earliest = sub;
 	}
 
-	/* A sample depends on its own cell's size, and on that of the one ahead. */
+	/* A sample depends on its own cell's size, and on that of the one ahead, and on chance. */
 	tie = max_t(s64, TIE_NS, mpnic_time_to_send(env->ns_per_kib, 2 * env->segment));
+	if (schedule->earliest)
+		tie = max(tie, 4LL * schedule->earliest->delay.jitter_ns);
 	schedule->tied = 0;
 	schedule->total_window = 0;
 	schedule->top_weight = 0;
@@ -128,11 +130,26 @@ struct mpnic_subflow *mpnic_schedule_pick(const struct mpnic_schedule *schedule,
 	return pick_late(schedule, planes & ~schedule->tied, avoid, now);
 }
 
+/* A late path's window is wide, and a burst that filled it would make it later still. So
+ * it gets cells a quarter faster than its window allows (RFC 9002), or than its link does.
+ */
+static void pace(struct mpnic_subflow *sub, u32 bytes, ktime_t now)
+{
+	struct mpnic_congestion *cc = &sub->cc;
+	s64 gap = max_t(s64, div_u64((u64)sub->delay.rtt_ns * bytes, cc->window) * 4 / 5,
+			mpnic_time_to_send(cc->ns_per_kib, bytes) * 7 / 8);
+
+	cc->paced_until = max(cc->paced_until, now - 2 * gap) + gap;
+}
+
 /* Ties go to the path that has carried least for its weight. */
-void mpnic_schedule_charge(struct mpnic_schedule *schedule, struct mpnic_subflow *sub, u32 bytes)
+void mpnic_schedule_charge(struct mpnic_schedule *schedule, struct mpnic_subflow *sub, u32 bytes,
+			   ktime_t now)
 {
 	u32 lag = min_t(u32, SHARE_LAG * bytes, SZ_64K);
 
+	if (unlikely(!(schedule->tied & BIT(sub->plane))))
+		pace(sub, bytes, now);
 	if (sub->share + lag < schedule->share)
 		sub->share = schedule->share - lag;
 	if (likely(sub->weight >= schedule->top_weight)) {

@@ -37,7 +37,7 @@ static u8 wait_order(s64 ns, u8 least, u8 most)
 	return clamp_t(u32, ilog2(div_u64(ns, MPNIC_WAIT_UNIT_NS) | 1), least, most);
 }
 
-/* Acks wait for a quarter of a round trip and holes for an eighth, within their bounds. */
+/* Acks wait for half a round trip and holes for a quarter, within their bounds. */
 static void pace_acks(struct mpnic_sender *tx, ktime_t now)
 {
 	const struct mpnic_subflow *earliest = tx->schedule.earliest;
@@ -48,11 +48,11 @@ static void pace_acks(struct mpnic_sender *tx, ktime_t now)
 
 	if (elapsed < METER_NS && meter->cells < METER_CELLS)
 		return;
-	order = wait_order(rtt / 4, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
+	order = wait_order(rtt / 2, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
 	if (elapsed < (s64)meter->cells * LAZY_CELL_NS)
 		order = max(order, wait_order(div_u64(elapsed * LAZY_BYTES * 3 / 2, meter->bytes),
 					      ACK_ORDER, LAZY_ORDER));
-	tx->acks.waits = wait_order(rtt / 8, HOLE_ORDER, MPNIC_WAIT_MAX_ORDER) << 4 | order;
+	tx->acks.waits = wait_order(rtt / 4, HOLE_ORDER, MPNIC_WAIT_MAX_ORDER) << 4 | order;
 	tx->schedule.env.ack_delay_ns = MPNIC_WAIT_UNIT_NS << order;
 	*meter = (struct mpnic_meter) {
 		.since = now,
@@ -206,7 +206,7 @@ static void transmit(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct 
 		sub->untried = SAMPLES_TO_TRY;
 	}
 	mpnic_congestion_sent(&sub->cc, weight, tx->schedule.env.segment, sub->delay.rtt_ns, now);
-	mpnic_schedule_charge(&tx->schedule, sub, weight);
+	mpnic_schedule_charge(&tx->schedule, sub, weight, now);
 	if (first)
 		mpnic_alarm_set(&tx->alarm, mpnic_tx_deadline(tx, sub));
 	tx->sent_at = now;
@@ -223,8 +223,6 @@ static void transmit(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct 
 	mpnic_hop_set(skb, tx->paths, sub->path, sub->source_port);
 	steer(tx, skb);
 	mpnic_hop(skb)->tos = cell->tos;
-	/* An unresolved neighbour would pin the socket for seconds. */
-	mpnic_hop(skb)->orphan = !mpnic_delay_is_fresh(&sub->delay, now);
 	__skb_queue_tail(out, skb);
 	mpnic_plane_add(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_SEGMENTS), cell->segs);
 	mpnic_plane_add(tx->stats, sub->plane, MPNIC_PLANE_STAT(TX_BYTES), cell->copy.len);
@@ -270,7 +268,7 @@ static bool must_cut(const struct mpnic_sender *tx, const struct mpnic_subflow *
 			tx->choice.narrow & BIT(sub->plane) || cell->tries > TRIES_TO_CUT);
 }
 
-/* Numbers a cell and sends it for the first time, still with its socket. */
+/* Numbers a cell and sends it for the first time. */
 void mpnic_tx_launch(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct mpnic_cell *cell,
 		     ktime_t now, struct sk_buff_head *out)
 {

@@ -60,8 +60,7 @@ static void output_one(const struct host_device *device, struct sk_buff *skb)
 	assert(hop->plane < device->config.planes);
 	if (ipv6_addr_any(&outer.source) || ipv6_addr_any(&outer.destination))
 		return kfree_skb(skb);
-	if (hop->orphan)
-		skb_orphan(skb);
+	skb_orphan(skb);
 	wire_transmit(device->host, &outer, skb);
 }
 
@@ -123,10 +122,6 @@ unsigned int mpnic_inlet_level(const struct mpnic_inlet *inlet)
 
 void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned int cpu)
 {
-	struct shim_cpu *own = shim_cpu;
-
 	assert(skb_headlen(skb) >= ETH_HLEN && skb->dev == &inlet->host->device->dev);
-	shim_cpu = &own->all->cpu[cpu];
-	stack_deliver(inlet->host, inlet->index, skb);
-	shim_cpu = own;
+	stack_deliver(inlet->host, inlet->index, cpu, skb);
 }
