@@ -40,7 +40,7 @@ extern const u32 host_header_len;
 
 /* The program provides these. A packet begins at the module's header. */
 void wire_transmit(struct host *from, const struct outer *outer, struct sk_buff *skb);
-void stack_deliver(struct host *host, unsigned int inlet, struct sk_buff *skb);
+void stack_deliver(struct host *host, unsigned int inlet, unsigned int cpu, struct sk_buff *skb);
 /* How full the inlet is, from 0 to HOST_INLET_FULL or more. */
 u32 stack_level(const struct host *host, unsigned int inlet);
 

@@ -75,6 +75,8 @@ static void end_frame(struct shim_job *job)
 	else if (frame->to == node->host.index && frame->kind != FRAME_ARP_REPLY)
 		flow_receive(frame, skb);
 	kfree_skb(skb);
+	shim_charge(inlet->owed);
+	inlet->owed = 0;
 	inlet->polling = !skb_queue_empty(&inlet->batch) || !skb_queue_empty(&inlet->queue);
 	if (inlet->polling)
 		return shim_continue(job);
@@ -83,16 +85,21 @@ static void end_frame(struct shim_job *job)
 	inlet->merging = false;
 }
 
-/* Like NAPI, the poll runs on the CPU that found the inlet idle. */
-void stack_deliver(struct host *host, unsigned int index, struct sk_buff *skb)
+/* Like NAPI, a poll stays on the CPU where it began until the inlet is empty. */
+void stack_deliver(struct host *host, unsigned int index, unsigned int cpu, struct sk_buff *skb)
 {
 	struct inlet *inlet = &node_of(host)->stack.inlets[index];
 
 	inlet->bytes += skb->truesize;
 	__skb_queue_tail(&inlet->queue, skb);
-	if (!inlet->polling)
-		shim_raise(shim_cpu, &inlet->poll);
+	if (inlet->polling)
+		return;
 	inlet->polling = true;
+	if (cpu != smp_processor_id()) {
+		shim_charge(SHIM_INTERRUPT_COST);
+		inlet->owed = SHIM_INTERRUPT_COST;
+	}
+	shim_raise(&host->machine.cpus->cpu[cpu], &inlet->poll);
 }
 
 u32 stack_level(const struct host *host, unsigned int index)

@@ -16,6 +16,7 @@ struct inlet {
 	u32 bytes;			/* its truesize */
 	struct sk_buff_head batch;	/* the poll's own */
 	bool polling, merging;
+	u32 owed;			/* instructions, if another CPU started it */
 	struct frame frame;		/* at the head of the batch */
 	struct frame held[GRO_FLOWS];	/* what GRO may add to, by flow */
 };

@@ -112,7 +112,7 @@ static void carry(struct worker *worker)
 }
 
 /* The frames of a channel arrive on its thread, unless another has sent them. */
-void stack_deliver(struct host *host, unsigned int inlet, struct sk_buff *skb)
+void stack_deliver(struct host *host, unsigned int inlet, unsigned int cpu, struct sk_buff *skb)
 {
 	struct frame frame;
 

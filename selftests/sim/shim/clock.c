@@ -2,8 +2,6 @@
 /* Each machine's own clock, and timers that run on the CPU that started them. */
 
 #define MILLION		1000000
-/* An interrupt and a softirq. An estimate: no row of the guest isolates it. */
-#define TIMER_COST	2000
 
 u64 shim_timer_runs;
 
@@ -34,7 +32,7 @@ void shim_timer_start(struct shim_timer *timer, ktime_t when)
 		at += 2;
 	shim_job_cancel(&timer->job);
 	timer->job.machine = shim_machine;
-	timer->job.cost = TIMER_COST;
+	timer->job.cost = SHIM_INTERRUPT_COST;
 	timer->cpu = shim_cpu;
 	timer->event.fire = expire;
 	shim_schedule(&timer->event, at);

@@ -6,6 +6,8 @@
 #define SHIM_CPU_H
 
 #define NAPI_POLL_WEIGHT	64
+/* Instructions, with its softirq. An estimate: no row of the guest isolates it. */
+#define SHIM_INTERRUPT_COST	2000
 
 struct shim_job {
 	struct list_head list;		/* all zeroes unless queued */

@@ -5,7 +5,7 @@
 # The guest's reference fabric, in its switched variant.
 REFERENCE=(rate=200 queues=1 qdisc=netem tso=0 gro=0 moderation=0 switch_rate=0 delay=20 skew=50
 	cpus=1 shared_cpus=1 speed=1)
-GPU_HOSTS=(planes=8 rate=400000 queues=64 'flow=tcp,count=256' warmup=10000 time=10000)
+GPU_HOSTS=(planes=8 rate=400000 queues=64 'flow=tcp,count=256' warmup=10000 time=20000)
 SERVERS=(planes=4 rate=25000 queues=16 cpus=16 warmup=20000 time=100000)
 
 simulate()
@@ -50,7 +50,7 @@ many_cpus()
 {
 	local one
 
-	simulate "${GPU_HOSTS[@]}" cpus=1 warmup=100000 time=100000
+	simulate "${GPU_HOSTS[@]}" cpus=1 warmup=500000 time=500000
 	one=${FIGURE[mbit]}
 	simulate "${GPU_HOSTS[@]}" cpus=32
 	record 'Gbit/s, 1 CPU' "$(calculate "$one / 1000")"
