@@ -37,7 +37,7 @@ WIRE_CC := $(CC) $(CFLAGS) -fno-sanitize=alignment -fno-sanitize-coverage=trace-
 $(eval $(call module_rules,$(OBJ)/wire,$(WIRE_CC)))
 $(OBJ)/wire/shim/%.o: WIRE_EXTRA := -fno-sanitize=fuzzer-no-link
 
-$(B)/wire: $(call module_objects,$(OBJ)/wire) $(patsubst %,$(OBJ)/wire/%.o,wire stack door planes)
+$(B)/wire: $(call module_objects,$(OBJ)/wire) $(patsubst %,$(OBJ)/wire/%.o,wire stack planes)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(MODULE_LIBS)
 
 OPTIONS := -max_len=2048 -len_control=10 -entropic=0 -timeout=60

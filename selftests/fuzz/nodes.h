@@ -60,11 +60,8 @@ void stack_send(struct node *node, unsigned int flow, u32 len, u32 mss);
 /* To a MAC that no host has. */
 void stack_flood(struct node *node, u32 len, u32 mss);
 
-/* door.c */
-void door_open(struct node *node);
-void door_receive(const struct packet *packet);
-
 /* planes.c */
+void planes_deliver(const struct packet *packet);
 void planes_heal(void);
 void planes_clear(void);
 /* The latest packet of the type, or the one @age before it; or NULL. */

@@ -14,6 +14,22 @@ static LIST_HEAD(flights);
 static struct packet history[MPNIC_TYPE_RESET + 1 - MPNIC_TYPE_CELL][HISTORY];
 static unsigned int remembered[ARRAY_SIZE(history)];
 
+void planes_deliver(const struct packet *packet)
+{
+	const struct outer outer = {
+		.source = packet->source, .plane = packet->plane,
+		.tos = packet->congested ? INET_ECN_MASK : 0,
+	};
+	struct sk_buff *skb = shim_skb(sizeof(struct ipv6hdr) + sizeof(struct udphdr),
+				       packet->bytes, packet->len, packet->linear);
+
+	if (!skb)
+		return;
+	skb_shinfo(skb)->gso_size = packet->gso_size;
+	skb_shinfo(skb)->gso_type = packet->gso_size ? SKB_GSO_TCPV4 : 0;
+	host_receive(&packet->to->host, &outer, skb);
+}
+
 static void end_flight(struct flight *flight)
 {
 	shim_cancel(&flight->event);
@@ -25,7 +41,7 @@ static void land(struct shim_event *event)
 {
 	struct flight *flight = container_of(event, struct flight, event);
 
-	door_receive(&flight->packet);
+	planes_deliver(&flight->packet);
 	end_flight(flight);
 }
 

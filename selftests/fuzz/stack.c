@@ -60,7 +60,7 @@ static void check(struct node *sender, const struct sk_buff *skb)
 	sender->arrived[frame.flow] = frame.seq + frame.len;
 }
 
-void stack_deliver(struct host *host, unsigned int inlet, struct sk_buff *skb)
+void stack_deliver(struct host *host, unsigned int inlet, unsigned int cpu, struct sk_buff *skb)
 {
 	if (!forged)
 		check(other(&nodes[host->index]), skb);

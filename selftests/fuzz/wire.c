@@ -61,7 +61,7 @@ static void step_send_gso(void)
 static void step_spray(void)
 {
 	struct node *node = take_node();
-	struct mpnic_flooder *flooder = &node->host.device->flooder;
+	struct mpnic_flooder *flooder = &node->host.device->mp.flooder;
 
 	flooder->tokens = 0;
 	flooder->filled_at = ktime_get();
@@ -105,7 +105,7 @@ static void step_carrier(void)
 
 static void step_view(void)
 {
-	struct mpnic_underlay *underlay = &take_node()->host.device->underlay;
+	struct mpnic_underlay *underlay = &take_node()->host.device->mp.underlay;
 	struct mpnic_view view = underlay->view;
 	u32 *maps[] = { &view.drained, &view.held, &view.spare };
 	u8 which = take();
@@ -143,10 +143,10 @@ static void step_announce(void)
 	struct host_device *device = take_node()->host.device;
 	struct sk_buff_head out;
 
-	mpnic_identity_changed(&device->dir.identity);
+	mpnic_identity_changed(&device->mp.directory.identity);
 	mpnic_output_begin(&out);
-	mpnic_handshake_solicit(&device->dir, 0, &out);
-	mpnic_output_end(&device->underlay, &out);
+	mpnic_handshake_solicit(&device->mp.directory, 0, &out);
+	mpnic_output_end(&device->mp.underlay, &out);
 }
 
 static void step_probe(void)
@@ -163,7 +163,7 @@ static void step_probe(void)
 	mpnic_peer_touch(peer, ktime_get());
 	mpnic_probe_request(&peer->paths, size, ktime_get(), &out);
 	spin_unlock(&peer->paths.lock);
-	mpnic_output_end(&node->host.device->underlay, &out);
+	mpnic_output_end(&node->host.device->mp.underlay, &out);
 }
 
 static void step_fail(void)
@@ -207,7 +207,7 @@ static void step_replay(void)
 	struct packet packet;
 
 	if (take_copy(&packet))
-		door_receive(&packet);
+		planes_deliver(&packet);
 }
 
 /* What someone without the key can do to a packet that has a tag. */
@@ -220,14 +220,14 @@ static void step_tamper(void)
 		return;
 	at = take() % packet.len;
 	packet.bytes[at] ^= take();
-	door_receive(&packet);
+	planes_deliver(&packet);
 }
 
 /* With the receiver's own key and nonces, so that the tag fits whenever one can. */
 static void tag_anew(struct packet *packet)
 {
 	struct host_device *device = packet->to->host.device;
-	const struct mpnic_key *key = mpnic_keyring_signer(device->underlay.keyring);
+	const struct mpnic_key *key = mpnic_keyring_signer(device->mp.underlay.keyring);
 	struct mpnic_header *header = &packet->header;
 	u32 len = packet->len - sizeof(*header);
 	struct mpnic_nonces nonces = {};
@@ -237,7 +237,7 @@ static void tag_anew(struct packet *packet)
 	if (header->type < MPNIC_TYPE_FLOOD) {
 		const struct mpnic_session *session;
 
-		session = mpnic_session_find(&device->dir, ntohl(header->control.id));
+		session = mpnic_session_find(&device->mp.directory, ntohl(header->control.id));
 		if (session)
 			nonces = session->rx.nonces;
 		len = mpnic_signed_len(header->type, len);
@@ -284,7 +284,7 @@ static void step_forge(void)
 		mutate(&packet);
 	tag_anew(&packet);
 	forged = true;
-	door_receive(&packet);
+	planes_deliver(&packet);
 }
 
 static void (*const steps[32])(void) = {
@@ -356,7 +356,6 @@ static void create_nodes(void)
 
 		*node = (struct node){};
 		host_create(&node->host, &config);
-		door_open(node);
 	}
 	planes_heal();
 }
