@@ -7,7 +7,7 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-KEY=000102030405060708090a0b0c0d0e0f
+OTHER_KEY=f00102030405060708090a0b0c0d0e0f
 NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 
 # changes_nothing COMMAND...: the kernel itself refuses each request that COMMAND passes on.
@@ -46,7 +46,7 @@ has_gained()
 
 later_peer_joins()
 {
-	spawn 3 forge --key "$KEY" --future "$TARGET" p0 p1 >"$TMP/forge"
+	spawn 3 forge --future "$TARGET" p0 p1 >"$TMP/forge"
 	wait_for 10 has_text "$TMP/forge" ready && wait_for 10 later_peer_is_up && reap
 }
 
@@ -62,7 +62,7 @@ is_taken()
 
 	counters 1
 	before=${COUNT[$2]}
-	peek 3 forge --key "$KEY" --future --count 20 --send "$1" "$TARGET" p0 p1 &&
+	peek 3 forge --future --count 20 --send "$1" --ask "${ADDR[1]}" "$TARGET" p0 p1 &&
 		wait_for 10 has_reached "$2" $((before + 20))
 }
 
@@ -77,10 +77,8 @@ none_was_faulted()
 }
 
 fabric_up over=none hosts=3 planes=2 variant=bare
-(umask 077 && echo "$KEY" >"$TMP/key")
 load_module
-{ mpnic_up 1 --key-file "$TMP/key" && mpnic_up 2 --key-file "$TMP/key" &&
-	wait_for 10 settled 1 2; } || die "cannot set up the hosts"
+{ mpnic_up 1 && mpnic_up 2 && wait_for 10 settled 1 2; } || die "cannot set up the hosts"
 plane_of 1 0 addresses.0 && TARGET=$VALUE
 path_of 1 2 0 address && ADDRESS=$VALUE
 peer_of 1 2 node && NODE=$VALUE
@@ -91,15 +89,18 @@ queue ip 3 "addr add fe80::3/64 dev stray nodad"
 queue_run || die "cannot make the spare port"
 
 check "a sender without the key cannot take a peer's place" \
-	keeps_its_place rx_drop_key "$TARGET" p0 p1
+	keeps_its_place rx_drop_key --key "$OTHER_KEY" "$TARGET" p0 p1
+check "nor can one that takes the fabric for an open one" \
+	keeps_its_place rx_drop_key --key "${LAB_KEY//?/0}" "$TARGET" p0 p1
 check "nor can one of another fabric" \
-	keeps_its_place rx_drop_fabric --key "$KEY" --fabric-id 7 "$TARGET" p0 p1
+	keeps_its_place rx_drop_fabric --fabric-id 7 "$TARGET" p0 p1
 check "nor one on an interface that is no port" \
-	keeps_its_place rx_drop_port --key "$KEY" fe80::1 stray
+	keeps_its_place rx_drop_port fe80::1 stray
 
 check "a peer with unknown flags, features and trailing bytes gets a session" later_peer_joins
 check "its cells are delivered" is_taken cell rx_packets
 check "its acks are taken" is_taken ack plane0_rx_control
+check "so are its polls" is_taken poll plane0_rx_control
 check "none of its packets is called short or malformed" none_was_faulted
 
 # Other users may not be able to enter the build directory.

@@ -31,7 +31,7 @@ static void show_usage(int status)
 	      "  --future        add unknown flags, feature bits and trailing bytes\n"
 	      "  --node MAC      claim this identity and MAC\n"
 	      "  --key HEX       32 digits (the lab's key; all zeroes for an open fabric)\n"
-	      "  --send KIND     good: knock broadcast cell ack poll ping reset\n"
+	      "  --send KIND     good: knock broadcast cell piece ack poll ping reset\n"
 	      "                  bad: empty short-header short-knock short-frame short-ping\n"
 	      "                  geneve-flags option-class option-length type plane version\n"
 	      "                  old-version altered cut-hello unproven-hello stray-reset\n"

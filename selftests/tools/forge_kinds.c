@@ -28,12 +28,16 @@ static void make_noise(struct packet *p, uint32_t n)
 	randombytes_buf_deterministic(p->bytes, p->len, seed);
 }
 
-/* The last piece of a frame of two. */
-static void make_piece(struct packet *p)
+/* Turns a cell into the first or the last piece of a frame of two. */
+static void make_piece(struct packet *p, bool last)
 {
+	p->header.geneve = htons(MPNIC_GENEVE_CONTROL);
+	p->header.protocol = htons(ETH_P_802_EX1);
 	p->header.type = MPNIC_TYPE_PIECE;
-	p->header.cell.tcp_seq = htons(MPNIC_PIECE_LEN);
+	p->header.cell.tcp_seq = htons(last ? MPNIC_PIECE_LEN : 0);
 	p->header.cell.mss = htons(MPNIC_PIECE_LEN + p->len);
+	if (!last)
+		p->len = MPNIC_PIECE_LEN;
 }
 
 static bool make_data(struct packet *p, uint32_t n)
@@ -43,6 +47,9 @@ static bool make_data(struct packet *p, uint32_t n)
 	make_cell(p, 0, peers->cells);
 	if (is("cell")) {
 		peers->cells++;
+	} else if (is("piece")) {
+		make_piece(p, n % 2);
+		peers->cells += n % 2;
 	} else if (is("short-frame")) {
 		p->len = ETH_HLEN - 1;
 	} else if (is("unknown-session")) {
@@ -61,7 +68,7 @@ static bool make_data(struct packet *p, uint32_t n)
 		p->header.plane = 1;
 	} else if (is("bad-piece")) {
 		/* In turn it is too long, off the grid, and past its frame's end. */
-		make_piece(p);
+		make_piece(p, true);
 		if (n % 3)
 			cell->tcp_seq = htons(MPNIC_PIECE_LEN + (n % 3 == 1 ? 1 : MPNIC_PIECE_LEN));
 		p->len += n % 3 == 1 ? -1 : 1;
@@ -167,6 +174,9 @@ void send_kind(void)
 	}
 	if (opt.stale) {
 		make(&p, 0);
+		/* A late welcome would pass for the next session's. */
+		while (serve(RETRY_MS))
+			;
 		join();
 	}
 	for (uint32_t n = 0; n < opt.count; n++) {

@@ -56,7 +56,7 @@ void put_node(uint8_t *node, uint32_t peer)
 
 void begin(struct packet *p, enum mpnic_type type, uint32_t peer, size_t len)
 {
-	bool frame = type <= MPNIC_TYPE_PIECE || type == MPNIC_TYPE_FLOOD;
+	bool frame = type == MPNIC_TYPE_CELL || type == MPNIC_TYPE_FLOOD;
 
 	memset(p->bytes, 0, len);
 	p->len = len;

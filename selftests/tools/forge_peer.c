@@ -8,6 +8,7 @@
 /* Handshakes under way at once; on a slow kernel more would be pinged faster than we answer. */
 #define BATCH		8
 #define STALE_NS	500000000
+#define REPLY_NS	5000000000
 #define BURST		8
 #define MAX_QUESTIONS	10
 #define SLOTS		(4 * MAX_PEERS)
@@ -75,7 +76,7 @@ static int answer_in_session(const struct packet *in, struct packet *out)
 	const struct peer *found = *slot_of(in->header.control.id);
 	int peer;
 
-	if (!found || in->header.plane >= MPNIC_MAX_PLANES)
+	if (!found || !found->up || in->header.plane >= MPNIC_MAX_PLANES)
 		return -1;
 	peer = found - peers;
 	if (in->header.type == MPNIC_TYPE_CELL &&
@@ -192,7 +193,7 @@ static void ask(void)
 	replied = false;
 	send_packet(&p, 0, 0, &opt.host);
 	for (uint64_t start = now_ns(); !replied; serve(RETRY_MS))
-		if (now_ns() - start > MAX_QUESTIONS * RETRY_MS * 1000000ULL)
+		if (now_ns() - start > REPLY_NS)
 			errx(1, "the host does not reply in this session");
 }
 
