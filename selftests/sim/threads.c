@@ -4,7 +4,8 @@
  * Real threads, each on a core of its own, send one flow each between the same two
  * hosts. A thread is its flow's sender, wire and receiver, as when XPS and RSS keep
  * a channel on one CPU. No payload is copied and no stack runs, so nearly all the
- * time is the module's, and what the threads share shows in full.
+ * time is the module's, and what the threads share shows in full. As a control, each
+ * thread then has a pair of hosts to itself, which shows what the machine allows.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -22,15 +23,16 @@
 #define BATCH		4
 #define MAX_TIMERS	64
 /* Too short for an idle channel to be freed, whose timers a worker still lists. */
-#define ROUND_NS	(25 * NSEC_PER_MSEC)
-#define CONNECT_NS	(100 * NSEC_PER_MSEC)
+#define ROUND_NS	(10 * NSEC_PER_MSEC)
+#define CONNECT_NS	(50 * NSEC_PER_MSEC)
 
 struct worker {
 	pthread_t thread;
 	unsigned int id, core;
 	struct page *page;
 	struct sk_buff_head wire;
-	u32 next, expected;
+	unsigned int from;			/* host */
+	u32 next[SHIM_THREADS], expected[SHIM_THREADS];	/* by pair */
 	u64 frames, disorder;
 	struct shim_timer *timers[MAX_TIMERS];	/* that it was the first to start */
 	unsigned int timer_count;
@@ -42,12 +44,12 @@ struct envelope {
 	struct outer outer;
 };
 
-static struct host hosts[2];
+static struct host hosts[2 * SHIM_THREADS];
 static struct worker workers[SHIM_THREADS];
 static struct shim_cpus *cpus;
 static ktime_t deadline;
 
-u64 shim_timer_runs;
+__thread u64 shim_timer_runs;
 
 ktime_t ktime_get(void)
 {
@@ -94,7 +96,7 @@ static void run_timers(struct worker *worker, ktime_t now)
 
 void wire_transmit(struct host *from, const struct outer *outer, struct sk_buff *skb)
 {
-	struct envelope envelope = { &hosts[!from->index], *outer };
+	struct envelope envelope = { &hosts[from->index ^ 1], *outer };
 
 	memcpy(skb->head, &envelope, sizeof(envelope));
 	__skb_queue_tail(&workers[shim_thread].wire, skb);
@@ -119,8 +121,8 @@ void stack_deliver(struct host *host, unsigned int inlet, unsigned int cpu, stru
 	if (frame_parse(skb, &frame) && frame.kind == FRAME_TCP) {
 		struct worker *owner = &workers[frame.flow];
 
-		owner->disorder += frame.seq != owner->expected;
-		WRITE_ONCE(owner->expected, frame.seq + frame.len);
+		owner->disorder += frame.seq != owner->expected[frame.from / 2];
+		WRITE_ONCE(owner->expected[frame.from / 2], frame.seq + frame.len);
 	}
 	kfree_skb(skb);
 }
@@ -143,8 +145,10 @@ static void *work(void *argument)
 {
 	struct worker *worker = argument;
 	struct frame frame = {
-		.to = 1, .flow = worker->id, .mss = host_mtu(hosts) - TCP_HEADERS,
+		.from = worker->from, .to = worker->from + 1, .flow = worker->id,
+		.mss = host_mtu(hosts) - TCP_HEADERS,
 	};
+	u32 *next = &worker->next[frame.from / 2], *expected = &worker->expected[frame.from / 2];
 	cpu_set_t core = {};
 	ktime_t now;
 
@@ -155,9 +159,9 @@ static void *work(void *argument)
 	shim_seed = (u64)ktime_get() << 8 | worker->id;
 	frame.len = SEGMENTS * frame.mss;
 	while ((now = ktime_get()) < deadline) {
-		for (int i = 0; i < BATCH && worker->next - READ_ONCE(worker->expected) < WINDOW; i++) {
-			frame.seq = worker->next;
-			worker->next += frame.len;
+		for (int i = 0; i < BATCH && *next - READ_ONCE(*expected) < WINDOW; i++) {
+			frame.seq = *next;
+			*next += frame.len;
 			send_frame(worker, &frame);
 			worker->frames++;
 		}
@@ -168,13 +172,14 @@ static void *work(void *argument)
 }
 
 /* Returns the frames per second of so many threads. */
-static double measure(unsigned int count)
+static double measure(unsigned int count, bool apart)
 {
 	u64 frames = 0;
 
 	deadline = ktime_get() + ROUND_NS;
 	for (unsigned int i = 0; i < count; i++) {
 		workers[i].frames = 0;
+		workers[i].from = apart ? 2 * i : 0;
 		if (pthread_create(&workers[i].thread, NULL, work, &workers[i]))
 			abort();
 	}
@@ -219,17 +224,19 @@ static bool connect_hosts(void)
 			.machine.cpus = cpus, .index = i, .planes = PLANES,
 			.port_mtu = PORT_MTU, .port_mbit = PORT_MBIT,
 		});
-	send_frame(workers, &(struct frame){ .kind = FRAME_ARP_REQUEST, .to = 1 });
-	poll_for(CONNECT_NS);
-	send_frame(workers, &(struct frame){ .kind = FRAME_ARP_REPLY, .from = 1 });
-	poll_for(CONNECT_NS);
-	return host_knows(&hosts[0], &hosts[1]);
+	for (unsigned int i = 0; i < ARRAY_SIZE(hosts); i++) {
+		send_frame(workers, &(struct frame){
+			.kind = i & 1 ? FRAME_ARP_REPLY : FRAME_ARP_REQUEST, .from = i, .to = i ^ 1,
+		});
+		poll_for(CONNECT_NS);
+	}
+	return host_knows(&hosts[0], &hosts[1]) && host_knows(&hosts[2], &hosts[3]);
 }
 
 int main(int argc, char **argv)
 {
 	long rounds = (argc > 1 ? strtol(argv[1], NULL, 10) : 1) * (NSEC_PER_SEC / ROUND_NS);
-	double one = 0, two = 0;
+	double one = 0, two = 0, apart = 0;
 
 	if (argc > 2 || rounds <= 0) {
 		fputs("usage: threads [SECONDS]\n", stderr);
@@ -241,11 +248,12 @@ int main(int argc, char **argv)
 	}
 	/* Other work on the machine can only slow a round, so the best counts. */
 	while (rounds--) {
-		one = max(one, measure(1));
-		two = max(two, measure(2));
+		one = max(one, measure(1, false));
+		two = max(two, measure(2, false));
+		apart = max(apart, measure(2, true));
 	}
 	printf("one %.0f\ntwo %.0f\nratio %.3f\n", one, two, two / one);
+	printf("apart_ratio %.3f\n", apart / one);
 	printf("disorder %llu\n", workers[0].disorder + workers[1].disorder);
-	printf("repairs %llu\n", host_counter(hosts, "tx_repairs"));
 	return 0;
 }

@@ -3,7 +3,7 @@
 
 #define MILLION		1000000
 
-u64 shim_timer_runs;
+__thread u64 shim_timer_runs;
 
 static ktime_t reading(const struct shim_machine *machine, s64 now)
 {

@@ -28,7 +28,7 @@ void shim_timer_cancel(struct shim_timer *timer);
 bool shim_timer_is_pending(const struct shim_timer *timer);
 
 /* How many timers have run. */
-extern u64 shim_timer_runs;
+extern __thread u64 shim_timer_runs;
 
 #define jiffies			((unsigned long)(ktime_get() / (NSEC_PER_SEC / HZ)))
 #define get_jiffies_64()	jiffies

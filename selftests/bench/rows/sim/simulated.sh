@@ -91,7 +91,7 @@ incast()
 
 many_queues()
 {
-	simulate "${SERVERS[@]}" routes=8 flow=tcp,count=32
+	simulate "${SERVERS[@]}" routes=8 warmup=0 flow=tcp,count=32
 	record '% of the links' "${FIGURE[links_percent]}"
 	record_twice
 	record 'new source ports' "${FIGURE[tx_reroutes]:-0}" = 0

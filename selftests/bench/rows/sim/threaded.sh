@@ -8,6 +8,7 @@ two_channels()
 	record 'frames/s, one channel' "${FIGURE[one]}"
 	record 'frames/s, two channels' "${FIGURE[two]}"
 	record 'two, times one' "${FIGURE[ratio]}" '>=' 1.8
+	record 'two pairs of hosts, times one' "${FIGURE[apart_ratio]}"
 	record 'frames out of order' "${FIGURE[disorder]}" = 0
 }
 
