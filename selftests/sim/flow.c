@@ -21,6 +21,11 @@ u32 flow_mss(const struct flow *flow)
 	       host_mtu(&flow->from->host) - (is_udp(flow) ? UDP_HEADERS : TCP_HEADERS);
 }
 
+static u32 numbers_of(const struct frame *frame)
+{
+	return frame->kind == FRAME_UDP ? DIV_ROUND_UP(frame->len, frame->mss) : frame->len;
+}
+
 static void release(struct sk_buff *skb)
 {
 	struct flow *flow = container_of(skb->sk, struct flow, sock);
@@ -54,7 +59,7 @@ bool flow_send(struct flow *flow, u32 len, u32 mss)
 		shim_set_owner(skb, &flow->sock, release);
 	if (flow->sent_at)
 		flow->sent_at[flow->next % DATAGRAM_NUMBERS] = shim_now;
-	flow->next += is_udp(flow) ? DIV_ROUND_UP(len, mss) : len;
+	flow->next += numbers_of(&frame);
 	flow->tally.sent += len;
 	host_send(&flow->from->host, skb, flow->settings.class);
 	return true;
@@ -134,7 +139,7 @@ void flow_receive(const struct frame *frame, const struct sk_buff *skb)
 	}
 	flow->tally.gaps += !!ahead;
 	flow->tcp.echo |= ahead || frame->congested;
-	flow->expected += ahead + (is_udp(flow) ? DIV_ROUND_UP(frame->len, frame->mss) : frame->len);
+	flow->expected += ahead + numbers_of(frame);
 	flow->tally.longest_stall = max(flow->tally.longest_stall, shim_now - flow->heard_at);
 	flow->heard_at = shim_now;
 	if (flow->delays)
@@ -156,8 +161,8 @@ struct flow *flow_create(struct node *from, struct node *to, const struct flow_s
 			.sk_family = AF_INET, .sk_hash = flow_count,
 			.sk_state = settings->kind == FLOW_PACED ? 0 : TCP_ESTABLISHED,
 		},
-		.writer = { .machine = &from->host.machine, .prepare = begin_write, .run = end_write },
-		.reader = { .machine = &to->host.machine, .prepare = begin_read, .run = end_read },
+		.writer = { .machine = &from->host.machine, begin_write, end_write },
+		.reader = { .machine = &to->host.machine, begin_read, end_read },
 		.tick.fire = tick, .next = first, .expected = first, .heard_at = shim_now,
 	};
 	if (settings->kind == FLOW_PACED) {

@@ -31,7 +31,7 @@ bool frame_is_intact(const struct sk_buff *skb, const struct frame *frame, const
 
 static inline void frame_mac(unsigned int host, u8 *mac)
 {
-	memcpy(mac, (u8 [ETH_ALEN]){ 2, [4] = host >> 8, host }, ETH_ALEN);
+	u64_to_ether_addr(2ULL << 40 | host, mac);
 }
 
 #endif

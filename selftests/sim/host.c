@@ -95,12 +95,11 @@ void host_set_carrier(struct host *host, unsigned int plane, bool on)
 void host_set_keys(struct host *host, u8 used, u8 accepted)
 {
 	struct mpnic_underlay *underlay = &host->device->mp.underlay;
+	u8 first[MPNIC_KEY_LEN] = { used }, second[MPNIC_KEY_LEN] = { accepted };
 	struct mpnic_keyring *old = underlay->keyring;
 
 	host_enter(host);
-	underlay->keyring = shim_must(mpnic_keyring_make(old, (u8 [MPNIC_KEY_LEN]){ used },
-							 (u8 [MPNIC_KEY_LEN]){ accepted }, false,
-							 ktime_get()));
+	underlay->keyring = shim_must(mpnic_keyring_make(old, first, second, false, ktime_get()));
 	mpnic_keyring_free(old);
 }
 
@@ -143,7 +142,8 @@ void host_create(struct host *host, const struct host_config *config)
 	};
 	INIT_DELAYED_WORK(&underlay->work, carrier_changed);
 	if (mpnic_transport_init(&device->mp.transport, underlay, config->machine.cpus->count) ||
-	    mpnic_directory_init(&device->mp.directory, underlay, &device->mp.transport, mpnic_peer_ring))
+	    mpnic_directory_init(&device->mp.directory, underlay, &device->mp.transport,
+				 mpnic_peer_ring))
 		abort();
 	device->mp.transport.shares = device->mp.transport.inlets.count;
 	mpnic_flood_init(&device->mp.flooder, &device->mp.directory);

@@ -47,8 +47,9 @@ static void output_one(const struct host_device *device, struct sk_buff *skb)
 {
 	const struct mpnic_header *header = (void *)skb->data;
 	const struct mpnic_hop *hop = mpnic_hop(skb);
+	const struct mpnic_port *port = &device->planes[hop->plane].port;
 	struct outer outer = {
-		.source = device->planes[hop->plane].port.addresses.of[mpnic_kind_of(&hop->address)],
+		.source = port->addresses.of[mpnic_kind_of(&hop->address)],
 		.destination = hop->address, .source_port = ntohs(hop->source_port),
 		.hash = hop->hash ?: jhash_2words(hop->source_port, hop->address.s6_addr32[3], 0),
 		.cpu = hop->hash ? hop->cpu : raw_smp_processor_id(),

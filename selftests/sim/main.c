@@ -12,9 +12,9 @@
 static struct scenario scenario;
 static u64 counters_before[HOST_MAX_COUNTERS];
 
-#define for_each_group(group) \
-	for (struct group *group = scenario.groups; \
-	     group < scenario.groups + scenario.group_count; group++)
+#define for_each_group(at) \
+	for (struct group *(at) = scenario.groups; \
+	     (at) < scenario.groups + scenario.group_count; (at)++)
 
 static void add_flows(struct group *group, struct node *from, struct node *to)
 {
@@ -78,7 +78,8 @@ static double mbit(u64 bytes, s64 ns)
 
 static void run(s64 ns)
 {
-	static u64 sent[HOST_MAX_PLANES];
+	const struct port *ports = flows[0]->from->ports;
+	u64 sent[HOST_MAX_PLANES] = {};
 	static s64 elapsed;
 
 	if (!scenario.trace)
@@ -87,14 +88,14 @@ static void run(s64 ns)
 		u64 before = flows_tally(0, flow_count).received;
 
 		for (unsigned int plane = 0; plane < world.settings.planes; plane++)
-			sent[plane] = flows[0]->from->ports[plane].bytes;
+			sent[plane] = ports[plane].bytes;
 		shim_run(step);
 		elapsed += step;
 		printf("# %9.1f us: %9.1f Mbit/s, %llu repairs; first sender's ports:",
 		       elapsed / 1e3, mbit(flows_tally(0, flow_count).received - before, step),
 		       world_counter("tx_repairs"));
 		for (unsigned int plane = 0; plane < world.settings.planes; plane++)
-			printf(" %.0f", mbit(flows[0]->from->ports[plane].bytes - sent[plane], step));
+			printf(" %.0f", mbit(ports[plane].bytes - sent[plane], step));
 		putchar('\n');
 	}
 }
@@ -104,14 +105,15 @@ static void report_group(const struct group *group)
 	struct flow_tally sum = flows_tally(group->first, group->total);
 	unsigned int name = group - scenario.groups;
 	u64 least = UINT64_MAX, most = 0;
-	s64 delay[3] = {};
+	static const int percents[] = { 50, 99, 100 };
+	s64 delay[ARRAY_SIZE(percents)] = {};
 
 	for (unsigned int i = group->first; i < group->first + group->total; i++) {
 		least = min(least, flows[i]->tally.received);
 		most = max(most, flows[i]->tally.received);
 		for (int at = 0; flows[i]->delays && at < ARRAY_SIZE(delay); at++)
-			delay[at] = max(delay[at], histogram_percentile(flows[i]->delays,
-									(int []){ 50, 99, 100 }[at]));
+			delay[at] = max(delay[at],
+					histogram_percentile(flows[i]->delays, percents[at]));
 	}
 	printf("flow%u_mbit %.1f\n", name, mbit(sum.received, scenario.time));
 	printf("flow%u_least_mbit %.1f\n", name, mbit(least, scenario.time));

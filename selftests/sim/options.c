@@ -109,7 +109,8 @@ static void list_options(const char *title, const struct option *option, const v
 
 static void usage(const struct scenario *defaults)
 {
-	puts("usage: sim [KEY=VALUE]... [flow=KIND[,KEY=VALUE]...]... [fault=KIND[,KEY=VALUE]...]...");
+	puts("usage: sim [KEY=VALUE]... [flow=KIND[,KEY=VALUE]...]...\n"
+	     "           [fault=KIND[,KEY=VALUE]...]...");
 	list_options("Keys, with their defaults", scenario_options, defaults);
 	list_options("Of a flow", flow_options, &default_group);
 	list_options("Of a fault", fault_options, &default_fault);

@@ -7,7 +7,7 @@
 
 enum qdisc {
 	QDISC_MQ,	/* transmit queues in turn; a packet holds its socket until it is sent */
-	QDISC_NETEM,	/* one queue, which lets go of sockets at once and sends GSO packets whole */
+	QDISC_NETEM,	/* one queue; it frees sockets at once, and sends GSO packets whole */
 	QDISC_FQ,	/* a queue for each socket, sparse ones first */
 	QDISC_FQ_CODEL,	/* the same for each hash; it never drops by delay */
 };

@@ -71,7 +71,7 @@ const char *trial_begin(unsigned int seed)
 	trial = (struct trial){ .reverse = 300 * PERMILLE };
 	for (int i = 0; i < 2 * FLOWS; i++)
 		flow_create(&world.nodes[i / FLOWS], &world.nodes[i < FLOWS],
-			    &(struct flow_settings){ .kind = FLOW_SCRIPTED, .class = i % FLOWS == 4 });
+			    &(struct flow_settings){ FLOW_SCRIPTED, .class = i % FLOWS == 4 });
 	return UNLESS(world_connect(sender, receiver)) ?: UNLESS(world_connect(receiver, sender));
 }
 

@@ -51,8 +51,8 @@ extern struct world world;
 extern const struct settings default_settings;
 
 #define node_of(h)		container_of(h, struct node, host)
-#define for_each_node(node) \
-	for (struct node *node = world.nodes; node < world.nodes + world.settings.hosts; node++)
+#define for_each_node(at) \
+	for (struct node *(at) = world.nodes; (at) < world.nodes + world.settings.hosts; (at)++)
 
 void world_create(const struct settings *settings);
 /* Runs until the two know each other. Returns false if they never do. */

@@ -31,9 +31,7 @@ typedef __s64 s64;
 #define __aligned(n)		__attribute__((aligned(n)))
 #define __percpu
 #define __rcu
-#define __read_mostly
 #define ____cacheline_aligned	__aligned(64)
-#define ____cacheline_aligned_in_smp __aligned(64)
 #define noinline_for_stack
 #define likely(x)		(x)
 #define unlikely(x)		(x)
@@ -41,7 +39,7 @@ typedef __s64 s64;
 #define WARN_ON_ONCE(x)		({ assert(!(x)); false; })
 #define ARRAY_SIZE(a)		(sizeof(a) / sizeof(*(a)))
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
-#define struct_size(p, member, n) (sizeof(*(p)) + (n) * sizeof(*(p)->member))
+#define struct_size(p, member, n) offsetof(typeof(*(p)), member[n])
 #define IS_ERR_OR_NULL(p)	(!(p))
 
 #define U8_MAX			UINT8_MAX
@@ -80,7 +78,6 @@ typedef __s64 s64;
 #define DIV_ROUND_UP(n, d)	(((n) + (d) - 1) / (d))
 #define div_u64(n, d)		((u64)(n) / (u32)(d))
 #define div64_u64(n, d)		((u64)(n) / (u64)(d))
-#define div_s64(n, d)		((s64)(n) / (s32)(d))
 #define int_sqrt(x)		((unsigned long)__builtin_sqrt(x))
 #define reciprocal_scale(v, n)	((u32)((u64)(u32)(v) * (n) >> 32))
 
@@ -88,7 +85,6 @@ typedef __s64 s64;
 #define BIT_ULL(n)		(1ULL << (n))
 #define GENMASK(hi, lo)		(~0UL << (lo) & ~0UL >> (63 - (hi)))
 #define GENMASK_ULL		GENMASK
-#define BITS_PER_TYPE(x)	(8 * sizeof(x))
 #define DECLARE_BITMAP(name, n)	unsigned long name[DIV_ROUND_UP(n, 64)]
 #define bitmap_zero(map, n)	memset(map, 0, (n) / 8)
 #define __ffs(x)		((unsigned long)__builtin_ctzl(x))
@@ -101,7 +97,6 @@ typedef __s64 s64;
 #define hweight8(x)		__builtin_popcount((u8)(x))
 #define hweight32(x)		__builtin_popcount(x)
 #define hweight64(x)		__builtin_popcountl(x)
-#define ror32(x, n)		((u32)(x) >> (n) | (u32)(x) << (32 - (n)))
 
 #define test_bit(n, map)	((map)[(n) / 64] >> (n) % 64 & 1)
 

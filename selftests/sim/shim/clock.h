@@ -9,8 +9,6 @@ typedef s64 time64_t;
 #define NSEC_PER_USEC		1000L
 #define NSEC_PER_MSEC		1000000L
 #define NSEC_PER_SEC		1000000000L
-#define USEC_PER_MSEC		1000L
-#define MSEC_PER_SEC		1000L
 #define KTIME_MAX		INT64_MAX
 #define KTIME_MIN		INT64_MIN
 #define HZ			250

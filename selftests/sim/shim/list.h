@@ -10,7 +10,6 @@ struct hlist_head { struct hlist_node *first; };
 #define LIST_HEAD(name)		struct list_head name = { &(name), &(name) }
 #define INIT_LIST_HEAD(head)	(*(head) = (struct list_head){ head, head })
 #define list_empty(head)	((head)->next == (head))
-#define list_entry		container_of
 #define list_del_init(entry)	({ list_del(entry); INIT_LIST_HEAD(entry); })
 #define list_first_entry(head, type, member) container_of((head)->next, type, member)
 #define list_last_entry(head, type, member) container_of((head)->prev, type, member)
@@ -38,6 +37,7 @@ static inline void list_add(struct list_head *new, struct list_head *after)
 
 static inline void list_del(struct list_head *entry)
 {
+	assert(entry->next);
 	entry->next->prev = entry->prev;
 	entry->prev->next = entry->next;
 	*entry = (struct list_head){};

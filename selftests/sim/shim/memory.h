@@ -28,7 +28,6 @@ void *kmalloc(size_t size, gfp_t gfp);
 void *kzalloc(size_t size, gfp_t gfp);
 void kfree(const void *object);
 
-#define kcalloc(n, size, gfp)	kzalloc((n) * (size), gfp)
 #define kfree_sensitive		kfree
 #define memzero_explicit(p, len) memset(p, 0, len)
 

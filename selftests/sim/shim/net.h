@@ -12,7 +12,6 @@
 #include <linux/udp.h>
 
 #define AF_INET			2
-#define AF_INET6		10
 #define TCP_ESTABLISHED		1
 #define VLAN_HLEN		4
 #define VLAN_ETH_HLEN		18

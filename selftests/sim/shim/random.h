@@ -25,7 +25,6 @@ u64 shim_hash(const void *data, size_t len, u64 seed);
 
 #define siphash_1u64(a, k)	siphash(&(u64){ a }, 8, k)
 #define siphash_4u64(a, b, c, d, k) siphash(((u64 []){ a, b, c, d }), 32, k)
-#define siphash_key_is_zero(k)	(!((k)->key[0] | (k)->key[1]))
 #define jhash(data, len, seed)	((u32)shim_hash(data, len, seed))
 #define jhash_2words(a, b, seed) jhash(((u32 []){ a, b }), 8, seed)
 #define jhash_3words(a, b, c, seed) jhash(((u32 []){ a, b, c }), 12, seed)

@@ -7,10 +7,6 @@ struct rb_node { struct rb_node *parent, *rb_right, *rb_left; };
 struct rb_root { struct rb_node *rb_node; };
 struct rb_root_cached { struct rb_root rb_root; struct rb_node *rb_leftmost; };
 
-#define RB_ROOT			((struct rb_root){})
-#define RB_ROOT_CACHED		((struct rb_root_cached){})
-#define RB_EMPTY_ROOT(root)	(!(root)->rb_node)
-#define rb_entry		container_of
 #define rb_first_cached(root)	((root)->rb_leftmost)
 #define rb_link_node(node, up, link) ({ *(node) = (struct rb_node){ up }; *(link) = (node); })
 

@@ -7,7 +7,6 @@
 
 #define PAGE_SIZE		4096
 #define MAX_SKB_FRAGS		17
-#define SKB_GSO_CB_OFFSET	32
 #define SKB_TRUESIZE(len)	((len) + 576)
 #define SKBFL_SHARED_FRAG	2
 #define SKB_GSO_TCPV4		1
@@ -68,12 +67,10 @@ struct sk_buff {
 #define skb_headlen(skb)	((skb)->len - (skb)->data_len)
 #define skb_headroom(skb)	((u32)((skb)->data - (skb)->head))
 #define skb_tail_pointer(skb)	((skb)->data + skb_headlen(skb))
-#define skb_end_offset(skb)	((skb)->end)
 #define skb_reserve(skb, n)	((skb)->data += (n))
 #define skb_put_zero(skb, n)	memset(skb_put(skb, n), 0, n)
 #define skb_put_data(skb, p, n)	memcpy(skb_put(skb, n), p, n)
 #define skb_linearize(skb)	(pskb_may_pull(skb, (skb)->len) ? 0 : -ENOMEM)
-#define skb_get_hash(skb)	((skb)->hash)
 #define skb_is_gso(skb)		(!!(skb)->info.gso_size)
 #define skb_is_gso_tcp(skb)	((skb)->info.gso_type & SKB_GSO_TCPV4)
 #define skb_network_header(skb)	((skb)->head + (skb)->network_header)
@@ -91,7 +88,6 @@ struct sk_buff {
 #define skb_list_walk_safe(first, skb, later) \
 	for ((skb) = (first); (skb) && ((later) = (skb)->next, true); (skb) = (later))
 #define rb_to_skb(node)		((struct sk_buff *)(node))
-#define skb_rb_next(skb)	rb_to_skb(rb_next(&(skb)->rbnode))
 #define kfree_skb_reason(skb, why) ((void)(why), kfree_skb(skb))
 #define netdev_alloc_skb_ip_align(d, len) shim_alloc_for(d, len)
 #define consume_skb		kfree_skb

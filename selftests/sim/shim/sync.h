@@ -30,7 +30,6 @@ typedef struct { s64 counter; } atomic64_t;
 #define atomic_add_return(n, a)	__sync_add_and_fetch(&(a)->counter, n)
 #define atomic_add(n, a)	((void)atomic_add_return(n, a))
 #define atomic_sub(n, a)	((void)__sync_sub_and_fetch(&(a)->counter, n))
-#define atomic_inc_return(a)	atomic_add_return(1, a)
 #define atomic_inc(a)		atomic_add(1, a)
 #define atomic_dec(a)		atomic_sub(1, a)
 
@@ -83,13 +82,17 @@ void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 /* Passes after each event, which is as soon as the kernel's could. */
 void shim_grace_period(void);
 
+static inline void shim_free_rcu(void *object, size_t offset)
+{
+	call_rcu(object + offset, (void *)offset);
+}
+
 #define kfree_rcu(object, member) \
-	call_rcu(&(object)->member, (void *)offsetof(typeof(*(object)), member))
+	shim_free_rcu(object, offsetof(typeof(*(object)), member))
 #define rcu_read_lock()		((void)0)
 #define rcu_read_unlock()	((void)0)
 #define synchronize_net()	assert(!shim_locks_held)
 #define rcu_dereference(p)	READ_ONCE(p)
-#define rcu_dereference_rtnl	rcu_dereference
 #define rcu_dereference_protected(p, ...) (p)
 #define rcu_dereference_check(p, ...) rcu_dereference(p)
 #define rcu_access_pointer	rcu_dereference
@@ -100,7 +103,7 @@ void shim_grace_period(void);
 #define SHIM_PERCPU_STRIDE	SZ_32K
 
 #define alloc_percpu(type) \
-	((type *)kzalloc((SHIM_THREADS - 1) * SHIM_PERCPU_STRIDE + sizeof(type), GFP_KERNEL))
+	kzalloc((SHIM_THREADS - 1) * SHIM_PERCPU_STRIDE + sizeof(type), GFP_KERNEL)
 #define free_percpu		kfree
 #define per_cpu_ptr(p, cpu)	((typeof(p))((char *)(p) + (cpu) * SHIM_PERCPU_STRIDE))
 #define this_cpu_ptr(p)		per_cpu_ptr(p, shim_thread)
@@ -133,8 +136,13 @@ static inline s64 percpu_counter_sum(const struct percpu_counter *counter)
 	return sum;
 }
 
-#define percpu_counter_init(c, n, ...) \
-	({ *(c) = (struct percpu_counter){ n, alloc_percpu(s64) }; (c)->parts ? 0 : -ENOMEM; })
+static inline int percpu_counter_init(struct percpu_counter *counter, s64 count, gfp_t gfp)
+{
+	counter->count = count;
+	counter->parts = kzalloc((SHIM_THREADS - 1) * SHIM_PERCPU_STRIDE + SZ_256, gfp);
+	return counter->parts ? 0 : -ENOMEM;
+}
+
 #define percpu_counter_destroy(c) free_percpu((c)->parts)
 #define percpu_counter_read(c)	READ_ONCE((c)->count)
 

@@ -32,7 +32,7 @@ struct shim_slots {
 };
 
 struct xarray {
-	spinlock_t lock;
+	spinlock_t lock;		/* writes to @slots */
 	struct shim_slots *slots;
 };
 
@@ -44,10 +44,8 @@ struct xa_limit { u32 max, min; };
 #define xa_init_flags(xa, ...)	xa_init(xa)
 #define xa_is_err(entry)	((unsigned long)(entry) > -4096UL)
 #define xa_erase_bh		xa_erase
-#define xa_insert_bh		xa_insert
 #define xa_alloc(xa, index, entry, limit, gfp) \
 	xa_alloc_cyclic(xa, index, entry, limit, &(u32){ 0 }, gfp)
-#define xa_alloc_bh		xa_alloc
 #define xa_alloc_cyclic_bh	xa_alloc_cyclic
 #define xa_find(xa, index, ...)	shim_find(xa, index)
 #define xa_find_after(xa, index, ...) (++*(index), shim_find(xa, index))
