@@ -45,7 +45,7 @@ extern struct node nodes[2];
 /* Someone with the key or a session's id has lied, so no promise holds but safety. */
 extern bool forged;
 
-#define for_each_node(node) for (struct node *node = nodes; node < nodes + 2; node++)
+#define for_each_node(n) for (struct node *(n) = nodes; (n) < nodes + 2; (n)++)
 
 static inline struct node *other(const struct node *node)
 {

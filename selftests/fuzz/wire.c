@@ -15,6 +15,7 @@
 
 #define CPUS		2
 #define KEYS		3
+#define WRAP_NS		(1LL << (32 + MPNIC_TICK_SHIFT))
 #define MAX_EVENTS	3000
 #define RESUME_TRIES	100
 #define RESUME_STEP_NS	(100 * NSEC_PER_MSEC)
@@ -346,9 +347,9 @@ static void create_nodes(void)
 		const struct host_config config = {
 			.machine = {
 				.cpus = shim_cpus_create(CPUS, 0),
-				/* Stamps are about to wrap, and the clocks are far apart. */
-				.clock_offset = ((1LL + (node - nodes)) << (32 + MPNIC_TICK_SHIFT)) -
-						(node == nodes ? 50 * NSEC_PER_MSEC : 600 * NSEC_PER_SEC),
+				/* Stamps are about to wrap, or are half a turn from that. */
+				.clock_offset = WRAP_NS - 50 * NSEC_PER_MSEC +
+						(node - nodes) * WRAP_NS / 2,
 			},
 			.index = node - nodes, .planes = PLANES, .channels = CPUS,
 			.port_mtu = MTU + MPNIC_OVERHEAD, .mixed_kinds = true,

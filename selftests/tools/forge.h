@@ -39,9 +39,9 @@ struct options {
 /* Peer N's cookie is N. */
 struct peer {
 	__le64 nonce;
-	bool up;
 	struct half tx, rx;
 	uint32_t cells;		/* sent in this session */
+	bool up;
 };
 
 extern struct options opt;

@@ -5,7 +5,7 @@
 #include "forge.h"
 
 #define FAR		(1U << 30)
-#define MINUTE_TICKS	(uint32_t)(60000000000 >> MPNIC_TICK_SHIFT)
+#define MINUTE_TICKS	((uint32_t)(60000000000 >> MPNIC_TICK_SHIFT))
 
 /* Of the host's latest cell; all zeroes without --ask. */
 static struct mpnic_header heard;
