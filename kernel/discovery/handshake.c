@@ -458,7 +458,8 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 	if (!was_up)
 		WRITE_ONCE(paths->asked_at, 0);
 	mpnic_paths_set_state(paths, MPNIC_PEER_STATE_UP, now);
-	mpnic_peer_touch(peer, now);
+	if (!was_up || !handshake->knock_at)
+		mpnic_peer_touch(peer, now);
 	mpnic_paths_judge(paths, now);
 	if (was_up)
 		return 0;
@@ -530,8 +531,9 @@ static int take_step(struct mpnic_peer *peer, const struct mpnic_tagged *packet,
 		if (now - peer->handshake.hello_at < HELLO_GAP_NS)
 			return 0;
 		peer->handshake.hello_at = now;
-		/* So that a lost welcome is asked for again. */
-		mpnic_peer_touch(peer, now);
+		/* So that a lost welcome is asked for again, unless our knocks see to that. */
+		if (!peer->handshake.knock_at)
+			mpnic_peer_touch(peer, now);
 		peer->handshake.telling_generation = send_hello(peer, MPNIC_TYPE_HELLO, from,
 								proof->cookie, out);
 		return 0;

@@ -12,7 +12,7 @@ static u32 top_of(const struct mpnic_arrivals *arrivals)
 /* No window is wide enough for a serial to lie further from the highest. */
 bool mpnic_arrivals_expect(const struct mpnic_arrivals *arrivals, u32 serial)
 {
-	const u32 reach = 4U << MPNIC_MAX_SPAN_ORDER;
+	const u32 reach = 8U << MPNIC_MAX_SPAN_ORDER;
 
 	return !arrivals->count || serial - top_of(arrivals) + reach <= 2 * reach;
 }

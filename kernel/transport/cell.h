@@ -33,12 +33,10 @@ struct mpnic_cell {
 	struct mpnic_copy copy;
 };
 
-/* What a cell takes of a window. Tiny segments cost more than their bytes, and this
- * least charge keeps those of the largest window within the serials' span.
- */
+/* What a cell takes of a window: each segment counts as an Ethernet frame at least. */
 static inline u32 mpnic_cell_weight(const struct mpnic_cell *cell)
 {
-	return max_t(u32, cell->copy.len, cell->segs * SZ_256);
+	return max_t(u32, cell->copy.len, cell->segs * (ETH_ZLEN + ETH_FCS_LEN));
 }
 
 int mpnic_cells_init(void);

@@ -30,12 +30,16 @@
 #define MAX_FLOOR_NS		400000
 /* So many calm rounds make the growth exponential, as TIMELY's hyperactive increase does. */
 #define SLOW_START		32
+/* A token bucket or an interrupt can shorten a gap by about this factor. */
+#define LINK_OUTLIER		3
 #define CUTS_TO_BLAME_OTHERS	3
 /* A longer queue would set off TCP's own timer (TCP_RTO_MIN), whoever causes it. */
 #define MAX_COMPETING_NS	(200 * NSEC_PER_MSEC)
 /* Retrying the old base costs a few rounds, so 64 of them apart it costs 2%. */
 #define RETRY_ROUNDS		64
 #define MIN_RETRY_NS		(2LL * NSEC_PER_SEC)
+/* A share that was won from a rival is slow to win again. This is BBR's ProbeRTT period. */
+#define RIVAL_RETRY_NS		(10LL * NSEC_PER_SEC)
 /* An idle window is halved this often (RFC 2861). */
 #define IDLE_DECAY_NS		(100 * NSEC_PER_MSEC)
 
@@ -87,7 +91,7 @@ static void set_target(struct mpnic_congestion *cc, const struct mpnic_condition
 					      env->segment * 2));
 	u32 length = cc->base_ns / (cc->own_base_ns ? 2 : 4);
 	u32 target = min_t(s64, max(segments, (s64)max3(env->floor_ns, length,
-							3 * delay->jitter_ns)), NSEC_PER_SEC / 8);
+							4 * mpnic_delay_noise(delay))), NSEC_PER_SEC / 8);
 
 	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 256U));
 }
@@ -105,7 +109,8 @@ bool mpnic_congestion_lost(struct mpnic_congestion *cc, const struct mpnic_condi
 {
 	if (sent_at < cc->cut_at)
 		return false;
-	cut(cc, LOSS_CUT, min(cc->window, env->segment), now);
+	/* RFC 9002's least window, for all channels together. */
+	cut(cc, LOSS_CUT, min(cc->window, max(2 * env->segment / env->channels, env->segment)), now);
 	cc->loss_based = cc->own_base_ns;
 	return true;
 }
@@ -119,17 +124,19 @@ static void blame_others(struct mpnic_congestion *cc, u32 queue, u32 rtt_ns, kti
 		cc->calm = SLOW_START;
 	cc->own_base_ns = cc->own_base_ns ?: cc->base_ns;
 	cc->base_ns += queue;
+	cc->rival |= queue > cc->first_queue_ns + cc->first_queue_ns / 4;
 	cc->window = cc->first_window;
 	cc->paced_until = 0;
 	cc->cuts = 0;
-	cc->retry_at = now + max_t(s64, MIN_RETRY_NS, (s64)RETRY_ROUNDS * rtt_ns);
+	cc->retry_at = now + max_t(s64, cc->rival ? RIVAL_RETRY_NS : MIN_RETRY_NS,
+				   (s64)RETRY_ROUNDS * rtt_ns);
 }
 
 /* Against a neighbour that heeds only loss, so do we, until we have half of the link. */
 static bool competes(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
 		     u32 queue)
 {
-	return unlikely(cc->own_base_ns) && cc->ns_per_kib && queue < MAX_COMPETING_NS &&
+	return unlikely(cc->rival) && cc->ns_per_kib && queue < MAX_COMPETING_NS &&
 	       mpnic_time_to_send(cc->ns_per_kib, cc->rate) * env->channels < NSEC_PER_MSEC / 2;
 }
 
@@ -186,10 +193,12 @@ static void learn_rates(struct mpnic_congestion *cc, s64 elapsed)
 	u32 link = cc->round.ns_per_kib;
 
 	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
+	if (cc->round.link_bytes)
+		link = div_u64((u64)cc->round.link_ns * SZ_1K, cc->round.link_bytes) ?: 1;
 	if (link && link < cc->ns_per_kib)
 		cc->ns_per_kib -= (cc->ns_per_kib - link) / 2;
 	/* A neighbour's packets between ours make the link look a little slower. */
-	else if (link > cc->ns_per_kib * (cc->own_base_ns ? 3 : 1))
+	else if (link > cc->ns_per_kib * (cc->rival ? LINK_OUTLIER : 1))
 		cc->ns_per_kib += min(link - cc->ns_per_kib, 2 * cc->ns_per_kib) / 8;
 }
 
@@ -209,6 +218,7 @@ static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4)) {
 		cc->base_ns = min(cc->base_ns, cc->own_base_ns);
 		cc->own_base_ns = 0;
+		cc->rival = false;
 	}
 	set_target(cc, env, delay);
 	if (cc->busy || cc->round.peak >= cc->window / 2)
@@ -233,6 +243,11 @@ static void sample_link(struct mpnic_congestion *cc, const struct mpnic_conditio
 		return;
 	link = clamp_t(u64, div_u64(sample->gap_ns * SZ_1K, sample->bytes), 1, 10 * NSEC_PER_MSEC);
 	cc->round.ns_per_kib = min_not_zero(cc->round.ns_per_kib, link);
+	/* A much longer gap had other senders' packets in it, unless all gaps are so. */
+	if (link <= LINK_OUTLIER * cc->ns_per_kib && cc->round.link_ns < NSEC_PER_SEC) {
+		cc->round.link_bytes += sample->bytes;
+		cc->round.link_ns += sample->gap_ns;
+	}
 	if (!cc->ns_per_kib) {
 		cc->ns_per_kib = link;
 		set_target(cc, env, delay);

@@ -26,6 +26,8 @@ struct mpnic_congestion {
 		u32 marked;
 		u32 delay_ns;	/* the least; 0 if there was no sample */
 		u32 ns_per_kib;	/* likewise */
+		u32 link_bytes;	/* that arrived back to back, and in what time */
+		u32 link_ns;
 	} round;
 
 	/* Cuts in a row, and how things stood at the first. */
@@ -35,6 +37,7 @@ struct mpnic_congestion {
 	/* While @base_ns includes delay that others cause. */
 	u32 own_base_ns;
 	ktime_t retry_at;
+	bool rival;		/* it grew while we gave way */
 	bool loss_based;
 };
 

@@ -22,12 +22,20 @@ struct mpnic_delay {
 	u32 jitter_ns;		/* as in RFC 3550 */
 	u32 rtt_ns;		/* these two as in RFC 9002 */
 	u32 rtt_var_ns;
+	ktime_t reordered_at;	/* when a cell last arrived after a later one */
 };
 
 /* Clocks drift apart, so an old one-way delay compares with nothing. */
 static inline bool mpnic_delay_is_fresh(const struct mpnic_delay *delay, ktime_t now)
 {
 	return delay->sampled_at && now - delay->sampled_at < NSEC_PER_SEC;
+}
+
+/* The jitter that no queue of ours explains: a queue keeps packets in order. */
+static inline u32 mpnic_delay_noise(const struct mpnic_delay *delay)
+{
+	return delay->reordered_at && delay->sampled_at - delay->reordered_at < NSEC_PER_SEC / 8 ?
+	       delay->jitter_ns : 0;
 }
 
 static inline void mpnic_delay_sample(struct mpnic_delay *delay, u32 one_way, s64 rtt_ns,

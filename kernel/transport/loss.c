@@ -132,7 +132,7 @@ void mpnic_loss_give_up(struct mpnic_sender *tx, ktime_t before)
 /* Moves the cells that have arrived to @done, and adds them to @sample. */
 static void take_ranges(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 			const struct mpnic_wire_echo *echo, struct mpnic_sample *sample,
-			struct list_head *done)
+			ktime_t now, struct list_head *done)
 {
 	const struct mpnic_wire_range *range = echo->ranges;
 	u32 top = ntohl(echo->top);
@@ -146,6 +146,8 @@ static void take_ranges(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 		cell->missing &= ~mpnic_echo_covers(echo, &range, cell->serial, cell->segs);
 		if (cell->missing)
 			continue;
+		if (unlikely(mpnic_before(cell->serial + cell->segs, sub->top)))
+			sub->delay.reordered_at = now;
 		sample->bytes += mpnic_cell_weight(cell);
 		sample->segs += cell->segs;
 		sub->largest_acked = max(sub->largest_acked, cell->frame_len);
@@ -184,6 +186,9 @@ static void take_top(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	} else if (sub->undo.sent_at && !mpnic_before(sub->undo.end, top)) {
 		sent_at = sub->undo.sent_at;
 		given_up = true;
+	} else if (sub->suspect) {
+		/* The round trip is longer than we thought, so let the latest poll be answered. */
+		sub->poll.due_at = now + MPNIC_UPKEEP_NS;
 	}
 	sub->top = top;
 	sub->arrival = arrival;
@@ -212,7 +217,7 @@ static void take_echo(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	struct mpnic_sample sample = {};
 	enum mpnic_verdict verdict;
 
-	take_ranges(tx, sub, echo, &sample, done);
+	take_ranges(tx, sub, echo, &sample, now, done);
 	if (mpnic_before(sub->top, ntohl(echo->top))) {
 		/* The receiver's count starts anew when it has forgotten the serials. */
 		sample.marked = min_t(u32, (u16)(ntohs(echo->marked) - sub->marked),
@@ -448,7 +453,7 @@ void mpnic_loss_timer(struct mpnic_sender *tx, ktime_t now, struct sk_buff_head 
 	if (now - acks->first_timeout_at >= SILENT_NS && acks->backoff > 2)
 		fall_silent(tx, now);
 	/* Repeating a lone cell is as cheap as a poll, and saves a round trip. */
-	else if (tx->buffer.cells == 1 && acks->backoff == 1 && !tx->meter.high_rate)
+	else if (tx->buffer.cells == 1 && acks->backoff == 1 && mpnic_subflow_oldest(sub)->asked)
 		declare_lost(tx, sub, mpnic_subflow_oldest(sub), false, now);
 	else
 		poll_others(tx, sub->plane, now, out);

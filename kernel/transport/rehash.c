@@ -71,8 +71,8 @@ void mpnic_subflow_suspect(struct mpnic_sender *tx, struct mpnic_subflow *sub, k
 	mpnic_alarm_set(&tx->alarm, sub->poll.due_at);
 }
 
-/* The first polls keep their port, since most cells are only late. Every third after
- * those takes the port that the path's own probes last passed by.
+/* The first polls keep their port, since most cells are only late. Some take the port that
+ * the path's own probes last passed by; most do, once those have had to search.
  */
 static void search(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t now,
 		   struct sk_buff_head *out)
@@ -81,7 +81,9 @@ static void search(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t n
 	u8 count = sub->poll.count;
 	__be16 port = sub->source_port;
 
-	if (count > 1)
+	if (mpnic_path_lost_routes(sub->path, now) && count % 2)
+		port = READ_ONCE(sub->path->source_port);
+	else if (count > 1)
 		port = count % 3 == 1 ? READ_ONCE(sub->path->source_port) : next_port(tx, sub);
 	mpnic_tx_poll(tx, sub, port, 0, now, out);
 	sub->poll.count = count < U8_MAX ? count + 1 : QUICK_POLLS + 1;

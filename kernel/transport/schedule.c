@@ -61,7 +61,8 @@ void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t no
 	/* A sample depends on its own cell's size, and on that of the one ahead, and on chance. */
 	tie = max_t(s64, TIE_NS, mpnic_time_to_send(env->ns_per_kib, 2 * env->segment));
 	if (schedule->earliest)
-		tie = max(tie, 4LL * schedule->earliest->delay.jitter_ns);
+		tie = max3(tie, 4LL * mpnic_delay_noise(&schedule->earliest->delay),
+			   (s64)schedule->earliest->delay.rtt_ns / 4);
 	schedule->tied = 0;
 	schedule->total_window = 0;
 	schedule->top_weight = 0;

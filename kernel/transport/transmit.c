@@ -37,7 +37,7 @@ static u8 wait_order(s64 ns, u8 least, u8 most)
 	return clamp_t(u32, ilog2(div_u64(ns, MPNIC_WAIT_UNIT_NS) | 1), least, most);
 }
 
-/* Acks wait for half a round trip and holes for a quarter, within their bounds. */
+/* Acks and holes wait for a quarter of a round trip, within their bounds. */
 static void pace_acks(struct mpnic_sender *tx, ktime_t now)
 {
 	const struct mpnic_subflow *earliest = tx->schedule.earliest;
@@ -48,7 +48,7 @@ static void pace_acks(struct mpnic_sender *tx, ktime_t now)
 
 	if (elapsed < METER_NS && meter->cells < METER_CELLS)
 		return;
-	order = wait_order(rtt / 2, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
+	order = wait_order(rtt / 4, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
 	if (elapsed < (s64)meter->cells * LAZY_CELL_NS)
 		order = max(order, wait_order(div_u64(elapsed * LAZY_BYTES * 3 / 2, meter->bytes),
 					      ACK_ORDER, LAZY_ORDER));
