@@ -22,6 +22,11 @@ struct mpnic_peer *host_peer(const struct host *host, const struct host *other)
 
 bool host_knows(const struct host *host, const struct host *other)
 {
+	return host_peer(host, other);
+}
+
+bool host_has_session(const struct host *host, const struct host *other)
+{
 	const struct mpnic_peer *peer = host_peer(host, other);
 
 	return peer && mpnic_peer_state(peer) == MPNIC_PEER_STATE_UP;

@@ -58,7 +58,9 @@ void host_send(struct host *host, struct sk_buff *skb, unsigned int class);
 /* @skb needs headroom for the IP and UDP headers. */
 void host_receive(struct host *host, const struct outer *outer, struct sk_buff *skb);
 
+/* Frames to @other would not be flooded. */
 bool host_knows(const struct host *host, const struct host *other);
+bool host_has_session(const struct host *host, const struct host *other);
 /* The host that has the address, or HOST_ALL. */
 int host_index_at(const struct in6_addr *address);
 u32 host_mtu(const struct host *host);

@@ -121,8 +121,11 @@ unsigned int mpnic_inlet_level(const struct mpnic_inlet *inlet)
 	return stack_level(inlet->host, inlet->index);
 }
 
-void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned int cpu)
+void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, bool lags)
 {
+	unsigned int cpu = lags ? inlet->index % inlet->host->machine.cpus->count :
+				  smp_processor_id();
+
 	assert(skb_headlen(skb) >= ETH_HLEN && skb->dev == &inlet->host->device->dev);
 	stack_deliver(inlet->host, inlet->index, cpu, skb);
 }

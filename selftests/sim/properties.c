@@ -100,6 +100,7 @@ static const char *a_long_outage_is_bounded(void)
 	trial_traffic(200, 50 * US);
 	trial_set_dead(true);
 	trial.reverse = 0;
+	trial.full_size = true;
 	flows[0]->forwarded = true;
 	flows[0]->ballast = SZ_1M;
 	trial_traffic(1500, 200 * US);
@@ -266,20 +267,25 @@ static const char *an_old_session_is_not_believed(void)
 	       UNLESS(counted(rx_drop_session));
 }
 
-/* "old, new", "new, old", then "new": each step on both hosts before the next. */
+/* The hosts take their turns in any order, microseconds or seconds apart, busy or idle. */
+static void give_keys(u8 used, u8 accepted)
+{
+	for (int i = 0, first = pick(2); i < 2; i++) {
+		if (pick(4))
+			trial_traffic(50, pick(2) ? 100 * MS : US << pick(14));
+		else
+			shim_run(MS << pick(14));
+		host_set_keys(&world.nodes[first ^ i].host, used, accepted);
+	}
+}
+
 static const char *changing_keys_loses_nothing(void)
 {
-	static const u8 steps[][2] = { { 1, 2 }, { 2, 1 }, { 2, 0 } };
-
 	trial_set_delay(pick(2 * MS));
-	for (int step = 0; step < ARRAY_SIZE(steps); step++) {
-		for (int i = 0, first = pick(2); i < 2; i++) {
-			if (pick(4))
-				trial_traffic(50, US << pick(14));
-			else
-				shim_run(MS << pick(14));
-			host_set_keys(&world.nodes[first ^ i].host, steps[step][0], steps[step][1]);
-		}
+	for (u8 old = 1; old <= 4; old++) {
+		give_keys(old, old + 1);
+		give_keys(old + 1, old);
+		give_keys(old + 1, 0);
 	}
 	shim_run(pick(2) * 3 * SECOND);
 	trial_traffic(300, 5 * MS);

@@ -20,13 +20,11 @@ static void send_arp(struct node *from, unsigned int to, enum frame_kind kind)
 
 bool stack_resolve(struct node *from, const struct node *to)
 {
-	if (host_knows(&from->host, &to->host))
-		return true;
-	if (shim_now >= from->stack.ask_at) {
+	if (!host_has_session(&from->host, &to->host) && shim_now >= from->stack.ask_at) {
 		from->stack.ask_at = shim_now + ARP_RETRY_NS;
 		send_arp(from, to->host.index, FRAME_ARP_REQUEST);
 	}
-	return false;
+	return host_knows(&from->host, &to->host);
 }
 
 /* Returns true if GRO adds the frame to an earlier one, so that both cross the stack as one. */

@@ -28,7 +28,7 @@ struct stack {
 };
 
 void stack_init(struct stack *stack, struct shim_machine *machine);
-/* Returns whether @from knows where @to is. If not, it asks. */
+/* Returns whether @from knows where @to is. Until they have a session, it asks. */
 bool stack_resolve(struct node *from, const struct node *to);
 
 #endif

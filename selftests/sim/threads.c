@@ -230,7 +230,7 @@ static bool connect_hosts(void)
 		});
 		poll_for(CONNECT_NS);
 	}
-	return host_knows(&hosts[0], &hosts[1]) && host_knows(&hosts[2], &hosts[3]);
+	return host_has_session(&hosts[0], &hosts[1]) && host_has_session(&hosts[2], &hosts[3]);
 }
 
 int main(int argc, char **argv)

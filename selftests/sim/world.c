@@ -75,7 +75,7 @@ bool world_connect(struct node *from, struct node *to)
 {
 	for (int i = 0; i < CONNECT_TRIES; i++) {
 		shim_enter(&from->host.machine);
-		if (stack_resolve(from, to)) {
+		if (stack_resolve(from, to) && host_has_session(&from->host, &to->host)) {
 			shim_run(PROBE_NS + 4 * world.settings.delay);
 			return true;
 		}
