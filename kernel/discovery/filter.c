@@ -20,7 +20,7 @@ static struct held *held(const struct sk_buff *skb)
 static void deliver(struct mpnic_peer *peer, struct sk_buff *skb)
 {
 	mpnic_count(peer->paths.underlay->stats, MPNIC_STAT(RX_FLOODED));
-	mpnic_inlet_put(mpnic_flood_inlet(peer), skb, smp_processor_id());
+	mpnic_inlet_put(mpnic_flood_inlet(peer), skb, false);
 }
 
 /* Moves on to @number at least, and then past all that has come. */

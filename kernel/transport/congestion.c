@@ -187,19 +187,14 @@ static void answer_marks(struct mpnic_congestion *cc, const struct mpnic_conditi
 		cut(cc, max_t(u32, cc->alpha / 2, MIN_CUT), env->segment >> MIN_WINDOW_SHIFT, now);
 }
 
-static void learn_rates(struct mpnic_congestion *cc, s64 elapsed)
+static void learn_rate(struct mpnic_congestion *cc, s64 elapsed)
 {
 	u32 rate = min_t(u64, div_u64((u64)cc->round.bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
-	u32 link = cc->round.ns_per_kib;
 
 	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
-	if (cc->round.link_bytes)
-		link = div_u64((u64)cc->round.link_ns * SZ_1K, cc->round.link_bytes) ?: 1;
-	if (link && link < cc->ns_per_kib)
-		cc->ns_per_kib -= (cc->ns_per_kib - link) / 2;
-	/* A neighbour's packets between ours make the link look a little slower. */
-	else if (link > cc->ns_per_kib * (cc->rival ? LINK_OUTLIER : 1))
-		cc->ns_per_kib += min(link - cc->ns_per_kib, 2 * cc->ns_per_kib) / 8;
+	/* A link that no longer queues may have become faster, and gives no sample. */
+	if (cc->round.delay_ns < cc->base_ns + cc->target_ns / 8)
+		cc->ns_per_kib -= cc->ns_per_kib / 32;
 }
 
 static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
@@ -214,7 +209,7 @@ static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 		   (u64)cc->round.bytes * (delay->rtt_ns + env->ack_delay_ns) >=
 		   (u64)elapsed * (cc->window / 4);
 	if (cc->busy)
-		learn_rates(cc, elapsed);
+		learn_rate(cc, elapsed);
 	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4)) {
 		cc->base_ns = min(cc->base_ns, cc->own_base_ns);
 		cc->own_base_ns = 0;
@@ -237,21 +232,21 @@ static void sample_link(struct mpnic_congestion *cc, const struct mpnic_conditio
 			const struct mpnic_delay *delay, const struct mpnic_sample *sample,
 			s64 queue)
 {
-	u32 link;
+	u32 known = cc->ns_per_kib, link;
 
 	if (sample->gap_ns <= 0 || sample->gap_ns > 2 * queue || sample->bytes < env->segment / 2)
 		return;
 	link = clamp_t(u64, div_u64(sample->gap_ns * SZ_1K, sample->bytes), 1, 10 * NSEC_PER_MSEC);
-	cc->round.ns_per_kib = min_not_zero(cc->round.ns_per_kib, link);
-	/* A much longer gap had other senders' packets in it, unless all gaps are so. */
-	if (link <= LINK_OUTLIER * cc->ns_per_kib && cc->round.link_ns < NSEC_PER_SEC) {
-		cc->round.link_bytes += sample->bytes;
-		cc->round.link_ns += sample->gap_ns;
-	}
-	if (!cc->ns_per_kib) {
-		cc->ns_per_kib = link;
+	/* A much longer gap had others' packets in it, unless the cells left together. */
+	if (known && link > LINK_OUTLIER * known &&
+	    (sample->sent_gap_ns > sample->gap_ns / 2 || cc->rival))
+		return;
+	if (!known || link > LINK_OUTLIER * known)
+		cc->ns_per_kib = known ? (known + link) / 2 : link;
+	else if (link < known || !cc->rival)
+		cc->ns_per_kib += (s32)(max(link, known / LINK_OUTLIER) - known) / 8;
+	if (cc->ns_per_kib > 2 * known)
 		set_target(cc, env, delay);
-	}
 }
 
 /* A segment a round trip among all channels, and faster the longer the calm lasts. */

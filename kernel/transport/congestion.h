@@ -25,9 +25,6 @@ struct mpnic_congestion {
 		u32 segs;
 		u32 marked;
 		u32 delay_ns;	/* the least; 0 if there was no sample */
-		u32 ns_per_kib;	/* likewise */
-		u32 link_bytes;	/* that arrived back to back, and in what time */
-		u32 link_ns;
 	} round;
 
 	/* Cuts in a row, and how things stood at the first. */
@@ -55,6 +52,7 @@ struct mpnic_sample {
 	ktime_t sent_at;	/* of the latest cell that arrived; 0 if none did */
 	s64 delay_ns;		/* its round trip, without a queue on the way back */
 	s64 gap_ns;		/* since the arrival that the last ack told of */
+	s64 sent_gap_ns;	/* between the two cells as they left */
 	u32 bytes;
 	u32 segs;
 	u32 marked;

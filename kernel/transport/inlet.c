@@ -21,6 +21,7 @@ struct mpnic_inlet {
 	struct sk_buff_head batch;	/* the poll's own */
 	bool merging;			/* GRO may hold frames; likewise */
 	struct mpnic_stats __percpu *stats;
+	unsigned int cpu;
 	call_single_data_t call;
 	struct napi_struct napi;
 } ____cacheline_aligned;
@@ -41,7 +42,7 @@ static void start_here(void *napi)
 	__napi_schedule(napi);
 }
 
-void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned int cpu)
+void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, bool lags)
 {
 	spin_lock(&inlet->queue.lock);
 	WRITE_ONCE(inlet->bytes, inlet->bytes + skb->truesize);
@@ -50,7 +51,8 @@ void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned in
 	if (!napi_schedule_prep(&inlet->napi))
 		return;
 	/* The call fails if that CPU has gone offline. */
-	if (likely(cpu == smp_processor_id()) || smp_call_function_single_async(cpu, &inlet->call))
+	if (!lags || inlet->cpu == smp_processor_id() ||
+	    smp_call_function_single_async(inlet->cpu, &inlet->call))
 		start_here(&inlet->napi);
 }
 
@@ -119,6 +121,7 @@ int mpnic_inlets_create(struct mpnic_inlets *inlets, struct net_device *dev,
 		struct mpnic_inlet *inlet = &inlets->of[i];
 
 		inlet->stats = stats;
+		inlet->cpu = cpumask_local_spread(i, NUMA_NO_NODE);
 		INIT_CSD(&inlet->call, start_here, &inlet->napi);
 		skb_queue_head_init(&inlet->queue);
 		__skb_queue_head_init(&inlet->batch);

@@ -24,9 +24,9 @@ void mpnic_inlets_stop(struct mpnic_inlets *inlets);
 struct mpnic_inlet *mpnic_inlet_pick(const struct mpnic_inlets *inlets, unsigned int index);
 /* From 0; at MPNIC_INLET_FULL or more, nothing that can be refused may be put. */
 unsigned int mpnic_inlet_level(const struct mpnic_inlet *inlet);
-/* Takes a frame that begins at its Ethernet header. An idle inlet starts on @cpu. Needs
- * bottom halves off.
+/* Takes a frame that begins at its Ethernet header. An idle inlet starts on this CPU or,
+ * if that @lags, on its own. Needs bottom halves off.
  */
-void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, unsigned int cpu);
+void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, bool lags);
 
 #endif

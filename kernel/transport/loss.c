@@ -80,7 +80,7 @@ static void declare_lost(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	undo->serial = cell->serial + __ffs64(cell->missing);
 	undo->end = cell->serial + cell->segs;
 	undo->segs += count_lost(tx, sub, cell);
-	undo->overtaken = overtaken;
+	undo->declared_at = now;
 	sub->report.oversize |= cell->frame_len > max_t(u32, sub->largest_acked, MPNIC_PIECE_LEN);
 	sub->largest_acked = 0;
 	sub->delivered = 0;
@@ -88,13 +88,12 @@ static void declare_lost(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 }
 
 /* The latest cell that was declared lost has arrived after all. */
-static void undo_loss(struct mpnic_subflow *sub)
+static void undo_loss(struct mpnic_subflow *sub, ktime_t now)
 {
 	struct mpnic_undo *undo = &sub->undo;
+	s64 wider = max_t(s64, 2 * sub->reorder_ns, now - undo->declared_at);
 
-	if (undo->overtaken)
-		sub->reorder_ns = min(max(2 * sub->reorder_ns, sub->delay.rtt_ns / 2),
-				      2 * sub->delay.rtt_ns);
+	sub->reorder_ns = min_t(s64, wider, max_t(s64, 2 * sub->delay.rtt_ns, MPNIC_MAX_STEP_NS));
 	sub->cc.window = max(sub->cc.window, undo->window);
 	sub->report.pardoned += undo->segs;
 	*undo = (struct mpnic_undo) {};
@@ -226,6 +225,7 @@ static void take_echo(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 			sample.gap_ns = mpnic_between(sub->arrival, ntohl(echo->arrival));
 		else
 			sample.marked = 0;
+		sample.sent_gap_ns = sample.sent_at - sub->top_sent_at;
 		sub->marked = ntohs(echo->marked);
 		take_top(tx, sub, echo, ack_stamp, sample.sent_at, now);
 		sample.delay_ns = mpnic_between(0, sub->delay.latest + tx->acks.back.ticks);
@@ -233,7 +233,7 @@ static void take_echo(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 		sample.sent_at = 0;
 	}
 	if (unlikely(sub->undo.sent_at) && mpnic_echo_covers(echo, &range, sub->undo.serial, 1))
-		undo_loss(sub);
+		undo_loss(sub, now);
 	if (!sample.bytes && !sample.sent_at)
 		return;
 	verdict = mpnic_congestion_acked(&sub->cc, &tx->schedule.env, &sub->delay, &sample, now);

@@ -50,7 +50,7 @@ static void release(struct mpnic_reorder *ro, unsigned int id, u32 floor, ktime_
 		skip_to(ro, id, span.number);
 		ro->next[id] = end_of(&span);
 		unhold(ro, lane, skb);
-		mpnic_inlet_put(ro->inlet, skb, span.cpu);
+		mpnic_inlet_put(ro->inlet, skb, true);
 	}
 	skip_to(ro, id, floor);
 	lane->stuck_at = now;
@@ -118,8 +118,7 @@ static enum mpnic_fate place_one(struct mpnic_reorder *ro, struct sk_buff *skb,
 		/* A CPU that fills holes is the one that lags. Were it also to pass up all that
 		 * waited for it, it would lag for ever.
 		 */
-		mpnic_inlet_put(ro->inlet, skb,
-				place.parent ? span_of(first_held(lane))->cpu : smp_processor_id());
+		mpnic_inlet_put(ro->inlet, skb, place.parent);
 		if (place.parent)
 			release(ro, span.lane, ro->next[span.lane], now);
 		return MPNIC_FATE_TAKEN;
@@ -129,7 +128,6 @@ static enum mpnic_fate place_one(struct mpnic_reorder *ro, struct sk_buff *skb,
 		ro->holed |= BIT(span.lane);
 		lane->stuck_at = now;
 	}
-	span.cpu = smp_processor_id();
 	*span_of(skb) = span;
 	rb_link_node(&skb->rbnode, place.parent, place.link);
 	rb_insert_color_cached(&skb->rbnode, &lane->held, place.leftmost);

@@ -16,7 +16,6 @@ enum mpnic_fate {
 /* The numbers that a frame stands for. */
 struct mpnic_span {
 	u32 number;
-	u16 cpu;		/* that it arrived on, if it is held */
 	u8 count;
 	u8 lane;
 	bool promised;		/* its pieces were acknowledged, so it cannot be refused */

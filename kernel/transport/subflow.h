@@ -41,11 +41,11 @@ struct mpnic_subflow {
 	/* The latest loss, to be taken back if the cell turns out to be only late. */
 	struct mpnic_undo {
 		ktime_t sent_at;	/* 0 if there is none */
+		ktime_t declared_at;
 		u32 serial;
 		u32 end;
 		u32 segs;		/* of all losses since the window was cut */
 		u32 window;
-		bool overtaken;
 	} undo;
 
 	/* A poll takes a serial but carries nothing, and is acknowledged at once. */
