@@ -25,7 +25,7 @@ struct page *frame_page_create(void)
 {
 	struct page *page = shim_must(kmalloc(sizeof(*page) + PERIOD + MAX_PAYLOAD, GFP_KERNEL));
 
-	*page = (struct page){ .users = 1, .bytes = (u8 *)(page + 1) };
+	*page = (struct page){ .users = { 1 }, .bytes = (u8 *)(page + 1) };
 	get_random_bytes(page->bytes, PERIOD);
 	for (u32 at = PERIOD; at < PERIOD + MAX_PAYLOAD; at += PERIOD)
 		memcpy(page->bytes + at, page->bytes, PERIOD);

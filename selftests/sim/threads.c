@@ -22,7 +22,6 @@
 #define WINDOW		SZ_1M
 #define BATCH		4
 #define MAX_TIMERS	64
-/* Too short for an idle channel to be freed, whose timers a worker still lists. */
 #define ROUND_NS	(10 * NSEC_PER_MSEC)
 #define CONNECT_NS	(50 * NSEC_PER_MSEC)
 
@@ -63,6 +62,9 @@ void shim_timer_start(struct shim_timer *timer, ktime_t when)
 {
 	struct worker *worker = &workers[shim_thread];
 
+	/* Only the reaper is so far off, and it would free timers that a worker lists. */
+	if (timer->is_work && when - ktime_get() > NSEC_PER_SEC)
+		return;
 	if (!READ_ONCE(timer->cpu) && !cmpxchg(&timer->cpu, NULL, shim_cpu)) {
 		assert(worker->timer_count < MAX_TIMERS);
 		timer->job.machine = shim_machine;

@@ -17,6 +17,7 @@ struct shim_timer {
 	struct shim_event event;
 	struct shim_job job;
 	struct shim_cpu *cpu;
+	bool is_work;
 };
 
 /* clock.c has these in simulated time, and threads.c in real time. */
@@ -73,7 +74,7 @@ static inline void shim_queue(struct work_struct *work, unsigned long delay)
 }
 
 #define INIT_WORK(w, fn) \
-	(*(w) = (struct work_struct){ .timer.job.run = shim_run_work, .func = (fn) })
+	(*(w) = (struct work_struct){ { .job.run = shim_run_work, .is_work = true }, .func = (fn) })
 #define INIT_DELAYED_WORK(w, fn) INIT_WORK(&(w)->work, fn)
 #define INIT_DEFERRABLE_WORK	INIT_DELAYED_WORK
 #define to_delayed_work(w)	container_of(w, struct delayed_work, work)

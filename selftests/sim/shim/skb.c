@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
 static u8 zeroes[PAGE_SIZE];
-struct page shim_zero_page = { .users = 1, .bytes = zeroes };
+struct page shim_zero_page = { .users = { 1 }, .bytes = zeroes };
 
 void put_page(struct page *page)
 {
-	if (!--page->users)
+	if (!atomic_add_return(-1, &page->users))
 		kfree(page);
 }
 
@@ -191,7 +191,7 @@ struct sk_buff *shim_skb(u32 headroom, const void *bytes, u32 len, u32 linear)
 		kfree_skb(skb);
 		return NULL;
 	}
-	*page = (struct page){ 1, memcpy(page + 1, bytes + linear, paged) };
+	*page = (struct page){ { 1 }, memcpy(page + 1, bytes + linear, paged) };
 	skb_add_rx_frag(skb, 0, page, 0, paged, paged);
 	return skb;
 }

@@ -22,13 +22,13 @@ enum skb_drop_reason {
 	SKB_DROP_REASON_DEV_READY, SKB_DROP_REASON_UNHANDLED_PROTO, SKB_DROP_REASON_XFRM_POLICY,
 };
 
-struct page { unsigned int users; u8 *bytes; };
+struct page { atomic_t users; u8 *bytes; };
 typedef struct { struct page *page; u32 offset, len; } skb_frag_t;
 
 extern struct page shim_zero_page;
 
 #define ZERO_PAGE(...)		(&shim_zero_page)
-#define get_page(page)		((page)->users++)
+#define get_page(page)		atomic_inc(&(page)->users)
 #define skb_frag_page(frag)	((frag)->page)
 #define skb_frag_off(frag)	((frag)->offset)
 #define skb_frag_size(frag)	((frag)->len)
