@@ -29,7 +29,7 @@ struct mpnic_cell {
 	bool piece;
 	bool local;			/* it came from a socket */
 	bool in_flight;
-	bool asked;			/* for an ack at once */
+	bool asked;			/* for an early ack */
 	struct mpnic_copy copy;
 };
 

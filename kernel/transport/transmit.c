@@ -108,8 +108,7 @@ ktime_t mpnic_tx_deadline(const struct mpnic_sender *tx, const struct mpnic_subf
 	if (acks->backoff)
 		return max(acks->timeout_at, cell->sent_at) +
 		       max(wait, min_t(s64, wait << (acks->backoff - 1), MAX_TIMEOUT_NS));
-	if (!cell->asked)
-		wait += tx->schedule.env.ack_delay_ns;
+	wait += cell->asked ? MPNIC_WAIT_UNIT_NS : tx->schedule.env.ack_delay_ns;
 	return max(cell->sent_at, acks->last_at - sub->delay.rtt_ns) + wait;
 }
 
@@ -145,30 +144,26 @@ static void steer(const struct mpnic_sender *tx, struct sk_buff *skb)
 	mpnic_hop(skb)->cpu = tx->cpu;
 }
 
-/* An ack before the windows fill keeps them from ever standing idle. A cell that comes
- * alone gets an ack of its own anyway, and may as well have it early.
- */
-static bool wants_ack(struct mpnic_sender *tx, const struct mpnic_cell *cell, ktime_t now)
+/* An ack before the windows fill keeps them from ever standing idle. */
+static bool wants_ack_now(struct mpnic_sender *tx, u32 weight)
 {
 	u32 room = min(tx->schedule.total_window, tx->acks.credit / 2);
 
-	tx->acks.unrequested += mpnic_cell_weight(cell);
-	if (tx->acks.unrequested < min_t(u32, room / 4, LAZY_BYTES) &&
-	    (tx->buffer.cells > 1 ||
-	     (!cell->tries && now - tx->sent_at < tx->schedule.env.ack_delay_ns)))
+	tx->acks.unrequested += weight;
+	if (tx->acks.unrequested < min_t(u32, room / 4, LAZY_BYTES))
 		return false;
 	tx->acks.unrequested = 0;
 	return true;
 }
 
 static void put_header(const struct mpnic_sender *tx, const struct mpnic_subflow *sub,
-		       const struct mpnic_cell *cell, struct sk_buff *skb, u8 span)
+		       const struct mpnic_cell *cell, struct sk_buff *skb, u8 span, bool ack_now)
 {
 	struct mpnic_header *header;
 
 	header = mpnic_header_push(tx->paths->underlay, skb,
 				   cell->piece ? MPNIC_TYPE_PIECE : MPNIC_TYPE_CELL, sub->plane);
-	header->version_flags |= common_flags(tx, sub) | (cell->asked ? MPNIC_FLAG_ACK_NOW : 0);
+	header->version_flags |= common_flags(tx, sub) | (ack_now ? MPNIC_FLAG_ACK_NOW : 0);
 	header->cell = (struct mpnic_wire_cell) {
 		.channel_segs = htons(tx->id << MPNIC_CHANNEL_SHIFT | cell->segs),
 		.id = htonl(tx->session_id),
@@ -178,7 +173,7 @@ static void put_header(const struct mpnic_sender *tx, const struct mpnic_subflow
 		.mss = htons(cell->mss),
 		.behind = htons(cell->number - lane_floor(tx, cell->lane)),
 		.lane_span = cell->lane << 4 | span,
-		.waits = tx->acks.waits,
+		.waits = cell->asked ? tx->acks.waits & 0xf0 : tx->acks.waits,
 	};
 }
 
@@ -189,10 +184,16 @@ static void transmit(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct 
 		     struct sk_buff *skb, ktime_t now, struct sk_buff_head *out)
 {
 	u32 weight = mpnic_cell_weight(cell);
+	bool ack_now = wants_ack_now(tx, weight);
 	bool first = list_empty(&sub->sent);
 	u8 span = span_order(sub, now);
 
-	cell->asked = wants_ack(tx, cell, now);
+	/* A cell that comes alone gets an ack of its own anyway. It may as well have that after
+	 * the least wait, which is enough for the frame to be passed up first.
+	 */
+	cell->asked = ack_now ||
+		      (tx->buffer.cells == 1 &&
+		       (cell->tries || now - tx->sent_at >= tx->schedule.env.ack_delay_ns));
 	cell->sent_at = now;
 	cell->serial = sub->serial;
 	cell->plane = sub->plane;
@@ -219,7 +220,7 @@ static void transmit(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct 
 			      iptunnel_handle_offloads(skb, SKB_GSO_UDP_TUNNEL_CSUM))))
 		return kfree_skb_reason(skb, SKB_DROP_REASON_NOMEM);
 	skb_set_inner_protocol(skb, htons(ETH_P_TEB));
-	put_header(tx, sub, cell, skb, span);
+	put_header(tx, sub, cell, skb, span, ack_now);
 	mpnic_hop_set(skb, tx->paths, sub->path, sub->source_port);
 	steer(tx, skb);
 	mpnic_hop(skb)->tos = cell->tos;
