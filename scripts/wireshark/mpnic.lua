@@ -7,15 +7,15 @@ local mpnic = Proto("mpnic", "mpnic multi-plane tunnel")
 local DEFAULT_PORT = 6089
 local HEADER_LEN = 36
 local OPTION_CLASS = 0xff6d
-local VERSION = 1
-local FIRST_TAGGED = 0x90
+local VERSION = 2
 
 local TYPES = {
-	[0x80] = "Cell", [0x81] = "Ack", [0x82] = "Ping", [0x83] = "Pong",
+	[0x80] = "Cell", [0x81] = "Piece", [0x82] = "Ack", [0x83] = "Poll",
+	[0x84] = "Ping", [0x85] = "Pong",
 	[0x90] = "Flood", [0x91] = "Solicit", [0x92] = "Knock", [0x93] = "Challenge",
 	[0x94] = "Hello", [0x95] = "Welcome", [0x96] = "Reset",
 }
-local PURPOSES = { [0] = "Small", "Full-size", "Witness", "Requested", "Holder", "Rival" }
+local PURPOSES = { [0] = "Small", "Full-size", "Reference", "Requested", "Search" }
 
 local f = {}
 
@@ -27,39 +27,44 @@ field("uint24", "fabric", "Fabric id")
 field("uint8", "type", "Type", base.HEX, TYPES)
 field("uint8", "version", "Version", base.DEC, nil, 0xf0)
 field("bool", "ack_now", "Acknowledge now", 8, nil, 0x01)
-field("bool", "repair", "Repair", 8, nil, 0x02)
+field("bool", "stalled", "No ack reaches the sender", 8, nil, 0x02)
+field("bool", "late", "Late plane", 8, nil, 0x04)
+field("bool", "sprayed", "Sprayed", 8, nil, 0x01)
 field("uint8", "plane", "Plane")
 
-field("uint8", "lane", "Lane", base.DEC, nil, 0xf0)
-field("uint8", "ack_delay", "Ack delay, log2 of the factor", base.DEC, nil, 0x0f)
-field("uint8", "segs", "Segments in the cell")
+field("uint16", "channel", "Channel", base.DEC, nil, 0xff80)
+field("uint16", "segs", "Segments in the cell", base.DEC, nil, 0x007f)
 field("uint32", "session", "Session", base.HEX)
 field("uint32", "number", "Number")
-field("uint32", "tcp_seq", "TCP sequence of the first segment")
+field("uint32", "serial", "Serial")
+field("uint16", "tcp_seq", "TCP sequence of the first segment, low half")
 field("uint16", "mss", "MSS")
+field("uint16", "piece.offset", "Offset in the frame")
+field("uint16", "piece.total", "Length of the frame")
 field("uint16", "behind", "Distance to the lowest outstanding number")
+field("uint8", "lane", "Lane", base.DEC, nil, 0xf0)
+field("uint8", "span", "Serials in question, log2", base.DEC, nil, 0x0f)
+field("uint8", "hole_wait", "Wait for a hole, log2 of 50 us units", base.DEC, nil, 0xf0)
+field("uint8", "ack_wait", "Wait for an ack, log2 of 50 us units", base.DEC, nil, 0x0f)
 field("uint32", "stamp", "Stamp, in 256 ns")
 
 field("ether", "node", "Node")
 field("uint32", "boot", "Boot id", base.HEX)
 field("uint64", "tag", "Tag", base.HEX)
 
+field("uint32", "view.version", "Version of the view")
 field("uint32", "view.carrier", "Planes with carrier", base.HEX)
 field("uint32", "view.drained", "Drained planes", base.HEX)
 field("uint32", "view.held", "Held planes", base.HEX)
 field("uint32", "view.failed", "Failed planes", base.HEX)
 
 field("uint32", "ack.planes", "Planes echoed", base.HEX)
-field("uint16", "ack.lanes", "Lanes", base.HEX)
-field("uint8", "ack.ranges", "Ranges")
-field("uint8", "ack.truncated", "Truncated")
-field("uint32", "ack.next", "Next expected number")
-field("uint32", "echo.stamp", "Stamp of the latest cell")
+field("uint32", "ack.credit", "Credit, in bytes")
+field("uint32", "echo.top", "One past the highest serial")
 field("uint32", "echo.arrival", "Its arrival")
-field("uint16", "echo.spread", "Its spread, in 16 ticks")
-field("uint16", "echo.congested", "CE marks")
-field("uint8", "range.lane", "Lane")
-field("uint16", "range.offset", "Offset")
+field("uint16", "echo.marked", "CE marks")
+field("uint8", "echo.ranges", "Ranges")
+field("uint16", "range.back", "Distance below the top")
 field("uint16", "range.count", "Count")
 
 field("uint32", "probe.arrival", "Arrival")
@@ -72,11 +77,12 @@ field("uint8", "probe.address_kind", "Kind of address")
 
 field("uint64", "cookie", "Cookie", base.HEX)
 field("uint64", "cookie_echo", "Echoed cookie", base.HEX)
-field("uint32", "hello.session", "Session to use", base.HEX)
+field("uint64", "hello.nonce", "Nonce", base.HEX)
 field("uint32", "hello.features", "Features", base.HEX)
 field("uint32", "hello.planes", "Planes", base.HEX)
 field("uint16", "hello.mtu", "MTU")
 field("ether", "hello.mac", "MAC")
+field("uint16", "hello.give_up", "Frames are kept, in ms")
 field("bytes", "hello.link_local", "Link-local interface id")
 field("ipv4", "hello.ipv4", "IPv4 address")
 field("ipv6", "hello.ipv6", "IPv6 address")
@@ -139,37 +145,34 @@ local function each_bit(mask, body)
 end
 
 local function view(c)
-	for _, name in ipairs({ "carrier", "drained", "held", "failed" }) do
+	for _, name in ipairs({ "version", "carrier", "drained", "held", "failed" }) do
 		c:take(4, "view." .. name)
+	end
+end
+
+local function echo(c)
+	c:take(4, "echo.top")
+	c:take(4, "echo.arrival")
+	c:take(2, "echo.marked")
+	local ranges = c:take(1, "echo.ranges")
+
+	c:skip(1)
+	for _ = 1, ranges do
+		c:group("Range", 4, function()
+			c:take(2, "range.back")
+			c:take(2, "range.count")
+		end)
 	end
 end
 
 local function ack(c)
 	view(c)
 	local planes = c:take(4, "ack.planes")
-	local lanes = c:take(2, "ack.lanes")
-	local ranges = c:take(1, "ack.ranges")
 
-	c:take(1, "ack.truncated")
+	c:take(4, "ack.credit")
 	each_bit(planes, function(plane)
-		c:group("Echo of plane " .. plane, 12, function()
-			c:take(4, "echo.stamp")
-			c:take(4, "echo.arrival")
-			c:take(2, "echo.spread")
-			c:take(2, "echo.congested")
-		end)
+		c:group("Echo of plane " .. plane, 12, function() echo(c) end)
 	end)
-	each_bit(lanes, function(lane)
-		c:group("Lane " .. lane, 4, function() c:take(4, "ack.next") end)
-	end)
-	for _ = 1, ranges do
-		c:group("Range", 6, function()
-			c:take(1, "range.lane")
-			c:skip(1)
-			c:take(2, "range.offset")
-			c:take(2, "range.count")
-		end)
-	end
 end
 
 local function probe(c)
@@ -190,7 +193,7 @@ end
 
 local function hello(c)
 	proof(c)
-	c:take(4, "hello.session")
+	c:take_le64("hello.nonce")
 	c:take(4, "hello.features")
 	local planes = c:take(4, "hello.planes")
 
@@ -198,7 +201,7 @@ local function hello(c)
 	c:take(6, "hello.mac")
 	local name_len, info_len = c:take(1), c:take(1)
 
-	c:skip(2)
+	c:take(2, "hello.give_up")
 	each_bit(planes, function(plane)
 		c:group("Addresses on plane " .. plane, 28, function()
 			c:take(8, "hello.link_local")
@@ -215,21 +218,30 @@ local BODIES = {
 	Challenge = proof, Hello = hello, Welcome = hello,
 }
 
-local function session_header(c, is_cell)
-	if is_cell then
-		c:take(1, "lane", "ack_delay")
-		c:take(1, "segs")
-		c:take(4, "session")
-		c:take(4, "number")
-		c:take(4, "tcp_seq")
-		c:take(2, "mss")
-		c:take(2, "behind")
-	else
-		c:skip(2)
-		c:take(4, "session")
-		c:skip(12)
+local function data_header(c, name)
+	c:take(2, "channel", "segs")
+	c:take(4, "session")
+	c:take(4, "number")
+	c:take(4, "serial")
+	c:take(2, name == "Cell" and "tcp_seq" or "piece.offset")
+	c:take(2, name == "Cell" and "mss" or "piece.total")
+	c:take(2, "behind")
+	c:take(1, "lane", "span")
+	c:take(1, "hole_wait", "ack_wait")
+end
+
+local function control_header(c, name)
+	local is_poll = name == "Poll"
+
+	c:take(2, (is_poll or name == "Ack") and "channel" or nil)
+	if is_poll then
+		c:skip(-1)
+		c:take(1, "span")
 	end
+	c:take(4, "session")
 	c:take(4, "stamp")
+	c:take(4, is_poll and "serial" or nil)
+	c:take_le64("tag")
 end
 
 local function tagged_header(c)
@@ -238,6 +250,15 @@ local function tagged_header(c)
 	c:take(4, "number")
 	c:take_le64("tag")
 end
+
+local HEADERS = {
+	Cell = data_header, Piece = data_header, Ack = control_header, Poll = control_header,
+	Ping = control_header, Pong = control_header,
+}
+local FLAGS = {
+	Cell = { "ack_now", "stalled", "late" }, Piece = { "ack_now", "stalled", "late" },
+	Poll = { "stalled", "late" }, Flood = { "sprayed" },
+}
 
 local function is_mpnic(tvb)
 	return tvb:len() >= HEADER_LEN and tvb(0, 1):uint() == 7 and
@@ -253,27 +274,27 @@ function mpnic.dissector(tvb, pinfo, root)
 
 	c:take(3, "fabric")
 	c:skip(3)
-	local code = c:take(1, "type")
-	local name = TYPES[code] or "Unknown"
+	-- Other versions number their types differently.
+	local version = math.floor(tvb(12, 1):uint() / 16)
+	local known = version == VERSION and TYPES[c:take(1, "type")]
+	local name = known or (version == VERSION and "Unknown type" or "Version " .. version)
 
-	c:skip(1)
-	local version = math.floor(c:take(1, "version", "ack_now", "repair") / 16)
+	c.at = 12
+	c:take(1, "version", (table.unpack or unpack)(FLAGS[name] or {}))
 	local summary = name .. " on plane " .. c:take(1, "plane")
 
 	tree:append_text(", " .. summary)
 	pinfo.cols.protocol = "MPNIC"
 	pinfo.cols.info = summary
-	if version ~= VERSION or not TYPES[code] then
+	if not known then
 		return tvb:len()
 	end
-	if code < FIRST_TAGGED then
-		session_header(c, name == "Cell")
-	else
-		tagged_header(c)
-	end
+	local header = HEADERS[name] or tagged_header
+
+	header(c, name)
 	if BODIES[name] then
 		BODIES[name](c)
-	elseif name ~= "Reset" and tvb:len() > HEADER_LEN then
+	elseif (name == "Cell" or name == "Flood") and tvb:len() > HEADER_LEN then
 		tree:set_len(HEADER_LEN)
 		pinfo.cols.info:append(": ")
 		pinfo.cols.info:fence()

@@ -22,6 +22,9 @@
 	on 1 mpctl ping h2 --count 1
 	on 1 mpctl set mp0 --name h1.lab
 	reaches 1 2
+	# A large frame that is lost again and again brings polls, and then pieces.
+	fault mtu plane=0,1 mtu=1400
+	wait_for 10 reaches 1 2 -s 1350
 	reap
 } >/dev/null 2>&1
 base64 "$TMP/capture"

@@ -4,8 +4,7 @@
 # tshark is too slow to run in an emulated guest.
 
 cd "$(dirname "$0")" || exit
-FIELDS=(mpnic.{type,version,fabric,plane,hello.name,hello.mtu,hello.ipv4,probe.purpose}
-	mpnic.{view.carrier,ack.next,segs} icmp.type arp.opcode mpnic.short _ws.lua.error)
+FIELDS=(mpnic.{type,version,fabric,plane} mpnic.short _ws.lua.error)
 count=0 failed=0
 
 check()
@@ -18,28 +17,50 @@ check()
 	fi
 }
 
-# has TYPE REGEX: the fields that follow the header's.
+dissect()
+{
+	tshark -n -X lua_script:../../scripts/wireshark/mpnic.lua -r lab.pcap "$@" 2>/dev/null
+}
+
+# has TYPE FILTER
 has()
 {
-	grep -Eq "^$1\|$VERSION\|77\|1\|$2" <<<"$packets"
+	[[ $(dissect -Y "mpnic.type in {$1} && $2") ]]
 }
 
 all_decoded()
 {
-	[[ $packets ]] && ! grep -Ev "^0x[89].\|$VERSION\|77\|1\|.*\|\|$" <<<"$packets"
+	local packets
+
+	packets=$(dissect -T fields -E 'separator=|' "${FIELDS[@]/#/-e}")
+	[[ $packets ]] && ! grep -Ev "^0x[89].\|$VERSION\|77\|1\|\|$" <<<"$packets"
+}
+
+# The first echo request is its channel's only cell in flight.
+ack_follows_cell()
+{
+	local channel serial
+
+	read -r channel serial < <(dissect -Y 'mpnic.type == 0x80 && icmp.type == 8' -T fields \
+		-e mpnic.channel -e mpnic.serial)
+	has 0x82 "mpnic.channel == $channel && mpnic.echo.top == $(((serial + 1) % 2 ** 32)) &&
+		mpnic.range.count > 0 && mpnic.ack.credit > 0 && mpnic.view.carrier == 3"
 }
 
 VERSION=$(awk '$2 == "MPNIC_WIRE_VERSION" { print $3 }' ../../kernel/wire.h)
-packets=$(tshark -n -X lua_script:../../scripts/wireshark/mpnic.lua -r lab.pcap -T fields \
-	-E 'separator=|' "${FIELDS[@]/#/-e}" 2>/dev/null)
 
 check "every packet is of today's version, and is decoded whole" all_decoded
-check "a broadcast shows its inner ARP request" has 0x90 '\|{8}1\|'
-check "a hello shows the name, MTU and addresses" has '0x9[45]' 'h1\|1398\|198.18.0.2,198.18.1.2\|'
-check "a cell shows its inner echo request" has 0x80 '\|{6}1\|8\|'
-check "an ack shows the planes with carrier and the next number" has 0x81 '\|{4}0x00000003\|[0-9]+\|'
-check "a ping shows its purpose" has 0x82 '\|{3}3\|0x00000003'
-check "and so does its pong" has 0x83 '\|{3}3\|0x00000003'
+check "a broadcast shows its inner ARP request" has 0x90 'arp.opcode == 1 && mpnic.sprayed == 0'
+check "a hello shows the name, MTU, hold and addresses" has 0x94,0x95 \
+	'mpnic.hello.name == "h1" && mpnic.hello.mtu == 1398 && mpnic.hello.give_up == 2000 &&
+	mpnic.hello.ipv4 == 198.18.1.2'
+check "a cell shows its inner echo request" has 0x80 'mpnic.segs == 1 && icmp.type == 8'
+check "an ack shows that cell's channel and serial" ack_follows_cell
+check "a piece shows its place in the frame" has 0x81 \
+	'mpnic.piece.offset == 1280 && mpnic.piece.total == 1392'
+check "a poll shows its serial" has 0x83 'mpnic.serial && mpnic.span'
+check "a ping shows its purpose" has 0x84 'mpnic.probe.purpose == 3 && mpnic.view.carrier == 3'
+check "and so does its pong" has 0x85 'mpnic.probe.purpose == 3 && mpnic.probe.plane == 1'
 
 echo "1..$count"
 exit "$failed"
