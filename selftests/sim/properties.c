@@ -16,6 +16,12 @@ static const struct mpnic_path *path_of(unsigned int plane)
 	return host_path(&sender->host, &receiver->host, plane);
 }
 
+static void restart(struct node *node)
+{
+	host_stop(&node->host);
+	host_start(&node->host);
+}
+
 static const char *healthy_planes_repeat_nothing(void)
 {
 	trial_traffic(1000, 20 * US);
@@ -49,9 +55,8 @@ static const char *one_plane_each_way_is_enough(void)
 }
 
 /* More holes than an ack has room for. */
-static const char *many_holes_are_soon_filled(void)
+static const char *fills_holes_within(s64 ns)
 {
-	trial_set_delay(MS);
 	trial.reverse = 0;
 	trial_traffic(200, 100 * US);
 	receiver->egress[0].deaf = true;
@@ -59,8 +64,22 @@ static const char *many_holes_are_soon_filled(void)
 	receiver->egress[2].loss = 200 * PERMILLE;
 	receiver->egress[3].loss = 200 * PERMILLE;
 	trial_traffic(400, US);
-	shim_run(100 * MS);
+	shim_run(ns);
 	return UNLESS(all_arrived()) ?: lost_nothing();
+}
+
+static const char *many_holes_are_soon_filled(void)
+{
+	trial_set_delay(MS);
+	restart(sender);
+	return UNLESS(world_connect(sender, receiver)) ?: fills_holes_within(100 * MS);
+}
+
+/* The new delay passes for a queue at first, and the windows close before it is learned. */
+static const char *holes_are_filled_on_longer_routes(void)
+{
+	trial_set_delay(MS);
+	return fills_holes_within(300 * MS);
 }
 
 /* All routes die but one, of one plane. */
@@ -211,12 +230,6 @@ static const char *stalls_lose_and_isolate_nothing(void)
 		trial_traffic(20, ns / 10);
 	}
 	return lost_nothing() ?: UNLESS(!counted(isolations));
-}
-
-static void restart(struct node *node)
-{
-	host_stop(&node->host);
-	host_start(&node->host);
 }
 
 static const char *restarts_repeat_nothing(void)
@@ -412,6 +425,7 @@ const struct property properties[] = {
 	PROPERTY(one_plane_each_way_is_enough),
 	PROPERTY(one_sound_plane_is_enough),
 	PROPERTY(many_holes_are_soon_filled),
+	PROPERTY(holes_are_filled_on_longer_routes),
 	PROPERTY(a_detour_is_found),
 	PROPERTY(a_short_outage_loses_nothing),
 	PROPERTY(a_long_outage_is_bounded),
