@@ -18,6 +18,10 @@
 #define MPNIC_SERIALS_NS	(500 * NSEC_PER_MSEC)
 #define MPNIC_IDLE_NS		(4LL * MPNIC_SERIALS_NS)
 
+/* With segments this close together, the CPU counts for more than the links. */
+#define MPNIC_HIGH_RATE_NS	25000
+#define MPNIC_METER_NS		(4 * NSEC_PER_MSEC)
+
 struct mpnic_receiver;
 struct mpnic_sender;
 
@@ -49,6 +53,7 @@ struct mpnic_channels {
 	const u8 *node;			/* the peer's, for tracing */
 	u32 index;			/* spreads peers over CPUs */
 	atomic_t busy;			/* senders that compete for the paths */
+	ktime_t swamped_at;		/* when a receiver last had a high rate; unlocked */
 	struct xarray ends;		/* by MPNIC_END() */
 };
 

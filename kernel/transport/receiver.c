@@ -16,6 +16,7 @@
 /* Under the channel's lock. */
 struct mpnic_receiver {
 	struct mpnic_channel *channel;
+	struct mpnic_channels *channels;
 	struct mpnic_paths *paths;
 	u16 id;
 	u8 ack_plane;			/* that the last ack took */
@@ -25,6 +26,7 @@ struct mpnic_receiver {
 	u32 fresh;			/* since the last ack */
 	u32 late;			/* by the sender's word */
 	u32 hole_wait_ns;
+	u32 segments;			/* since the last ack */
 	ktime_t ack_at;			/* 0 if none is owed */
 	ktime_t acked_at;
 	ktime_t heard_at;
@@ -107,6 +109,11 @@ static void send_ack(struct mpnic_receiver *rx, ktime_t now, struct sk_buff_head
 
 	mpnic_underlay_poll_carrier(underlay);
 	path = choose_path(rx);
+	if (rx->segments >= MPNIC_CELL_MAX_SEGS / 2 &&
+	    now - rx->acked_at < (s64)rx->segments * MPNIC_HIGH_RATE_NS &&
+	    now - READ_ONCE(rx->channels->swamped_at) > MPNIC_METER_NS)
+		WRITE_ONCE(rx->channels->swamped_at, now);
+	rx->segments = 0;
 	rx->ack_at = 0;
 	rx->fresh = 0;
 	/* The stamp orders acks, so it must not step back between CPUs. */
@@ -197,6 +204,7 @@ static noinline_for_stack struct mpnic_receiver *create(struct mpnic_channels *c
 	if (!rx)
 		return NULL;
 	rx->channel = channel;
+	rx->channels = channels;
 	rx->paths = channels->paths;
 	rx->id = id;
 	rx->reorder.next = channel->next;
@@ -388,6 +396,7 @@ void mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_sess
 		goto unlock;
 
 	count_arrival(stats, from, span.count, len, fate);
+	rx->segments += span.count;
 	visit.arrivals->segments += span.count;
 	visit.arrivals->marked += from->congested ? span.count : 0;
 	rx->fresh |= BIT(from->plane);

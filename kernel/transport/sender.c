@@ -238,11 +238,12 @@ static void pump(struct mpnic_sender *tx, ktime_t now, struct sk_buff_head *out)
 }
 
 /* Frames that no socket pays for are bounded, at the cost of the flow that has most. */
-static void shed(struct mpnic_sender *tx)
+static void shed(struct mpnic_sender *tx, u32 coming)
 {
 	struct mpnic_flow *flow;
 
-	while (!mpnic_budget_has_room(&tx->budget) && (flow = mpnic_fq_fattest(&tx->fq))) {
+	while (tx->budget.bytes + coming > mpnic_budget_limit(&tx->budget) &&
+	       (flow = mpnic_fq_fattest(&tx->fq))) {
 		u32 enough = flow->loose / 2;
 
 		for (int i = 0; i < DROP_BATCH && flow->loose > enough; i++)
@@ -264,7 +265,8 @@ static void release_sockets(struct mpnic_sender *tx)
 	}
 	tx->orphaned = true;
 	mpnic_budget_add(&tx->budget, mpnic_fq_orphan(&tx->fq));
-	shed(tx);
+	shed(tx, 0);
+	mpnic_budget_settle(&tx->budget);
 }
 
 static void submit(struct mpnic_sender *tx, struct mpnic_cell *cell, u32 hash, ktime_t now,
@@ -281,12 +283,14 @@ static void submit(struct mpnic_sender *tx, struct mpnic_cell *cell, u32 hash, k
 
 	if (unlikely(is_silent(tx)))
 		mpnic_cell_orphan(cell);
+	if (cell->loose) {
+		shed(tx, cell->loose);
+		if (!mpnic_budget_has_room(&tx->budget))
+			return mpnic_cell_drop(cell, tx->stats, MPNIC_STAT(TX_DROP_QUEUE_FULL));
+		mpnic_budget_add(&tx->budget, cell->loose);
+	}
 	cell->since = now;
 	mpnic_fq_add(&tx->fq, hash, cell);
-	if (cell->loose) {
-		mpnic_budget_add(&tx->budget, cell->loose);
-		shed(tx);
-	}
 }
 
 /* A queue that moves frees its sockets by itself, however long they wait. */

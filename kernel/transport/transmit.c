@@ -17,11 +17,6 @@
 #define ACK_ORDER		2
 #define LAZY_ORDER		6
 #define LAZY_BYTES		SZ_2M
-/* With cells this close together, acks are lazy (row tcp-unshaped). */
-#define LAZY_CELL_NS		140000
-/* With segments this close together, a CPU that stalls is as likely as a fault. */
-#define HIGH_RATE_NS		25000
-#define METER_NS		(4 * NSEC_PER_MSEC)
 #define METER_CELLS		128
 /* Small packets say nothing of a link's rate, so it may be Ethernet's least, 10 Mbit/s. */
 #define SLOWEST_NS_PER_KIB	820000
@@ -44,19 +39,22 @@ static void pace_acks(struct mpnic_sender *tx, ktime_t now)
 	u32 rtt = earliest ? earliest->delay.rtt_ns : 0;
 	struct mpnic_meter *meter = &tx->meter;
 	s64 elapsed = max_t(s64, now - meter->since, 0);
+	bool high_rate = elapsed < (s64)meter->segs * MPNIC_HIGH_RATE_NS;
 	u8 order;
 
-	if (elapsed < METER_NS && meter->cells < METER_CELLS)
+	if (elapsed < MPNIC_METER_NS && meter->cells < METER_CELLS)
 		return;
 	order = wait_order(rtt / 4, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
-	if (elapsed < (s64)meter->cells * LAZY_CELL_NS)
+	/* TCP's own acks are few, but take their time from the CPUs that its data keeps busy. */
+	if (meter->cells && elapsed < 4 * MPNIC_METER_NS &&
+	    (high_rate || now - READ_ONCE(tx->channels->swamped_at) < 4 * MPNIC_METER_NS))
 		order = max(order, wait_order(div_u64(elapsed * LAZY_BYTES * 3 / 2, meter->bytes),
 					      ACK_ORDER, LAZY_ORDER));
 	tx->acks.waits = wait_order(rtt / 4, HOLE_ORDER, MPNIC_WAIT_MAX_ORDER) << 4 | order;
 	tx->schedule.env.ack_delay_ns = MPNIC_WAIT_UNIT_NS << order;
 	*meter = (struct mpnic_meter) {
 		.since = now,
-		.high_rate = elapsed < (s64)meter->segs * HIGH_RATE_NS,
+		.high_rate = high_rate,
 	};
 }
 
