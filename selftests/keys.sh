@@ -94,11 +94,15 @@ daemon_host()
 	configure "$1" mp0.conf '[Device]' 'Ports=p0 p1' "Address=${ADDR[$1]}/24" "${@:2}"
 }
 
+# forge takes the place of host 3's device, whose UDP port it needs.
 names_old_sender()
 {
-	ask 1 status && peek 3 forge --send old-version "${JSON[devices.0.planes.1.addresses.0]}" p0 p1 &&
-		ask 3 status && soon says 1 1 \
-		"at ${JSON[devices.0.planes.1.addresses.0]} on plane 1 .p1. sent wire version 1" doctor
+	local address=devices.0.planes.0.addresses.0 from
+
+	ask 3 status && from=${JSON[$address]} && ask 1 status && ip -n h3 link del mp0 &&
+		peek 3 forge --send old-version "${JSON[$address]}" p0 p1 &&
+		says 1 1 "[^ ] at $from on plane 0 .p0. sent wire version 1" doctor &&
+		said 'fix: upgrade mpnic on that host'
 }
 
 umask 077
