@@ -458,7 +458,8 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 	if (!was_up)
 		WRITE_ONCE(paths->asked_at, 0);
 	mpnic_paths_set_state(paths, MPNIC_PEER_STATE_UP, now);
-	if (!was_up || !handshake->knock_at)
+	/* An answer to our own knock is no use of the peer, or neither would ever fall idle. */
+	if (!known)
 		mpnic_peer_touch(peer, now);
 	mpnic_paths_judge(paths, now);
 	if (was_up)

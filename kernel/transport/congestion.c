@@ -193,8 +193,8 @@ static void learn_rate(struct mpnic_congestion *cc, s64 elapsed)
 
 	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
 	/* A link that no longer queues may have become faster, and gives no sample. */
-	if (cc->round.delay_ns < cc->base_ns + cc->target_ns / 8)
-		cc->ns_per_kib -= cc->ns_per_kib / 32;
+	if (cc->round.delay_ns < cc->base_ns + cc->target_ns / 4)
+		cc->ns_per_kib -= cc->ns_per_kib / 16;
 }
 
 static enum mpnic_verdict end_round(struct mpnic_congestion *cc,

@@ -17,6 +17,8 @@
  * would leave planes idle.
  */
 #define CELL_NS		400000
+/* Above about 500 Mbit/s a burst is short, and a timer for each cell would be dear. */
+#define PACED_NS_PER_KIB	SZ_16K
 /* Cells by which a path that was out of use may catch up. */
 #define SHARE_LAG	4
 
@@ -131,16 +133,20 @@ struct mpnic_subflow *mpnic_schedule_pick(const struct mpnic_schedule *schedule,
 	return pick_late(schedule, planes & ~schedule->tied, avoid, now);
 }
 
-/* A late path's window is wide, and a burst that filled it would make it later still. So
- * it gets cells a quarter faster than its window allows (RFC 9002), or than its link does.
+/* On a slow link a burst would hold up every other channel's cells, so it waits here and
+ * leaves an eighth faster than the link. A late path's window is wide, and a burst that
+ * filled it would make it later still: it is also paced as RFC 9002 suggests.
  */
-static void pace(struct mpnic_subflow *sub, u32 bytes, ktime_t now)
+static void pace(struct mpnic_subflow *sub, u32 bytes, bool late, ktime_t now)
 {
 	struct mpnic_congestion *cc = &sub->cc;
-	s64 gap = max_t(s64, div_u64((u64)sub->delay.rtt_ns * bytes, cc->window) * 4 / 5,
-			mpnic_time_to_send(cc->ns_per_kib, bytes) * 7 / 8);
+	s64 gap = mpnic_time_to_send(cc->ns_per_kib, bytes) * 7 / 8;
 
-	cc->paced_until = max(cc->paced_until, now - 2 * gap) + gap;
+	if (unlikely(late))
+		gap = max_t(s64, gap, div_u64((u64)sub->delay.rtt_ns * bytes, cc->window) * 4 / 5);
+	else if (cc->ns_per_kib < PACED_NS_PER_KIB)
+		return;
+	cc->paced_until = max(cc->paced_until, now - gap * (late ? 4 : 1) / 2) + gap;
 }
 
 /* Ties go to the path that has carried least for its weight. */
@@ -149,8 +155,7 @@ void mpnic_schedule_charge(struct mpnic_schedule *schedule, struct mpnic_subflow
 {
 	u32 lag = min_t(u32, SHARE_LAG * bytes, SZ_64K);
 
-	if (unlikely(!(schedule->tied & BIT(sub->plane))))
-		pace(sub, bytes, now);
+	pace(sub, bytes, !(schedule->tied & BIT(sub->plane)), now);
 	if (sub->share + lag < schedule->share)
 		sub->share = schedule->share - lag;
 	if (likely(sub->weight >= schedule->top_weight)) {
