@@ -18,7 +18,7 @@ void stack_init(void)
 
 bool stack_is_released(void)
 {
-	return page->users == 1;
+	return atomic_read(&page->users) == 1;
 }
 
 static void send_frame(struct node *node, const struct frame *frame)

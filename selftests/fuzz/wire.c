@@ -405,6 +405,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 		check_recovery();
 
 	destroy_nodes();
-	assert(shim_allocated == allocated && shim_zero_page.users == 1 && stack_is_released());
+	assert(shim_allocated == allocated && stack_is_released());
+	assert(atomic_read(&shim_zero_page.users) == 1);
 	return 0;
 }
