@@ -28,11 +28,16 @@
 #define FLOOR_BYTES		SZ_1M
 #define MIN_FLOOR_NS		25000
 #define MAX_FLOOR_NS		400000
+/* With the flow scaling, a target stays under 20 ms, or 1.2 ms at 400 Gbit/s. */
+#define MAX_FLOORS		24
 /* So many calm rounds make the growth exponential, as TIMELY's hyperactive increase does. */
 #define SLOW_START		32
 /* A token bucket or an interrupt can shorten a gap by about this factor. */
 #define LINK_OUTLIER		3
+/* Evidence that a delay is not ours (rows late-1000us, incast and beside-plain-tcp). */
+#define STEADY_SAMPLES		12
 #define CUTS_TO_BLAME_OTHERS	3
+#define FAR_OVER		2
 /* A longer queue would set off TCP's own timer (TCP_RTO_MIN), whoever causes it. */
 #define MAX_COMPETING_NS	(200 * NSEC_PER_MSEC)
 /* Retrying the old base costs a few rounds, so 64 of them apart it costs 2%. */
@@ -80,19 +85,25 @@ void mpnic_congestion_idled(struct mpnic_congestion *cc, const struct mpnic_cond
 }
 
 /* Two segments keep a link busy between acks. A slow path gets by on fewer, as all of a
- * lane waits for its queue, and a long or jittery one needs more. Swift's flow scaling
- * then raises the target as the window shrinks, since that shows more competitors.
+ * lane waits for its queue, and a long or noisy one needs more. The segments are timed at
+ * the sender's own rate, so the target grows with the number of competitors, and most for
+ * whoever has least. Past a bound it grows only by Swift's flow scaling, and windows fall
+ * below a segment.
  */
 static void set_target(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
 		       const struct mpnic_delay *delay)
 {
-	s64 segments = max(mpnic_time_to_send(cc->ns_per_kib, env->segment * 5 / 4),
-			   mpnic_time_to_send(min_not_zero(env->ns_per_kib, cc->ns_per_kib),
-					      env->segment * 2));
-	u32 length = cc->base_ns / (cc->own_base_ns ? 2 : 4);
-	u32 target = min_t(s64, max(segments, (s64)max3(env->floor_ns, length,
-							4 * mpnic_delay_noise(delay))), NSEC_PER_SEC / 8);
+	u64 own = mpnic_time_to_send(cc->ns_per_kib, env->segment * 5 / 4);
+	u64 shared = mpnic_time_to_send(env->ns_per_kib, 2 * env->segment);
+	u32 length = cc->base_ns / (cc->own_base_ns ? 2 : 4), target;
 
+	if (env->rate)
+		shared = div64_u64((u64)2 * env->segment * NSEC_PER_MSEC,
+				   (u64)env->rate * env->channels);
+	shared = min_t(u64, shared, MAX_FLOORS * env->floor_ns);
+	target = min_t(u64, max3(own, shared,
+				 (u64)max3(env->floor_ns, length, 4 * mpnic_delay_noise(delay))),
+		       NSEC_PER_SEC / 8);
 	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 256U));
 }
 
@@ -115,17 +126,36 @@ bool mpnic_congestion_lost(struct mpnic_congestion *cc, const struct mpnic_condi
 	return true;
 }
 
+/* Any queue wavers by a packet's time. A delay that does not, on a link that we do not
+ * fill, is the route's own. Less evidence will do if other paths carry far more.
+ */
+static bool is_longer_route(const struct mpnic_congestion *cc, const struct mpnic_conditions *env)
+{
+	return cc->steady >= (env->rate / 2 > cc->rate ? STEADY_SAMPLES / 6 : STEADY_SAMPLES) &&
+	       mpnic_time_to_send(cc->ns_per_kib, cc->rate) < NSEC_PER_MSEC / 8 * 7;
+}
+
+/* Senders like this one would have given way too, even if they had only just begun. */
+static bool has_rival(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+		      u32 queue)
+{
+	return cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window < env->segment &&
+	       queue / FAR_OVER > cc->target_ns;
+}
+
 /* A delay that cuts did not shorten is not our queue: the route has grown longer, or a
  * neighbour keeps the queue full. It becomes the base, which leaves the window to loss.
  */
-static void blame_others(struct mpnic_congestion *cc, u32 queue, u32 rtt_ns, ktime_t now)
+static void blame_others(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			 u32 queue, u32 rtt_ns, ktime_t now)
 {
 	if (!cc->loss_based)
 		cc->calm = SLOW_START;
 	cc->own_base_ns = cc->own_base_ns ?: cc->base_ns;
 	cc->base_ns += queue;
-	cc->rival |= queue > cc->first_queue_ns + cc->first_queue_ns / 4;
-	cc->window = cc->first_window;
+	cc->rival |= !is_longer_route(cc, env);
+	cc->window = max3(cc->window, cc->first_window, initial_window(env));
+	cc->steady = 0;
 	cc->paced_until = 0;
 	cc->cuts = 0;
 	cc->retry_at = now + max_t(s64, cc->rival ? RIVAL_RETRY_NS : MIN_RETRY_NS,
@@ -158,10 +188,8 @@ static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
 	}
 	if (queue < cc->first_queue_ns - cc->first_queue_ns / 8)
 		cc->cuts = 0;
-	/* While the window is wide, senders like this one may only be waiting for it. */
-	if (cc->cuts >= CUTS_TO_BLAME_OTHERS &&
-	    cc->window <= clamp(cc->first_window / 2, least, env->segment / env->channels + least)) {
-		blame_others(cc, queue, delay->rtt_ns, now);
+	if (is_longer_route(cc, env) || has_rival(cc, env, queue)) {
+		blame_others(cc, env, queue, delay->rtt_ns, now);
 		return MPNIC_VERDICT_FOREIGN;
 	}
 	/* Cutting room that was not in use would shorten nothing. */
@@ -237,16 +265,30 @@ static void sample_link(struct mpnic_congestion *cc, const struct mpnic_conditio
 	if (sample->gap_ns <= 0 || sample->gap_ns > 2 * queue || sample->bytes < env->segment / 2)
 		return;
 	link = clamp_t(u64, div_u64(sample->gap_ns * SZ_1K, sample->bytes), 1, 10 * NSEC_PER_MSEC);
-	/* A much longer gap had others' packets in it, unless the cells left together. */
-	if (known && link > LINK_OUTLIER * known &&
-	    (sample->sent_gap_ns > sample->gap_ns / 2 || cc->rival))
+	/* A longer gap had others' packets in it, unless the cells left closer together. */
+	if (known && link > known &&
+	    (cc->rival || sample->sent_gap_ns > sample->gap_ns / 16 * (link > known / 4 * 5 ? 8 : 15)))
 		return;
 	if (!known || link > LINK_OUTLIER * known)
-		cc->ns_per_kib = known ? (known + link) / 2 : link;
-	else if (link < known || !cc->rival)
+		cc->ns_per_kib = known ? 2 * known : link;
+	else
 		cc->ns_per_kib += (s32)(max(link, known / LINK_OUTLIER) - known) / 8;
-	if (cc->ns_per_kib > 2 * known)
+	if (cc->ns_per_kib >= 2 * known)
 		set_target(cc, env, delay);
+}
+
+static void count_steady(struct mpnic_congestion *cc, const struct mpnic_conditions *env,
+			 u32 delay_ns)
+{
+	s64 leeway = max_t(s64, mpnic_time_to_send(cc->ns_per_kib, env->segment) / 4,
+			   (delay_ns - cc->base_ns) / 64);
+
+	if (abs((s64)delay_ns - cc->steady_ns) <= leeway) {
+		cc->steady = min(cc->steady + 1, STEADY_SAMPLES);
+	} else {
+		cc->steady_ns = delay_ns;
+		cc->steady = 0;
+	}
 }
 
 /* A segment a round trip among all channels, and faster the longer the calm lasts. */
@@ -277,6 +319,7 @@ enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
 	cc->base_ns = min(cc->base_ns, delay_ns);
 	queue = delay_ns - cc->base_ns;
 	sample_link(cc, env, delay, sample, queue);
+	count_steady(cc, env, delay_ns);
 	if ((cc->busy || round->peak >= cc->window / 2) && !round->marked &&
 	    sample->sent_at >= cc->cut_at && (queue < cc->target_ns || competes(cc, env, queue)))
 		grow(cc, env, sample->bytes);

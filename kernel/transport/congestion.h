@@ -31,10 +31,12 @@ struct mpnic_congestion {
 	u8 cuts;
 	u32 first_window;
 	u32 first_queue_ns;
+	u8 steady;		/* samples in a row near @steady_ns */
+	u32 steady_ns;
 	/* While @base_ns includes delay that others cause. */
 	u32 own_base_ns;
 	ktime_t retry_at;
-	bool rival;		/* it grew while we gave way */
+	bool rival;		/* they heed only loss */
 	bool loss_based;
 };
 
@@ -43,6 +45,7 @@ struct mpnic_conditions {
 	u32 segment;		/* the largest frame */
 	u32 floor_ns;		/* the least target, from the ports' speed */
 	u32 ns_per_kib;		/* of the channel's fastest path; 0 if none is known */
+	u32 rate;		/* the highest that any of its paths delivers; likewise */
 	u32 ack_delay_ns;
 	u32 channels;		/* that compete for the same paths; at least 1 */
 };

@@ -50,7 +50,7 @@ void mpnic_subflow_balance(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	if (tx->schedule.env.channels > 1 || now - sub->moved_at < pause)
 		return;
 	/* Without this test, subflows that have a spine each would go on trading them. */
-	if (sub->cc.rate >= tx->schedule.top_rate / 4 * 3) {
+	if (sub->cc.rate >= tx->schedule.env.rate / 4 * 3) {
 		if (now - sub->moved_at > 4 * pause)
 			sub->moves = 0;
 	} else if (verdict == MPNIC_VERDICT_QUEUED && get_random_u32_below(2)) {

@@ -50,11 +50,11 @@ void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t no
 	schedule->usable = sound ?: best;
 	schedule->surveyed_at = now;
 	schedule->earliest = NULL;
-	schedule->top_rate = 0;
+	env->rate = 0;
 	env->ns_per_kib = 0;
 	mpnic_for_each_subflow(sub, schedule, schedule->usable) {
 		env->ns_per_kib = min_not_zero(env->ns_per_kib, sub->cc.ns_per_kib);
-		schedule->top_rate = max(schedule->top_rate, sub->cc.rate);
+		env->rate = max(env->rate, sub->cc.rate);
 		if (mpnic_delay_is_fresh(&sub->delay, now) &&
 		    (!schedule->earliest || mpnic_schedule_lateness(schedule, sub) < 0))
 			schedule->earliest = sub;

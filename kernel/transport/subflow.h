@@ -71,7 +71,6 @@ struct mpnic_schedule {
 	ktime_t surveyed_at;
 	ktime_t busy_since;		/* when the channel last had nothing to do */
 	u32 total_window;
-	u32 top_rate;
 	u32 cell_limit;
 	u16 top_weight;
 	u64 share;			/* of the foremost heaviest subflow */
