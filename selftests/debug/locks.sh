@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# With 64 flows to 8 peers on four CPUs, packets take their own peer's locks, and
+# With 64 flows to 8 peers on four CPUs, packets take their own channel's lock, and
 # hardly ever one of the device's. The statistics are left in $MPNIC_RESULTS.
 
 # shellcheck source=selftests/lib/test.sh
@@ -16,7 +16,7 @@ taken()
 
 seldom_taken()
 {
-	holds "$(taken "$1") * 100 < $(taken '^&peer->lock')"
+	holds "$(taken "$1") * 100 < $(taken '^&channel->lock')"
 }
 
 all_flowing()
@@ -36,12 +36,12 @@ echo 0 >/proc/sys/kernel/lock_stat
 reap
 cat /proc/lock_stat >"$STATS"
 
-for class in peer-\>{lock,rx.lock} mp-\>{table,view}_lock 'key[#:]'; do
+for class in {channel,paths,dir,fdb}-\>lock underlay-\>view_lock 'key[#:]'; do
 	tap_note "$class: $(taken "^&?$class") acquisitions"
 done
-check "the flows took their peers' locks" holds "$(taken '^&peer->lock') > 2000"
-check "the lock of the device's tables is seldom taken" seldom_taken '^&mp->table_lock'
-check "so is that of its planes" seldom_taken '^&mp->view_lock'
+check "the flows took their channels' locks" holds "$(taken '^&channel->lock') > 2000"
+check "the locks of the device's tables are seldom taken" seldom_taken '^&(dir|fdb)->lock'
+check "so is that of its planes" seldom_taken '^&underlay->view_lock'
 # Lockdep calls the lock of every percpu_counter "key".
 check "so are those of its counts of memory" seldom_taken '^key[#:]'
 tap_done
