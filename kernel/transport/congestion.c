@@ -36,8 +36,8 @@
 #define LINK_OUTLIER		3
 /* Evidence that a delay is not ours (rows late-1000us, incast and beside-plain-tcp). */
 #define STEADY_SAMPLES		12
-#define CUTS_TO_BLAME_OTHERS	3
-#define FAR_OVER		2
+#define CUTS_TO_BLAME_OTHERS	2
+#define RIVAL_FLOORS		(3 * MAX_FLOORS)
 /* A longer queue would set off TCP's own timer (TCP_RTO_MIN), whoever causes it. */
 #define MAX_COMPETING_NS	(200 * NSEC_PER_MSEC)
 /* Retrying the old base costs a few rounds, so 64 of them apart it costs 2%. */
@@ -139,8 +139,8 @@ static bool is_longer_route(const struct mpnic_congestion *cc, const struct mpni
 static bool has_rival(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
 		      u32 queue)
 {
-	return cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window < env->segment &&
-	       queue / FAR_OVER > cc->target_ns;
+	return cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window < 2 * env->segment &&
+	       queue > RIVAL_FLOORS * env->floor_ns && queue / 3 * 2 > cc->target_ns;
 }
 
 /* A delay that cuts did not shorten is not our queue: the route has grown longer, or a
@@ -217,11 +217,13 @@ static void answer_marks(struct mpnic_congestion *cc, const struct mpnic_conditi
 
 static void learn_rate(struct mpnic_congestion *cc, s64 elapsed)
 {
-	u32 rate = min_t(u64, div_u64((u64)cc->round.bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
+	u32 rate = min_t(u64, div64_u64((u64)cc->round.bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
 
-	cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
-	/* A link that no longer queues may have become faster, and gives no sample. */
-	if (cc->round.delay_ns < cc->base_ns + cc->target_ns / 4)
+	if (cc->busy)
+		cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
+	/* A link that we use and that hardly queues may be faster than we think. */
+	if (cc->round.delay_ns < cc->base_ns + cc->target_ns / 4 &&
+	    (cc->busy || mpnic_time_to_send(cc->ns_per_kib, rate) > NSEC_PER_MSEC / 2))
 		cc->ns_per_kib -= cc->ns_per_kib / 16;
 }
 
@@ -236,8 +238,7 @@ static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 	cc->busy = elapsed < NSEC_PER_SEC &&
 		   (u64)cc->round.bytes * (delay->rtt_ns + env->ack_delay_ns) >=
 		   (u64)elapsed * (cc->window / 4);
-	if (cc->busy)
-		learn_rate(cc, elapsed);
+	learn_rate(cc, elapsed);
 	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4)) {
 		cc->base_ns = min(cc->base_ns, cc->own_base_ns);
 		cc->own_base_ns = 0;

@@ -144,7 +144,7 @@ static void pace(struct mpnic_subflow *sub, u32 bytes, bool late, ktime_t now)
 
 	if (unlikely(late))
 		gap = max_t(s64, gap, div_u64((u64)sub->delay.rtt_ns * bytes, cc->window) * 4 / 5);
-	else if (cc->ns_per_kib < PACED_NS_PER_KIB)
+	else if (cc->ns_per_kib < PACED_NS_PER_KIB || mpnic_delay_noise(&sub->delay))
 		return;
 	cc->paced_until = max(cc->paced_until, now - gap * (late ? 4 : 1) / 2) + gap;
 }
