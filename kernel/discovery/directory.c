@@ -255,6 +255,7 @@ int mpnic_directory_init(struct mpnic_directory *dir, struct mpnic_underlay *und
 	INIT_LIST_HEAD(&dir->reaped);
 	INIT_DEFERRABLE_WORK(&dir->reap_work, reap_work);
 	mpnic_limit_init(&dir->reset_limit, RESETS_PER_SECOND);
+	mpnic_limit_init(&underlay->search_limit, MPNIC_SEARCHES_PER_SECOND);
 	get_random_bytes(&dir->cookie_secret, sizeof(dir->cookie_secret));
 
 	err = rhashtable_init(&dir->by_session, &session_params);

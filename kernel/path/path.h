@@ -145,6 +145,7 @@ struct mpnic_paths {
 	ktime_t check_at;		/* the next probe is due; or 0 */
 	ktime_t examine_until;		/* user space wants full-size probes */
 	ktime_t search_until;		/* frames are waiting for a route */
+	ktime_t searched_at;		/* when we last helped the peer's search */
 	ktime_t reference_at;
 	u8 reference_plane;
 	u8 tells;			/* tries left to tell of our view */

@@ -29,8 +29,12 @@
  */
 #define ROUND_PORTS		16
 #define PORT_SLIDE_SHIFT	31
-/* A search tries all MPNIC_PROBE_PORTS in an eighth of the default hold. */
-#define SEARCH_PORTS		8
+/* A search tries all MPNIC_PROBE_PORTS in a quarter of the default hold. It begins only
+ * after the rounds that a busy host may miss.
+ */
+#define SEARCH_PORTS		4
+#define SEARCH_PONGS		16
+#define ROUNDS_TO_SEARCH	3
 /* No answer to anything is believed after this long. */
 #define STALE_NS		NSEC_PER_SEC
 
@@ -62,7 +66,7 @@ s64 mpnic_check_interval(const struct mpnic_paths *paths, const struct mpnic_pat
 	u8 rounds = path->check.next_at ? path->check.rounds : 0;
 	s64 least = FAULT_INTERVAL_NS;
 
-	if (is_searching(paths) || (!path->fault && rounds <= QUICK_ROUNDS))
+	if ((is_searching(paths) && paths->asked_at) || (!path->fault && rounds <= QUICK_ROUNDS))
 		least = rounds > 1 ? LAST_INTERVAL_NS : FIRST_INTERVAL_NS;
 	return clamp_t(s64, 2LL * path->rtt_ns, least, STALE_NS / 4);
 }
@@ -191,17 +195,27 @@ static void ask(struct mpnic_paths *paths, ktime_t now)
 		WRITE_ONCE(paths->asked_at, now);
 }
 
+/* If any pong comes, however late, the peer is only slow; and a host that is overloaded
+ * must not be buried under the searches of all its peers.
+ */
+static bool may_search(struct mpnic_paths *paths, ktime_t now)
+{
+	return now - paths->answered_at > ROUNDS_TO_SEARCH * LAST_INTERVAL_NS &&
+	       __ratelimit(&paths->underlay->search_limit);
+}
+
 static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now,
 		       struct sk_buff_head *out)
 {
 	struct mpnic_check *check = &path->check;
 	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_SMALL, check->nonce);
-	bool search = is_searching(paths) && check->rounds && !(check->small_answers & 1);
+	bool search = is_searching(paths) && check->rounds >= ROUNDS_TO_SEARCH &&
+		      !(check->small_answers & 1) && may_search(paths, now);
 	u8 kinds = BIT(path->kind);
 
 	if (check->rounds) {
 		/* Where routes are scarce, a port that has answered is not given up. */
-		if (!search && (paths->choice.good || !(check->small_answers & 1)))
+		if (paths->choice.good || !(check->small_answers & 1))
 			probe.source_port = next_port(paths, path, ROUND_PORTS, now);
 		/* Perhaps the plane carries only another kind of address. */
 		if (!path->proven || path->fault)
@@ -213,7 +227,7 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 		ping(paths, path, &probe, 0, now, out);
 	}
 	probe.address_kind = path->kind;
-	if (check->full && path->proven) {
+	if (check->full && path->proven && !search) {
 		probe.purpose = MPNIC_PROBE_FULL;
 		ping(paths, path, &probe, paths->choice.max_frame, now, out);
 	}
@@ -425,12 +439,17 @@ static void answer(struct mpnic_paths *paths, struct mpnic_path *path,
 	/* A check's rounds try other routes, and so must the way back. */
 	pong(paths, path, checks ? probe.source_port : path->source_port, address, &probe, now,
 	     out);
-	if (checks && (!others || mpnic_path_lost_routes(path, now)))
+	if (checks && probe.source_port != path->source_port &&
+	    (!others || mpnic_path_lost_routes(path, now)))
 		pong(paths, path, path->source_port, address, &probe, now, out);
 	/* Few of a search's pings arrive, so those that do must not be wasted. */
-	for (int i = 0; probe.purpose == MPNIC_PROBE_SEARCH && i < SEARCH_PORTS; i++)
-		pong(paths, path, next_port(paths, path, MPNIC_PROBE_PORTS, now), address, &probe,
-		     now, out);
+	if (probe.purpose == MPNIC_PROBE_SEARCH && now - paths->searched_at > LAST_INTERVAL_NS &&
+	    __ratelimit(&paths->underlay->search_limit)) {
+		paths->searched_at = now;
+		for (int i = 0; i < SEARCH_PONGS; i++)
+			pong(paths, path, next_port(paths, path, MPNIC_PROBE_PORTS, now), address,
+			     &probe, now, out);
+	}
 	if (!others)
 		return;
 	/* Taking turns could fall into step with the pinger's rounds. */

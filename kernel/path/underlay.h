@@ -3,8 +3,13 @@
 #ifndef MPNIC_PATH_UNDERLAY_H
 #define MPNIC_PATH_UNDERLAY_H
 
+#include <linux/ratelimit.h>
+
 #include "lib/keyring.h"
 #include "lib/stats.h"
+
+/* Rounds of a search for routes, a second: enough for eight peers on four planes at once. */
+#define MPNIC_SEARCHES_PER_SECOND	2000
 
 struct mpnic_path;
 struct mpnic_paths;
@@ -53,6 +58,7 @@ struct mpnic_underlay {
 	struct mpnic_view view;
 
 	spinlock_t view_lock;		/* writes to view */
+	struct ratelimit_state search_limit;
 	struct delayed_work work;	/* the device's; run when a carrier has changed */
 };
 

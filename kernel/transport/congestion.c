@@ -139,7 +139,7 @@ static bool is_longer_route(const struct mpnic_congestion *cc, const struct mpni
 static bool has_rival(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
 		      u32 queue)
 {
-	return cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window < 2 * env->segment &&
+	return cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window <= 2 * env->segment &&
 	       queue > RIVAL_FLOORS * env->floor_ns && queue / 3 * 2 > cc->target_ns;
 }
 
@@ -177,6 +177,9 @@ static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
 	u32 queue = cc->round.delay_ns - min(cc->round.delay_ns, cc->base_ns);
 	u32 least = env->segment >> MIN_WINDOW_SHIFT;
 
+	/* Until the target has met its bound it rises as the rate falls, only later. */
+	if (queue < 2 * MAX_FLOORS * env->floor_ns)
+		least = max(least, min(cc->window, 2 * env->segment / env->channels));
 	if (queue <= cc->target_ns || competes(cc, env, queue)) {
 		cc->cuts = 0;
 		/* Among loss-based flows, growing faster than Reno would be unfair. */
