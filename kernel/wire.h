@@ -20,7 +20,7 @@
 #define MPNIC_LANE_SPAN		32768
 #define MPNIC_MAX_SPAN_ORDER	15
 /* How far a number may lie from the expected one. Giving up makes gaps. */
-#define MPNIC_NUMBER_WINDOW	(1 << 24)
+#define MPNIC_NUMBER_WINDOW	0x1000000
 /* A piece fits the least MTU that a port may have. */
 #define MPNIC_PIECE_LEN		1280
 /* With 32 echoes, these fill an ack to about that size. */

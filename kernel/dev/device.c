@@ -12,7 +12,7 @@
 #define PROBES_PER_SECOND	256
 #define DISCOVERIES_PER_SECOND	2
 
-DEFINE_MUTEX(mpnic_mutex);
+DEFINE_MUTEX(mpnic_mutex);	/* see device.h */
 LIST_HEAD(mpnic_devices);
 
 static u64 sum_stats(const struct mpnic *mp, int first, int last)

@@ -169,8 +169,8 @@ void mpnic_peer_knock(struct mpnic_peer *peer, struct sk_buff_head *out)
 		if (!peer->handshake.knocks && kinds & BIT(path->kind))
 			kinds = BIT(path->kind);
 		mpnic_for_each_bit(kind, kinds)
-			send_proof(peer->dir, MPNIC_TYPE_KNOCK, path->plane, &addresses->of[kind], 0,
-				   out);
+			send_proof(peer->dir, MPNIC_TYPE_KNOCK, path->plane, &addresses->of[kind],
+				   0, out);
 	}
 }
 
@@ -401,7 +401,8 @@ static bool install(struct mpnic_peer *peer, const struct mpnic_tagged *packet,
 			kfree(remote);
 			return false;
 		}
-		memmove(former + 1, former, sizeof(peer->handshake.former_nonces) - sizeof(*former));
+		memmove(former + 1, former,
+			sizeof(peer->handshake.former_nonces) - sizeof(*former));
 		*former = old_nonce;
 		mpnic_paths_restart(paths, now);
 	}

@@ -101,8 +101,8 @@ static void receive_data(struct mpnic_peer *peer, const struct mpnic_session *se
 	if (unlikely(now >= mpnic_keyring_accepts(rcu_dereference(underlay->keyring),
 						  READ_ONCE(session->proof))))
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(RX_DROP_KEY));
-	/* A MAC that a hello is just changing is learned again later. */
 	if (header->type == MPNIC_TYPE_CELL &&
+	    /* A MAC that a hello is just changing is learned again later. */
 	    unlikely(!data_race(ether_addr_equal(skb->data + ETH_ALEN, peer->mac))))
 		learn(peer, skb->data + ETH_ALEN, now);
 	mpnic_receive_data(&peer->channels, session, from, header, skb, now, out);
@@ -228,11 +228,11 @@ bool mpnic_tagged_receive(struct mpnic_directory *dir, const struct mpnic_origin
 		/* Another device with this identity can never be a peer. */
 		stat = ntohl(header->tagged.boot) == dir->identity.boot ?
 		       0 : MPNIC_STAT(RX_DROP_SOURCE);
-	} else if (header->type == MPNIC_TYPE_FLOOD) {
+	} else if (header->type != MPNIC_TYPE_FLOOD) {
+		stat = mpnic_handshake_receive(dir, &packet, skb, now, out);
+	} else {
 		receive_flood(dir, &packet, skb, now);
 		return false;
-	} else {
-		stat = mpnic_handshake_receive(dir, &packet, skb, now, out);
 	}
 done:
 	if (stat)

@@ -55,7 +55,8 @@ static int put_plane_stats(struct sk_buff *skb, const struct mpnic_plane *plane)
 	if (!nest)
 		return -EMSGSIZE;
 	for (int stat = MPNIC_FIRST_STAT; stat <= MPNIC_A_PLANE_STATS_MAX; stat++)
-		if (put_u64(skb, stat, mpnic_plane_stat(plane->mp->underlay.stats, plane->index, stat)))
+		if (put_u64(skb, stat,
+			    mpnic_plane_stat(plane->mp->underlay.stats, plane->index, stat)))
 			return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
@@ -82,7 +83,7 @@ static bool put_settings(struct sk_buff *skb, const struct mpnic_plane *plane)
 }
 
 static bool put_summary(struct sk_buff *skb, const struct mpnic_plane *plane,
-		      const struct mpnic_summary *summary)
+			const struct mpnic_summary *summary)
 {
 	enum mpnic_reason reason = mpnic_plane_reason(plane);
 	bool isolated = !reason && mpnic_summary_is_isolated(summary);

@@ -333,7 +333,8 @@ void mpnic_path_report(struct mpnic_paths *paths, struct mpnic_path *path,
 		average_loss(path, report);
 		/* Most cells are only late: give them time before probing. */
 		if (report->overdue)
-			mpnic_check_start(paths, path, now + mpnic_check_interval(paths, path), now);
+			mpnic_check_start(paths, path, now + mpnic_check_interval(paths, path),
+					  now);
 		/* Small frames that pass would hide an MTU that has shrunk. */
 		if (report->oversize)
 			mpnic_check_insist(paths, path, now);

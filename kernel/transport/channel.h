@@ -75,6 +75,13 @@ static inline struct mpnic_channel *mpnic_channel_find(struct mpnic_channels *ch
 	return xa_load(&channels->ends, MPNIC_END(id, incoming));
 }
 
+static inline struct mpnic_channel *mpnic_channel_get(struct mpnic_channels *channels,
+						      unsigned int id, bool incoming)
+{
+	return mpnic_channel_find(channels, id, incoming) ?:
+	       mpnic_channel_open(channels, id, incoming);
+}
+
 static inline void mpnic_channel_restart(struct mpnic_channel *channel, u32 generation,
 					 const struct mpnic_half *half)
 {

@@ -121,7 +121,8 @@ bool mpnic_congestion_lost(struct mpnic_congestion *cc, const struct mpnic_condi
 	if (sent_at < cc->cut_at)
 		return false;
 	/* RFC 9002's least window, for all channels together. */
-	cut(cc, LOSS_CUT, min(cc->window, max(2 * env->segment / env->channels, env->segment)), now);
+	cut(cc, LOSS_CUT, min(cc->window, max(2 * env->segment / env->channels, env->segment)),
+	    now);
 	cc->loss_based = cc->own_base_ns;
 	return true;
 }
@@ -271,7 +272,8 @@ static void sample_link(struct mpnic_congestion *cc, const struct mpnic_conditio
 	link = clamp_t(u64, div_u64(sample->gap_ns * SZ_1K, sample->bytes), 1, 10 * NSEC_PER_MSEC);
 	/* A longer gap had others' packets in it, unless the cells left closer together. */
 	if (known && link > known &&
-	    (cc->rival || sample->sent_gap_ns > sample->gap_ns / 16 * (link > known / 4 * 5 ? 8 : 15)))
+	    (cc->rival ||
+	     sample->sent_gap_ns > sample->gap_ns / 16 * (link > known / 4 * 5 ? 8 : 15)))
 		return;
 	if (!known || link > LINK_OUTLIER * known)
 		cc->ns_per_kib = known ? 2 * known : link;

@@ -119,7 +119,8 @@ void mpnic_loss_give_up(struct mpnic_sender *tx, ktime_t before)
 		list_for_each_entry_safe(cell, next, &tx->buffer.lanes[lane], in_lane) {
 			if (cell->since >= before)
 				break;
-			mpnic_add(tx->stats, MPNIC_STAT(TX_DROP_GIVEN_UP), hweight64(cell->missing));
+			mpnic_add(tx->stats, MPNIC_STAT(TX_DROP_GIVEN_UP),
+				  hweight64(cell->missing));
 			if (cell->in_flight)
 				ground(tx, tx->schedule.of[cell->plane], cell);
 			mpnic_tx_release(tx, cell);
@@ -203,8 +204,10 @@ static void take_top(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	if (given_up)
 		sub->delay.one_way = sub->delay.latest;
 	share_delivery(tx, sub->path, sent_at);
-	if (sub->suspect)
-		sub->poll = (struct mpnic_poll) { .end = sub->poll.end, .sent_at = sub->poll.sent_at };
+	if (sub->suspect) {
+		sub->poll.due_at = 0;
+		sub->poll.count = 0;
+	}
 	sub->suspect = false;
 }
 

@@ -238,16 +238,25 @@ struct visit {
 	u8 count;
 };
 
-static int find_arrivals(struct mpnic_channels *channels, const struct mpnic_session *session,
-			 u16 id, unsigned int plane, struct visit *visit, ktime_t now)
+/* Cells and polls have it in the same place. */
+static u16 channel_id(const struct mpnic_header *header)
+{
+	return ntohs(header->cell.channel_segs) >> MPNIC_CHANNEL_SHIFT;
+}
+
+/* Returns 0, or the counter of the reason to drop the packet. */
+static int enter(struct mpnic_channels *channels, const struct mpnic_session *session,
+		 const struct mpnic_header *header, struct visit *visit, ktime_t now)
 {
 	struct mpnic_channel *channel = visit->channel;
+	unsigned int plane = header->plane;
 	struct mpnic_receiver *rx;
 
+	lockdep_assert_held(&channel->lock);
 	/* The packet was looked up just before its session ended. */
 	if (unlikely(mpnic_before(session->generation, channel->session)))
 		return MPNIC_STAT(RX_DROP_SESSION);
-	rx = channel->receiver ?: create(channels, channel, id);
+	rx = channel->receiver ?: create(channels, channel, channel_id(header));
 	if (unlikely(!rx))
 		return MPNIC_STAT(RX_DROP_NO_MEMORY);
 	if (unlikely(session->generation != channel->session))
@@ -261,25 +270,9 @@ static int find_arrivals(struct mpnic_channels *channels, const struct mpnic_ses
 	rx->planes |= BIT(plane);
 	if (unlikely(now - visit->arrivals->last_at > MPNIC_SERIALS_NS))
 		visit->arrivals->count = 0;
-	return mpnic_arrivals_expect(visit->arrivals, visit->serial) ? 0 : MPNIC_STAT(RX_DROP_WINDOW);
-}
-
-/* Returns 0 with the channel's lock held, or the counter of the reason to drop the packet. */
-static int enter(struct mpnic_channels *channels, const struct mpnic_session *session,
-		 const struct mpnic_header *header, struct visit *visit, ktime_t now)
-{
-	u16 id = ntohs(header->cell.channel_segs) >> MPNIC_CHANNEL_SHIFT;
-	int stat;
-
-	visit->channel = mpnic_channel_find(channels, id, true) ?:
-			 mpnic_channel_open(channels, id, true);
-	if (unlikely(!visit->channel))
-		return MPNIC_STAT(RX_DROP_NO_MEMORY);
-	spin_lock(&visit->channel->lock);
-	stat = find_arrivals(channels, session, id, header->plane, visit, now);
-	if (unlikely(stat))
-		spin_unlock(&visit->channel->lock);
-	return stat;
+	if (unlikely(!mpnic_arrivals_expect(visit->arrivals, visit->serial)))
+		return MPNIC_STAT(RX_DROP_WINDOW);
+	return 0;
 }
 
 /* Records the packet's serials, and sees to it that an ack leaves within @wait_ns. If the
@@ -377,17 +370,19 @@ void mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_sess
 	visit.serial = ntohl(cell->serial) + first;
 	visit.count = span.count;
 	visit.floor = ntohl(cell->serial) - BIT(cell->lane_span & 0xf);
-	stat = enter(channels, session, header, &visit, now);
-	if (unlikely(stat))
-		return mpnic_drop(stats, skb, stat);
-	rx = visit.rx;
+	visit.channel = mpnic_channel_get(channels, channel_id(header), true);
+	if (unlikely(!visit.channel))
+		return mpnic_drop(stats, skb, MPNIC_STAT(RX_DROP_NO_MEMORY));
 
-	stat = mpnic_reorder_admit(&rx->reorder, span, ntohl(cell->number) - ntohs(cell->behind),
-				   now);
+	spin_lock(&visit.channel->lock);
+	stat = enter(channels, session, header, &visit, now) ?:
+	       mpnic_reorder_admit(&visit.rx->reorder, span,
+				   ntohl(cell->number) - ntohs(cell->behind), now);
 	if (unlikely(stat)) {
 		mpnic_drop(stats, skb, stat);
 		goto unlock;
 	}
+	rx = visit.rx;
 	if (likely(header->type == MPNIC_TYPE_CELL))
 		fate = mpnic_reorder_add(&rx->reorder, skb, span, now);
 	else
@@ -416,14 +411,19 @@ int mpnic_receive_poll(struct mpnic_channels *channels, const struct mpnic_sessi
 	int stat;
 
 	visit.floor = visit.serial - BIT(ntohs(header->control.channel_span) & 0xf);
+	visit.channel = mpnic_channel_get(channels, channel_id(header), true);
+	if (!visit.channel)
+		return MPNIC_STAT(RX_DROP_NO_MEMORY);
+
+	spin_lock(&visit.channel->lock);
 	stat = enter(channels, session, header, &visit, now);
-	if (stat)
-		return stat;
-	/* Its own plane may work in one direction only. */
-	visit.rx->fresh = 0;
-	record(&visit, header, 0, false, now, out);
+	if (!stat) {
+		/* Its own plane may work in one direction only. */
+		visit.rx->fresh = 0;
+		record(&visit, header, 0, false, now, out);
+	}
 	spin_unlock(&visit.channel->lock);
-	return 0;
+	return stat;
 }
 
 static void report(struct mpnic_receiver *rx)

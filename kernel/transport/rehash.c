@@ -96,7 +96,8 @@ static void search(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t n
 static void resample(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t now,
 		     struct sk_buff_head *out)
 {
-	u32 len = tx->choice.narrow & BIT(sub->plane) ? 0 : min(tx->frame_len, tx->choice.max_frame);
+	bool narrow = tx->choice.narrow & BIT(sub->plane);
+	u32 len = narrow ? 0 : min(tx->frame_len, tx->choice.max_frame);
 
 	sub->poll.due_at = 0;
 	if (sub->cc.in_flight || tx->schedule.tied & BIT(sub->plane))

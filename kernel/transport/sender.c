@@ -412,7 +412,7 @@ void mpnic_send(struct mpnic_channels *channels, struct sk_buff *skb, struct mpn
 	struct mpnic_sender *tx;
 	LIST_HEAD(cells);
 
-	channel = mpnic_channel_find(channels, id, false) ?: mpnic_channel_open(channels, id, false);
+	channel = mpnic_channel_get(channels, id, false);
 	if (unlikely(!channel))
 		return mpnic_drop(stats, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
 	mpnic_cells_make(skb, READ_ONCE(channel->cell_limit), stats, &cells);

@@ -71,7 +71,7 @@ struct mpnic_sender {
 
 static inline struct mpnic_cell *mpnic_subflow_oldest(const struct mpnic_subflow *sub)
 {
-	return list_empty(&sub->sent) ? NULL : list_first_entry(&sub->sent, struct mpnic_cell, link);
+	return list_first_entry_or_null(&sub->sent, struct mpnic_cell, link);
 }
 
 #endif
