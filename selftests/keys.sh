@@ -159,6 +159,10 @@ daemon_start 1 2
 check "three steps by reload lose nothing" amid long_stream rotate by_reload 0 b a 2 1
 check "the last leaves one key" has_keys 1 a
 check "the log has each change" logged 1 "now keyed with ${PRINT[a]}, by .*was keyed with ${PRINT[a]} and ${PRINT[b]}"
+write_keys "$TMP/h1/etc/fabric.key" b
+ip -n h1 link del mp0
+check "a device that is made again takes the file as it is now" wait_for 40 has_keys 1 b
+by_reload a 1
 cp "$TMP/bad" "$TMP/h1/etc/fabric.key"
 daemon_reload 1
 check "a reload refuses a bad key file by name and line" logged 1 'fabric.key:2: .*keys in force stay'

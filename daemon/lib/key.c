@@ -58,9 +58,10 @@ static int parse(const char *path, char *text, size_t len, struct mpnic_keys *ke
 	else if (strlen(text) != len)
 		cause = "holds NUL bytes; if it is UTF-16, save it as UTF-8";
 
-	for (text = text_tidy(text); !cause && *text;) {
+	/* Each line is tidied, since joining two files leaves a byte-order mark on the second. */
+	while (!cause && *text) {
 		line++;
-		cause = parse_line(text_cut_line(&text), keys);
+		cause = parse_line(text_tidy(text_cut_line(&text)), keys);
 		if (cause) {
 			snprintf(msg, size, "%s:%u: %s", path, line, cause);
 			return -EINVAL;

@@ -2,6 +2,7 @@
 #include <sodium/crypto_shorthash_siphash24.h>
 #include <string.h>
 
+#include "lib/key.h"
 #include "lib/names.h"
 #include "mpnicd/keys.h"
 #include "mpnicd/log.h"
@@ -30,9 +31,27 @@ static bool shares_a_key(const struct mpnic_keys *keys, const struct mpnic_dev *
 	return false;
 }
 
-const struct mpnic_keys *keys_wanted(const struct config *config, const struct mpnic_dev *dev)
+/* "mpctl set --key-file" changes keys with no reload, and a removed one must not return. */
+bool keys_refresh(struct config *config)
+{
+	char ignored[CONFIG_ERROR_MAX];
+	struct mpnic_keys keys = {};
+	int err;
+
+	if (config->keys.open)
+		return true;
+	err = mpnic_key_read(config_key_file(config), &keys, ignored, sizeof(ignored));
+	if (!err)
+		config->keys = keys;
+	explicit_bzero(&keys, sizeof(keys));
+	return !err || !config->keys.count;
+}
+
+const struct mpnic_keys *keys_wanted(const struct config *config, const struct mpnic_dev *dev,
+				     bool opened)
 {
 	const struct mpnic_keys *keys = &config->keys;
+	bool ours = config->n_ports || (opened && dev->open);
 
 	/* An upgrade restarts the daemon while the old module still serves its peers. */
 	if (mpnic_dev_is_legacy(dev))
@@ -41,9 +60,9 @@ const struct mpnic_keys *keys_wanted(const struct config *config, const struct m
 		return keys;
 	/* The default file is missing or bad. That takes no key away, and opens nothing. */
 	if (!keys->count)
-		return config->n_ports && dev->open ? keys : NULL;
+		return ours && dev->open ? keys : NULL;
 	/* Whoever made the device may have chosen another file. Each step of a rotation shares. */
-	return config->n_ports || mpnic_dev_lacks_key(dev) || shares_a_key(keys, dev) ? keys : NULL;
+	return ours || mpnic_dev_lacks_key(dev) || shares_a_key(keys, dev) ? keys : NULL;
 }
 
 static void describe(bool open, const struct mpnic_fingerprint *prints, unsigned int count,

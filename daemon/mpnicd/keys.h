@@ -5,8 +5,11 @@
 
 #include "lib/config.h"
 
-/* What to give a running device, or NULL to leave it as it is. */
-const struct mpnic_keys *keys_wanted(const struct config *config, const struct mpnic_dev *dev);
+/* Reads the key file again. Returns false if the keys that it once gave may be outdated. */
+bool keys_refresh(struct config *config);
+/* What to give a running device, or NULL to leave it as it is. @opened: NoKey= once did. */
+const struct mpnic_keys *keys_wanted(const struct config *config, const struct mpnic_dev *dev,
+				     bool opened);
 /* Logs the change, if the device had other keys than those that it was just given. */
 void keys_log_change(const struct config *config, const struct mpnic_dev *before);
 

@@ -139,6 +139,7 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 	leave_out_small_ports(dm, config, config->mtu, NULL, &layout);
 	if (wait_for_first_port(dm, setup, &layout))
 		return NULL;
+	keys_refresh(setup->config);
 	/* A port that is refused is tried again, and reported, once the device exists. */
 	for (;;) {
 		req.n_ports = 0;
@@ -276,12 +277,13 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 	const struct config *config = setup->config;
 	uint8_t host_bits = config->host_bits;
 	struct mpnic_dev_change change = {
-		.keys = setup->recalled ? NULL : keys_wanted(config, &d->dev),
 		.host_bits = host_bits || config->n_ports ? &host_bits : NULL,
 	};
 	struct daemon *dm = d->daemon;
 	int err;
 
+	if (!setup->recalled && keys_refresh(setup->config))
+		change.keys = keys_wanted(config, &d->dev, json_number(setup->applied, "opened"));
 	if ((config->n_ports || config->hold_where[0]) && !mpnic_dev_is_legacy(&d->dev))
 		change.give_up_ms = config->give_up_ms;
 	if (mpnic_dev_set(dm->client, d->dev.id, &change)) {
@@ -293,6 +295,7 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 		keys_log_change(config, &d->dev);
 		d->dev.has_key = change.keys->count;
 		d->dev.open = change.keys->open;
+		json_add_number(setup->applied, "opened", d->dev.open);
 		dm->devices_stale = true;
 	}
 	if (d->dev.moved || !config->mtu || config->mtu == d->dev.mtu)

@@ -6,6 +6,8 @@
 
 /* More than planes under load differ by (row tcp-slow). */
 #define WAIT_NS		(20 * NSEC_PER_MSEC)
+/* No plane keeps a copy for longer. */
+#define LINGER_NS	NSEC_PER_SEC
 
 struct held {
 	u32 number;
@@ -46,25 +48,37 @@ static void advance(struct mpnic_peer *peer, u32 number)
 		mpnic_budget_settle(&filter->budget);
 }
 
-static bool is_first_copy(struct mpnic_peer *peer, u32 boot, u32 number)
+static void start_at(struct mpnic_peer *peer, u32 number)
 {
 	struct mpnic_flood_filter *filter = &peer->flood;
 
-	if (boot != filter->boot ||
-	    (mpnic_before(filter->highest, number) &&
-	     number - filter->highest >= MPNIC_FLOOD_SPAN)) {
-		advance(peer, filter->highest + 1);
-		bitmap_zero(filter->seen, MPNIC_FLOOD_SPAN);
+	advance(peer, filter->highest + 1);
+	bitmap_zero(filter->seen, MPNIC_FLOOD_SPAN);
+	filter->highest = number;
+	filter->next = number;
+}
+
+static bool is_first_copy(struct mpnic_peer *peer, u32 boot, u32 number, ktime_t now)
+{
+	struct mpnic_flood_filter *filter = &peer->flood;
+
+	if (boot != filter->boot) {
+		if (boot == filter->former_boot && now - filter->booted_at < LINGER_NS)
+			return false;
+		filter->former_boot = filter->boot;
 		filter->boot = boot;
-		filter->highest = number;
-		filter->next = number;
+		filter->booted_at = now;
+		start_at(peer, number);
+	} else if (min(number - filter->highest, filter->highest - number) >= MPNIC_FLOOD_SPAN) {
+		if (!mpnic_before(filter->highest, number))
+			return false;
+		start_at(peer, number);
 	}
 	if (mpnic_before(filter->next, number - MPNIC_FLOOD_SPAN + 1))
 		advance(peer, number - MPNIC_FLOOD_SPAN + 1);
 	while (mpnic_before(filter->highest, number))
 		__clear_bit(++filter->highest % MPNIC_FLOOD_SPAN, filter->seen);
-	return filter->highest - number < MPNIC_FLOOD_SPAN &&
-	       !__test_and_set_bit(number % MPNIC_FLOOD_SPAN, filter->seen);
+	return !__test_and_set_bit(number % MPNIC_FLOOD_SPAN, filter->seen);
 }
 
 static void hold(struct mpnic_flood_filter *filter, struct sk_buff *skb, u32 number, ktime_t now)
@@ -88,7 +102,7 @@ bool mpnic_filter_add(struct mpnic_peer *peer, const struct mpnic_header *header
 	u32 number = ntohl(header->tagged.number);
 
 	lockdep_assert_held(&peer->paths.lock);
-	if (!is_first_copy(peer, ntohl(header->tagged.boot), number)) {
+	if (!is_first_copy(peer, ntohl(header->tagged.boot), number, now)) {
 		mpnic_count(stats, MPNIC_STAT(RX_FLOOD_COPIES));
 		consume_skb(skb);
 		return false;

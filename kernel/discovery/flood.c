@@ -75,9 +75,13 @@ static void to_peer(struct flood *flood, struct mpnic_peer *peer)
 	const struct mpnic_path *path;
 
 	spin_lock(&paths->lock);
+	/* An idle peer whose key was removed must show another, and is served meanwhile. */
+	if (paths->choice.state == MPNIC_PEER_STATE_UP &&
+	    mpnic_peer_key_lasts(peer) != KTIME_MAX)
+		mpnic_peer_touch(peer, ktime_get());
 	/* A link-local peer has had the group's copy. */
 	mpnic_for_each_path(path, paths, paths->planes & flood->planes)
-		if (paths->choice.state == MPNIC_PEER_STATE_UP && path->proven &&
+		if (paths->choice.state != MPNIC_PEER_STATE_LOST && path->proven &&
 		    path->kind != MPNIC_KIND_LINK_LOCAL)
 			send_copy(flood, path->plane, mpnic_path_address(paths, path));
 	spin_unlock(&paths->lock);

@@ -180,6 +180,13 @@ static bool is_settled(const struct mpnic_peer *peer)
 	       peer->handshake.told_generation == READ_ONCE(peer->dir->identity.generation);
 }
 
+/* Until when the key that the session last showed is accepted. */
+ktime_t mpnic_peer_key_lasts(const struct mpnic_peer *peer)
+{
+	return mpnic_keyring_accepts(rcu_dereference(peer->paths.underlay->keyring),
+				     READ_ONCE(rcu_dereference(peer->paths.session)->proof));
+}
+
 /* A session whose key was removed must show another. Any ack or probe will do, in time;
  * after that, its frames wait for a handshake, which keeps its numbers.
  */
@@ -190,8 +197,7 @@ static void check_proof(struct mpnic_peer *peer, ktime_t now)
 
 	if (paths->choice.state != MPNIC_PEER_STATE_UP)
 		return;
-	until = mpnic_keyring_accepts(rcu_dereference(paths->underlay->keyring),
-				      READ_ONCE(rcu_dereference(paths->session)->proof));
+	until = mpnic_peer_key_lasts(peer);
 	if (likely(until == KTIME_MAX))
 		return;
 	if (now >= until)

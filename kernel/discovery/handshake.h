@@ -23,6 +23,7 @@ void mpnic_handshake_solicit(struct mpnic_directory *dir, u32 sample_shift,
 
 /* These need the paths' lock too. */
 void mpnic_peer_heard(struct mpnic_peer *peer, const struct mpnic_tagged *packet, ktime_t now);
+ktime_t mpnic_peer_key_lasts(const struct mpnic_peer *peer);
 void mpnic_peer_touch(struct mpnic_peer *peer, ktime_t now);
 void mpnic_peer_knock(struct mpnic_peer *peer, struct sk_buff_head *out);
 void mpnic_handshake_timer(struct mpnic_peer *peer, ktime_t now, struct sk_buff_head *out);

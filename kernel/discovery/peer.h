@@ -15,6 +15,8 @@ struct mpnic_directory;
 /* A peer's recent floods, to deliver each once and the sprayed ones in order. */
 struct mpnic_flood_filter {
 	u32 boot;
+	u32 former_boot;
+	ktime_t booted_at;		/* when the one followed the other */
 	u32 highest;
 	u32 next;			/* the lowest that is still awaited */
 	ktime_t skip_at;		/* when to stop waiting; 0 if none is held */

@@ -96,16 +96,21 @@ static void receive_data(struct mpnic_peer *peer, const struct mpnic_session *se
 			 struct sk_buff *skb, ktime_t now, struct sk_buff_head *out)
 {
 	const struct mpnic_underlay *underlay = peer->paths.underlay;
+	u8 source[ETH_ALEN] __aligned(2);
+	bool foreign = false;
 
 	keep_active(peer, now);
 	if (unlikely(now >= mpnic_keyring_accepts(rcu_dereference(underlay->keyring),
 						  READ_ONCE(session->proof))))
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(RX_DROP_KEY));
-	if (header->type == MPNIC_TYPE_CELL &&
-	    /* A MAC that a hello is just changing is learned again later. */
-	    unlikely(!data_race(ether_addr_equal(skb->data + ETH_ALEN, peer->mac))))
-		learn(peer, skb->data + ETH_ALEN, now);
-	mpnic_receive_data(&peer->channels, session, from, header, skb, now, out);
+	if (header->type == MPNIC_TYPE_CELL) {
+		memcpy(source, skb->data + ETH_ALEN, ETH_ALEN);
+		/* A MAC that a hello is just changing is learned again later. */
+		foreign = !data_race(ether_addr_equal(source, peer->mac));
+	}
+	if (mpnic_receive_data(&peer->channels, session, from, header, skb, now, out) &&
+	    unlikely(foreign))
+		learn(peer, source, now);
 }
 
 static int receive_probe(struct mpnic_peer *peer, const struct mpnic_origin *from,
@@ -186,21 +191,27 @@ static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged
 	struct mpnic_peer *peer = mpnic_peer_get(dir, packet->header->tagged.node);
 	const struct mpnic_underlay *underlay = dir->underlay;
 	bool for_us = ether_addr_equal(skb->data, underlay->dev->dev_addr);
+	u8 source[ETH_ALEN] __aligned(2);
+	bool first;
 
 	if (!peer)
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(PEERS_REFUSED));
 	if (mpnic_inlet_level(mpnic_flood_inlet(peer)) >= MPNIC_INLET_FULL)
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(RX_DROP_FULL));
 
-	learn(peer, skb->data + ETH_ALEN, now);
+	memcpy(source, skb->data + ETH_ALEN, ETH_ALEN);
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_heard(peer, packet, now);
+	first = mpnic_filter_add(peer, packet->header, skb, now);
 	/* The sender does not know our MAC, and a hello will tell it. */
-	if (mpnic_filter_add(peer, packet->header, skb, now) && for_us) {
+	if (first && for_us) {
 		peer->handshake.told_generation = READ_ONCE(dir->identity.generation) - 1;
 		mpnic_peer_touch(peer, now);
 	}
 	spin_unlock(&peer->paths.lock);
+	/* A late copy must not take back a MAC that has moved since. */
+	if (first)
+		learn(peer, source, now);
 }
 
 /* Returns true if the packet is this device's own. */

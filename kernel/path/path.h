@@ -11,7 +11,7 @@
 
 struct mpnic_route;
 
-/* So long after its last use a peer is still probed. */
+/* So long after its last use a peer is still probed, at least. */
 #define MPNIC_ACTIVE_NS		(5LL * NSEC_PER_SEC)
 /* Upkeep that traffic calls for is done this seldom. */
 #define MPNIC_UPKEEP_NS		(100 * NSEC_PER_MSEC)
@@ -192,7 +192,9 @@ static inline bool mpnic_paths_are_active(const struct mpnic_paths *paths, ktime
 {
 	ktime_t active_at = READ_ONCE(paths->active_at);
 
-	return active_at && now - active_at < MPNIC_ACTIVE_NS;
+	/* A frame may wait one hold for its number, and another for its ack. */
+	return active_at &&
+	       now - active_at < max(MPNIC_ACTIVE_NS, 2 * mpnic_give_up_ns(paths->underlay));
 }
 
 /* Have probes gone unanswered for @ns? */

@@ -52,9 +52,8 @@ void mpnic_arrivals_add(struct mpnic_arrivals *arrivals, u32 serial, u32 count, 
 	struct mpnic_range *ranges = arrivals->ranges;
 
 	/* Another CPU may have read the clock later and got here first. */
-	arrivals->last_at = max(now, arrivals->last_at);
 	if (!arrivals->count || mpnic_before(top_of(arrivals), serial + count))
-		arrivals->top_at = arrivals->last_at;
+		arrivals->top_at = max(now, arrivals->top_at);
 	if (likely(arrivals->count && top_of(arrivals) == serial))
 		ranges[arrivals->count - 1].to += count;
 	else

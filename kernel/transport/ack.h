@@ -9,7 +9,6 @@
 
 /* The serials that have arrived of one channel on one plane. */
 struct mpnic_arrivals {
-	ktime_t last_at;
 	ktime_t top_at;			/* when the highest came */
 	u32 segments;			/* that the path's counter lacks */
 	u16 marked;

@@ -24,6 +24,7 @@ struct mpnic_cell {
 	u8 segs;
 	u8 tos;
 	u8 lane;
+	u8 bucket;			/* of the fair queue */
 	u8 plane;			/* that it last took */
 	u8 tries;
 	bool piece;

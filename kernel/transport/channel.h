@@ -12,8 +12,8 @@
 #include "transport/budget.h"
 #include "transport/inlet.h"
 
-/* A receiver forgets a plane's serials after this silence. A sender that starts
- * afresh has been idle for longer, and may begin at any serial.
+/* A receiver forgets a plane's serials once they have not risen for this long. A sender
+ * that starts afresh has been idle for longer, and may begin at any serial.
  */
 #define MPNIC_SERIALS_NS	(500 * NSEC_PER_MSEC)
 #define MPNIC_IDLE_NS		(4LL * MPNIC_SERIALS_NS)

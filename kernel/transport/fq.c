@@ -28,16 +28,16 @@ void mpnic_fq_init(struct mpnic_fq *fq)
 	fq->quantum = ETH_FRAME_LEN;
 }
 
-static struct mpnic_flow *flow_get(struct mpnic_fq *fq, u32 hash)
+static struct mpnic_flow *flow_get(struct mpnic_fq *fq, u32 hash, u8 index)
 {
-	struct hlist_head *bucket = &fq->buckets[reciprocal_scale(hash, MPNIC_FQ_BUCKETS)];
+	struct hlist_head *bucket = &fq->buckets[index];
 	struct mpnic_flow *flow;
 
 	hlist_for_each_entry(flow, bucket, by_hash)
 		if (flow->hash == hash)
 			return flow;
 	/* The flow may have cells in the shared queue, and must not overtake them. */
-	if (fq->flows == MAX_FLOWS || !list_empty(&fq->shared.cells))
+	if (fq->flows == MAX_FLOWS || fq->shared_cells[index])
 		return &fq->shared;
 	flow = kmalloc(sizeof(*flow), GFP_ATOMIC | __GFP_NOWARN);
 	if (!flow)
@@ -60,8 +60,11 @@ static void flow_put(struct mpnic_fq *fq, struct mpnic_flow *flow)
 
 void mpnic_fq_add(struct mpnic_fq *fq, u32 hash, struct mpnic_cell *cell)
 {
-	struct mpnic_flow *flow = flow_get(fq, hash);
+	struct mpnic_flow *flow;
 
+	cell->bucket = reciprocal_scale(hash, MPNIC_FQ_BUCKETS);
+	flow = flow_get(fq, hash, cell->bucket);
+	fq->shared_cells[cell->bucket] += flow == &fq->shared;
 	if (list_empty(&flow->in_round)) {
 		flow->deficit = fq->quantum;
 		list_add_tail(&flow->in_round, &fq->round);
@@ -95,19 +98,17 @@ struct mpnic_flow *mpnic_fq_next(struct mpnic_fq *fq)
 	return flow;
 }
 
-/* Removes the first cell of @flow, and charges the flow for it. */
-struct mpnic_cell *mpnic_fq_take(struct mpnic_fq *fq, struct mpnic_flow *flow)
+/* Removes @cell, and charges its flow for it. */
+void mpnic_fq_take(struct mpnic_fq *fq, struct mpnic_flow *flow, struct mpnic_cell *cell)
 {
-	struct mpnic_cell *cell = mpnic_flow_head(flow);
-
 	list_del(&cell->link);
+	fq->shared_cells[cell->bucket] -= flow == &fq->shared;
 	flow->deficit -= cell->copy.len;
 	flow->loose -= cell->loose;
 	fq->bytes -= cell->copy.len;
 	fq->cells--;
 	if (flow->deficit <= 0 || list_empty(&flow->cells))
 		list_del_init(&flow->in_sparse);
-	return cell;
 }
 
 /* The flow with the most memory that no socket is charged for; or NULL. */

@@ -25,13 +25,14 @@ struct mpnic_fq {
 	u32 cells;
 	u64 bytes;
 	struct mpnic_flow shared;	/* for flows that cannot have their own */
+	u32 shared_cells[MPNIC_FQ_BUCKETS];
 	struct hlist_head buckets[MPNIC_FQ_BUCKETS];
 };
 
 void mpnic_fq_init(struct mpnic_fq *fq);
 void mpnic_fq_add(struct mpnic_fq *fq, u32 hash, struct mpnic_cell *cell);
 struct mpnic_flow *mpnic_fq_next(struct mpnic_fq *fq);
-struct mpnic_cell *mpnic_fq_take(struct mpnic_fq *fq, struct mpnic_flow *flow);
+void mpnic_fq_take(struct mpnic_fq *fq, struct mpnic_flow *flow, struct mpnic_cell *cell);
 struct mpnic_flow *mpnic_fq_fattest(struct mpnic_fq *fq);
 u32 mpnic_fq_orphan(struct mpnic_fq *fq);
 

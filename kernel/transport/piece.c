@@ -59,10 +59,10 @@ static struct sk_buff *frame_get(struct sk_buff_head *partial, struct mpnic_reor
 		mpnic_pieces_expire(partial, ro, 0);
 	/* The frame that its lane waits for frees more than it takes. */
 	if (span.number == ro->next[span.lane] ?
-	    mpnic_inlet_level(ro->inlet) >= MPNIC_INLET_FULL :
+	    mpnic_inlet_level(ro->inlet) >= MPNIC_INLET_FULL || !mpnic_budget_limit(&ro->budget) :
 	    skb_queue_len(partial) >= MAX_PARTIAL || !mpnic_budget_has_room(&ro->budget))
 		return NULL;
-	frame = netdev_alloc_skb_ip_align(ro->dev, total);
+	frame = __netdev_alloc_skb_ip_align(ro->dev, total, GFP_ATOMIC | __GFP_NOWARN);
 	if (!frame)
 		return NULL;
 	skb_put(frame, total);

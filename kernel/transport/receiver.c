@@ -77,7 +77,7 @@ static struct sk_buff *make_ack(struct mpnic_receiver *rx, ktime_t now)
 	mpnic_for_each_bit(plane, rx->planes) {
 		const struct mpnic_arrivals *arrivals = rx->arrivals[plane];
 
-		if (!arrivals->count || now - arrivals->last_at > MPNIC_SERIALS_NS)
+		if (!arrivals->count || now - arrivals->top_at > MPNIC_SERIALS_NS)
 			continue;
 		planes |= BIT(plane);
 		len += sizeof(struct mpnic_wire_echo) +
@@ -268,7 +268,8 @@ static int enter(struct mpnic_channels *channels, const struct mpnic_session *se
 	if (unlikely(!visit->arrivals))
 		return MPNIC_STAT(RX_DROP_NO_MEMORY);
 	rx->planes |= BIT(plane);
-	if (unlikely(now - visit->arrivals->last_at > MPNIC_SERIALS_NS))
+	/* Lower serials do not count, or a wild one would stay the highest for ever. */
+	if (unlikely(now - visit->arrivals->top_at > MPNIC_SERIALS_NS))
 		visit->arrivals->count = 0;
 	if (unlikely(!mpnic_arrivals_expect(visit->arrivals, visit->serial)))
 		return MPNIC_STAT(RX_DROP_WINDOW);
@@ -349,30 +350,33 @@ static u32 wait_ns(u8 order)
 	return MPNIC_WAIT_UNIT_NS << min_t(u8, order, MPNIC_WAIT_MAX_ORDER);
 }
 
-/* Consumes @skb, a cell or a piece, which begins after @header. */
-void mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_session *session,
+/* Consumes @skb, a cell or a piece, which begins after @header. Returns true if it was
+ * sound and new.
+ */
+bool mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_session *session,
 			const struct mpnic_origin *from, const struct mpnic_header *header,
 			struct sk_buff *skb, ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_stats __percpu *stats = channels->paths->underlay->stats;
 	const struct mpnic_wire_cell *cell = &header->cell;
 	u32 segs = ntohs(cell->channel_segs) % BIT(MPNIC_CHANNEL_SHIFT), len = skb->len;
+	enum mpnic_fate fate = MPNIC_FATE_REFUSED;
 	struct mpnic_receiver *rx;
 	struct mpnic_span span;
-	enum mpnic_fate fate;
 	struct visit visit;
 	int first, stat;
 	bool urgent;
 
 	first = find_span(header, skb, segs, &span);
-	if (unlikely(first < 0))
-		return mpnic_drop(stats, skb, MPNIC_STAT(RX_DROP_MALFORMED));
+	visit.channel = first < 0 ? NULL : mpnic_channel_get(channels, channel_id(header), true);
+	if (unlikely(!visit.channel)) {
+		mpnic_drop(stats, skb, first < 0 ? MPNIC_STAT(RX_DROP_MALFORMED) :
+						   MPNIC_STAT(RX_DROP_NO_MEMORY));
+		return false;
+	}
 	visit.serial = ntohl(cell->serial) + first;
 	visit.count = span.count;
 	visit.floor = ntohl(cell->serial) - BIT(cell->lane_span & 0xf);
-	visit.channel = mpnic_channel_get(channels, channel_id(header), true);
-	if (unlikely(!visit.channel))
-		return mpnic_drop(stats, skb, MPNIC_STAT(RX_DROP_NO_MEMORY));
 
 	spin_lock(&visit.channel->lock);
 	stat = enter(channels, session, header, &visit, now) ?:
@@ -401,6 +405,7 @@ void mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_sess
 	       fate == MPNIC_FATE_DUPLICATE, now, out);
 unlock:
 	spin_unlock(&visit.channel->lock);
+	return fate == MPNIC_FATE_TAKEN;
 }
 
 /* Returns 0, or the counter of the reason to drop the poll, whose tag is valid. */
@@ -438,7 +443,7 @@ static void report(struct mpnic_receiver *rx)
 		if (!arrivals || !arrivals->segments)
 			continue;
 		path->counts.received += arrivals->segments;
-		path->received_at = max(path->received_at, arrivals->last_at);
+		path->received_at = max(path->received_at, arrivals->top_at);
 		arrivals->segments = 0;
 	}
 	spin_unlock(&paths->lock);

@@ -5,7 +5,7 @@
 #include "transport/channel.h"
 
 /* These need RCU, with bottom halves off, and take the channel's lock. */
-void mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_session *session,
+bool mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_session *session,
 			const struct mpnic_origin *from, const struct mpnic_header *header,
 			struct sk_buff *skb, ktime_t now, struct sk_buff_head *out);
 int mpnic_receive_poll(struct mpnic_channels *channels, const struct mpnic_session *session,

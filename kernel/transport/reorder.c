@@ -3,9 +3,19 @@
 #include "lib/frame.h"
 #include "transport/reorder.h"
 
-static struct mpnic_span *span_of(const struct sk_buff *skb)
+struct held {
+	struct mpnic_span span;
+	ktime_t since;
+};
+
+static struct held *held_of(const struct sk_buff *skb)
 {
-	return (struct mpnic_span *)skb->cb;
+	return (struct held *)skb->cb;
+}
+
+static const struct mpnic_span *span_of(const struct sk_buff *skb)
+{
+	return &held_of(skb)->span;
 }
 
 static u32 end_of(const struct mpnic_span *span)
@@ -128,7 +138,7 @@ static enum mpnic_fate place_one(struct mpnic_reorder *ro, struct sk_buff *skb,
 		ro->holed |= BIT(span.lane);
 		lane->stuck_at = now;
 	}
-	*span_of(skb) = span;
+	*held_of(skb) = (struct held) { span, now };
 	rb_link_node(&skb->rbnode, place.parent, place.link);
 	rb_insert_color_cached(&skb->rbnode, &lane->held, place.leftmost);
 	mpnic_budget_add(&ro->budget, skb->truesize);
@@ -192,16 +202,22 @@ enum mpnic_fate mpnic_reorder_add(struct mpnic_reorder *ro, struct sk_buff *skb,
 }
 
 /* Stops waiting in the lanes that have not moved since @before. What they hold was
- * acknowledged, so it is delivered.
+ * acknowledged, so it is delivered, up to the last frame that is as old: a later hole may
+ * yet be filled.
  */
 void mpnic_reorder_flush(struct mpnic_reorder *ro, ktime_t before, ktime_t now)
 {
 	mpnic_for_each_bit(id, ro->holed) {
 		struct mpnic_lane *lane = &ro->lanes[id];
+		struct rb_node *node;
 
-		if (lane->stuck_at < before)
-			release(ro, id, span_of(rb_to_skb(rb_last(&lane->held.rb_root)))->number,
-				now);
+		if (lane->stuck_at >= before)
+			continue;
+		node = rb_last(&lane->held.rb_root);
+		while (node && held_of(rb_to_skb(node))->since >= before)
+			node = rb_prev(node);
+		if (node)
+			release(ro, id, span_of(rb_to_skb(node))->number, now);
 	}
 }
 

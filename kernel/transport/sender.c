@@ -154,21 +154,19 @@ static struct mpnic_subflow *pick(struct mpnic_sender *tx, u32 avoid, ktime_t no
 	return NULL;
 }
 
-static struct mpnic_cell *dequeue(struct mpnic_sender *tx, struct mpnic_flow *flow)
+static void dequeue(struct mpnic_sender *tx, struct mpnic_flow *flow, struct mpnic_cell *cell)
 {
-	struct mpnic_cell *cell = mpnic_fq_take(&tx->fq, flow);
-
+	mpnic_fq_take(&tx->fq, flow, cell);
 	if (cell->loose)
 		mpnic_budget_add(&tx->budget, -cell->loose);
-	return cell;
 }
 
 /* A dropped cell costs its flow no turn. */
-static void drop_head(struct mpnic_sender *tx, struct mpnic_flow *flow, int stat)
+static void drop(struct mpnic_sender *tx, struct mpnic_flow *flow, struct mpnic_cell *cell,
+		 int stat)
 {
-	struct mpnic_cell *cell = dequeue(tx, flow);
-
 	flow->deficit += cell->copy.len;
+	dequeue(tx, flow, cell);
 	mpnic_cell_drop(cell, tx->stats, stat);
 }
 
@@ -177,10 +175,16 @@ static void drop_head(struct mpnic_sender *tx, struct mpnic_flow *flow, int stat
  */
 static bool signal_wait(struct mpnic_sender *tx, struct mpnic_cell *cell, ktime_t now)
 {
+	struct sk_buff *copy;
+
 	if (likely(now - cell->since < MARK_AFTER_NS) || mpnic_is_roce(cell->skb))
 		return true;
 	if (!INET_ECN_set_ce(cell->skb))
 		return cell->local || now - cell->since < DROP_AFTER_NS;
+	/* Repairs and pieces are made from this. */
+	copy = mpnic_copy_frame(&cell->copy, tx->paths->underlay->dev);
+	if (copy)
+		INET_ECN_set_ce(copy);
 	mpnic_count(tx->stats, MPNIC_STAT(TX_MARKED));
 	return true;
 }
@@ -208,15 +212,18 @@ static bool send_next(struct mpnic_sender *tx, ktime_t now, struct sk_buff_head 
 		return sub;
 	}
 	flow = mpnic_fq_next(&tx->fq);
-	if (!flow || !mpnic_tx_may_launch(tx, mpnic_flow_head(flow)))
+	cell = flow ? mpnic_flow_head(flow) : NULL;
+	if (!cell || !mpnic_tx_may_launch(tx, cell))
 		return false;
 	sub = pick(tx, 0, now);
 	if (!sub)
 		return false;
-	if (signal_wait(tx, mpnic_flow_head(flow), now))
-		mpnic_tx_launch(tx, sub, dequeue(tx, flow), now, out);
-	else
-		drop_head(tx, flow, MPNIC_STAT(TX_DROP_EXPIRED));
+	if (signal_wait(tx, cell, now)) {
+		dequeue(tx, flow, cell);
+		mpnic_tx_launch(tx, sub, cell, now, out);
+	} else {
+		drop(tx, flow, cell, MPNIC_STAT(TX_DROP_EXPIRED));
+	}
 	return true;
 }
 
@@ -237,17 +244,28 @@ static void pump(struct mpnic_sender *tx, ktime_t now, struct sk_buff_head *out)
 		set_busy(tx, tx->sweep_at);
 }
 
+/* On a crowded device, what is in flight must not take the room of the acks that wait. */
+static u32 queue_limit(const struct mpnic_sender *tx)
+{
+	return min_t(u32, mpnic_budget_limit(&tx->budget) + tx->buffer.bytes, MPNIC_CHANNEL_BYTES);
+}
+
 /* Frames that no socket pays for are bounded, at the cost of the flow that has most. */
 static void shed(struct mpnic_sender *tx, u32 coming)
 {
+	struct mpnic_cell *cell, *next;
 	struct mpnic_flow *flow;
 
-	while (tx->budget.bytes + coming > mpnic_budget_limit(&tx->budget) &&
-	       (flow = mpnic_fq_fattest(&tx->fq))) {
-		u32 enough = flow->loose / 2;
+	while (tx->budget.bytes + coming > queue_limit(tx) && (flow = mpnic_fq_fattest(&tx->fq))) {
+		u32 enough = flow->loose / 2, batch = DROP_BATCH;
 
-		for (int i = 0; i < DROP_BATCH && flow->loose > enough; i++)
-			drop_head(tx, flow, MPNIC_STAT(TX_DROP_QUEUE_FULL));
+		list_for_each_entry_safe(cell, next, &flow->cells, link) {
+			if (!cell->loose)
+				continue;
+			drop(tx, flow, cell, MPNIC_STAT(TX_DROP_QUEUE_FULL));
+			if (!--batch || flow->loose <= enough)
+				break;
+		}
 	}
 }
 
@@ -285,7 +303,7 @@ static void submit(struct mpnic_sender *tx, struct mpnic_cell *cell, u32 hash, k
 		mpnic_cell_orphan(cell);
 	if (cell->loose) {
 		shed(tx, cell->loose);
-		if (!mpnic_budget_has_room(&tx->budget))
+		if (tx->budget.bytes >= queue_limit(tx))
 			return mpnic_cell_drop(cell, tx->stats, MPNIC_STAT(TX_DROP_QUEUE_FULL));
 		mpnic_budget_add(&tx->budget, cell->loose);
 	}
@@ -304,7 +322,7 @@ static void expire(struct mpnic_sender *tx, ktime_t before)
 		return;
 	list_for_each_entry(flow, &tx->fq.round, in_round)
 		while ((cell = mpnic_flow_head(flow)) && cell->since < before)
-			drop_head(tx, flow, MPNIC_STAT(TX_DROP_EXPIRED));
+			drop(tx, flow, cell, MPNIC_STAT(TX_DROP_EXPIRED));
 }
 
 static void sweep(struct mpnic_sender *tx, ktime_t now)
@@ -316,6 +334,9 @@ static void sweep(struct mpnic_sender *tx, ktime_t now)
 	mpnic_tx_survey(tx, now);
 	mpnic_for_each_subflow(sub, &tx->schedule, tx->schedule.planes) {
 		sub->reorder_ns -= sub->reorder_ns >> REORDER_DECAY_SHIFT;
+		/* Its serials must not outlive a wrap. */
+		if (now - sub->undo.declared_at > MPNIC_IDLE_NS)
+			sub->undo = (struct mpnic_undo) {};
 		if (sub->report.delivered)
 			mpnic_route_confirm(sub->path);
 		mpnic_subflow_report(tx, sub, now);
@@ -326,6 +347,7 @@ static void sweep(struct mpnic_sender *tx, ktime_t now)
 		tx->sweep_at = 0;
 	set_busy(tx, tx->was_busy && tx->sweep_at);
 	tx->was_busy = false;
+	tx->swept_at = now;
 }
 
 static enum hrtimer_restart ring(struct hrtimer *timer)
@@ -505,7 +527,7 @@ void mpnic_sender_retire(struct mpnic_channel *channel, bool force)
 
 	spin_lock_bh(&channel->lock);
 	tx = channel->sender;
-	if (!tx || (!force && (tx->sweep_at || ktime_get() - tx->sent_at < MPNIC_IDLE_NS))) {
+	if (!tx || (!force && (tx->sweep_at || ktime_get() - tx->swept_at < MPNIC_IDLE_NS))) {
 		spin_unlock_bh(&channel->lock);
 		return;
 	}

@@ -61,6 +61,7 @@ struct mpnic_sender {
 	u32 frame_len;			/* of the latest cell */
 	ktime_t sent_at;
 	ktime_t sweep_at;		/* 0 while idle */
+	ktime_t swept_at;
 	bool busy;			/* it is counted in channels->busy */
 	bool was_busy;			/* since the last sweep */
 	bool orphaned;			/* the queue has given its sockets back */
@@ -71,7 +72,7 @@ struct mpnic_sender {
 
 static inline struct mpnic_cell *mpnic_subflow_oldest(const struct mpnic_subflow *sub)
 {
-	return list_first_entry_or_null(&sub->sent, struct mpnic_cell, link);
+	return list_empty(&sub->sent) ? NULL : list_first_entry(&sub->sent, struct mpnic_cell, link);
 }
 
 #endif

@@ -108,6 +108,12 @@ void host_set_keys(struct host *host, u8 used, u8 accepted)
 	mpnic_keyring_free(old);
 }
 
+void host_set_hold(struct host *host, u32 ms)
+{
+	host->device->mp.underlay.give_up_ms = ms;
+	mpnic_identity_changed(&host->device->mp.directory.identity);
+}
+
 static void peer_changed(const struct mpnic_paths *paths)
 {
 	lockdep_assert_held(&paths->lock);

@@ -69,6 +69,7 @@ bool host_has_carrier(const struct host *host, unsigned int plane);
 void host_set_carrier(struct host *host, unsigned int plane, bool on);
 /* Keys are named by number, and 0 is none. */
 void host_set_keys(struct host *host, u8 used, u8 accepted);
+void host_set_hold(struct host *host, u32 ms);
 
 /* NULL past the last. */
 const char *host_counter_name(unsigned int i);

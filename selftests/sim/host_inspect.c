@@ -83,3 +83,13 @@ void host_mangle_ack(const struct host *from, const struct host *to, struct sk_b
 						    mpnic_key_digest(key, header + 1, len),
 						    peer->paths.session->tx.nonces);
 }
+
+bool host_advance_serial(struct sk_buff *skb, u32 by)
+{
+	struct mpnic_header *header = (void *)skb->data;
+
+	if (header->type != MPNIC_TYPE_CELL)
+		return false;
+	header->cell.serial = htonl(ntohl(header->cell.serial) + by);
+	return true;
+}

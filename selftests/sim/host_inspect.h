@@ -16,5 +16,7 @@ bool host_holds_nothing(struct host *host);
 /* Changes a few bits of @skb if it is an ack; with @sign, its tag still fits. */
 void host_mangle_ack(const struct host *from, const struct host *to, struct sk_buff *skb,
 		     bool sign);
+/* Returns false unless @skb is a cell. */
+bool host_advance_serial(struct sk_buff *skb, u32 by);
 
 #endif

@@ -110,6 +110,22 @@ static const char *a_short_outage_loses_nothing(void)
 	return lost_nothing() ?: UNLESS(!counted(isolations));
 }
 
+/* Nothing is sent meanwhile that would keep the peer in use. */
+static const char *a_longer_hold_is_kept(void)
+{
+	for_each_node(node)
+		host_set_hold(&node->host, 8000);
+	trial_traffic(200, 500 * US);
+	for (unsigned int plane = 0; plane < PLANES; plane++)
+		host_set_carrier(&sender->host, plane, false);
+	trial.reverse = 0;
+	trial_traffic(20, 500 * US);
+	shim_run(6 * SECOND);
+	for (unsigned int plane = 0; plane < PLANES; plane++)
+		host_set_carrier(&sender->host, plane, true);
+	return lost_nothing();
+}
+
 /* No socket holds these frames back, so only the module's limit does. */
 static const char *a_long_outage_is_bounded(void)
 {
@@ -181,6 +197,60 @@ static const char *lying_acks_do_no_harm(void)
 	trial_traffic(800, 300 * US);
 	trial.mangling = 0;
 	return settles() ?: UNLESS(counted(rx_drop_window)) ?: recovers();
+}
+
+static const char *a_wild_serial_loses_nothing(void)
+{
+	trial_traffic(200, 100 * US);
+	trial.leap = 10000 << pick(5);
+	trial_traffic(3000, MS);
+	return lost_nothing() ?: UNLESS(counted(rx_drop_window)) ?:
+	       UNLESS(!counted(tx_drop_given_up));
+}
+
+static struct mpnic_cell *serve(struct mpnic_fq *fq)
+{
+	struct mpnic_flow *flow = mpnic_fq_next(fq);
+	struct mpnic_cell *cell = mpnic_flow_head(flow);
+
+	mpnic_fq_take(fq, flow, cell);
+	return cell;
+}
+
+/* A burst of flows overfills the table, and one that goes on lands in the shared queue. */
+static const char *a_sparse_flow_regains_its_priority(void)
+{
+	const u32 bulk = 0, sparse = U32_MAX;
+	struct mpnic_cell cells[1200] = {}, *cell = cells;
+	struct mpnic_fq fq = {};
+	u32 served;
+
+	mpnic_fq_init(&fq);
+	for (; cell < cells + ARRAY_SIZE(cells) - 1; cell++) {
+		cell->copy.len = ETH_FRAME_LEN;
+		mpnic_fq_add(&fq, cell < cells + 1024 ? 1 + pick(U32_MAX / 2) : bulk, cell);
+	}
+	while (fq.cells > 100)
+		serve(&fq);
+	mpnic_fq_add(&fq, sparse, cell);
+	for (served = 0; serve(&fq) != cell; served++)
+		;
+	while (fq.cells)
+		serve(&fq);
+	return UNLESS(!mpnic_fq_next(&fq)) ?: UNLESS(!served);
+}
+
+/* A slow plane brings copies from before the restart, among those from after it. */
+static const char *floods_come_once_across_a_restart(void)
+{
+	u64 before = counted(rx_flooded);
+
+	receiver->egress[1].delay = (2 + pick(4)) * MS;
+	trial_flood(50);
+	restart(sender);
+	trial_flood(100);
+	shim_run(100 * MS);
+	return UNLESS(counted(rx_flooded) == before + 150);
 }
 
 static void strike_at_random(struct node *node, unsigned int plane)
@@ -428,11 +498,15 @@ const struct property properties[] = {
 	PROPERTY(holes_are_filled_on_longer_routes),
 	PROPERTY(a_detour_is_found),
 	PROPERTY(a_short_outage_loses_nothing),
+	PROPERTY(a_longer_hold_is_kept),
 	PROPERTY(a_long_outage_is_bounded),
 	PROPERTY(a_late_plane_does_not_flap),
 	PROPERTY(only_lasting_loss_isolates),
 	PROPERTY(altered_acks_are_not_believed),
 	PROPERTY(lying_acks_do_no_harm),
+	PROPERTY(a_wild_serial_loses_nothing),
+	PROPERTY(a_sparse_flow_regains_its_priority),
+	PROPERTY(floods_come_once_across_a_restart),
 	PROPERTY(stalls_lose_and_isolate_nothing),
 	PROPERTY(restarts_repeat_nothing),
 	PROPERTY(replays_change_nothing),

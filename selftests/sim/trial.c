@@ -32,6 +32,8 @@ static void tap(struct node *from, const struct outer *outer, struct sk_buff *sk
 {
 	if (trial.recording)
 		record(from, outer, skb);
+	if (trial.leap && host_advance_serial(skb, trial.leap))
+		trial.leap = 0;
 	if (shim_chance(trial.mangling))
 		host_mangle_ack(&from->host, &world.nodes[from == sender].host, skb, trial.lying);
 }
@@ -105,6 +107,16 @@ void trial_traffic(unsigned int frames, u32 mean_gap_ns)
 		send_one(flows[FLOWS * shim_chance(trial.reverse) + pick(FLOWS)]);
 		trial.most_held = max(trial.most_held, host_held(&sender->host));
 		shim_run(pick(2 * mean_gap_ns));
+	}
+}
+
+void trial_flood(unsigned int frames)
+{
+	const struct frame request = { .kind = FRAME_ARP_REQUEST, .to = world.settings.hosts };
+
+	while (frames--) {
+		host_send(&sender->host, frame_build(&request, world.page), 0);
+		shim_run(100 * US);
 	}
 }
 

@@ -27,6 +27,7 @@ struct trial {
 	u32 reverse;			/* the chance that the receiver sends a frame */
 	u32 mangling;			/* and that an ack is altered */
 	bool lying;			/* by its sender, who signs it */
+	u32 leap;			/* added to the serial of the next cell */
 	bool recording;			/* packets, for trial_replay() */
 	bool full_size;			/* segments are as long as the MTU allows */
 	long most_held;			/* by the sender, in bytes of truesize */
@@ -40,6 +41,8 @@ void trial_traffic(unsigned int frames, u32 mean_gap_ns);
 void trial_roughen(void);
 void trial_set_delay(s64 ns);
 void trial_set_dead(bool dead);
+/* The sender broadcasts so many frames. */
+void trial_flood(unsigned int frames);
 /* Sends so many of the recorded packets again. */
 void trial_replay(unsigned int count);
 

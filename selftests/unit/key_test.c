@@ -35,6 +35,7 @@ static void test_spellings(void)
 		{ "CRLF", OLD "\r\n" NEW "\r\n" },
 		{ "CR", OLD "\r" NEW "\r" },
 		{ "a byte-order mark", "\xef\xbb\xbf" OLD "\n" NEW "\n" },
+		{ "one from each of two files", "\xef\xbb\xbf" OLD "\n\xef\xbb\xbf" NEW "\n" },
 		{ "blank lines", "\n" OLD "\n\t\n\n" NEW "\n\n" },
 		{ "blanks", "  " OLD " \t\n\t" NEW "\xc2\xa0\n" },
 		{ "upper case", OLD "\nF0E1D2C3B4A5968778695A4B3C2D1E0F\n" },
@@ -92,18 +93,19 @@ static void test_daemon(void)
 	static struct config config = { .n_ports = 1 };
 
 	memcpy(keyed.fingerprints, OLD_PRINT, MPNIC_FINGERPRINT_LEN);
-	check(!keys_wanted(&config, &keyed), "a missing default file takes no key away");
-	check(keys_wanted(&config, &open), "but the device is not left open");
+	check(!keys_wanted(&config, &keyed, false), "a missing default file takes no key away");
+	check(keys_wanted(&config, &open, false), "but the device is not left open");
 
 	read_bytes(NEW, strlen(NEW), &config.keys);
-	check(keys_wanted(&config, &keyed), "with Ports=, the default file replaces any key");
-	check(!keys_wanted(&config, &legacy), "but leaves a module of the first version alone");
+	check(keys_wanted(&config, &keyed, false), "with Ports=, the default file replaces any key");
+	check(!keys_wanted(&config, &legacy, false), "but leaves a module of the first version alone");
 	config.n_ports = 0;
-	check(!keys_wanted(&config, &keyed) && !keys_wanted(&config, &open),
+	check(!keys_wanted(&config, &keyed, false) && !keys_wanted(&config, &open, false),
 	      "without, what the device's maker chose stays");
-	check(keys_wanted(&config, &closed), "a device that has no key gets it");
+	check(keys_wanted(&config, &open, true), "unless it was open by a NoKey= that is now gone");
+	check(keys_wanted(&config, &closed, false), "a device that has no key gets it");
 	read_bytes(NEW "\n" OLD, strlen(NEW "\n" OLD), &config.keys);
-	check(keys_wanted(&config, &keyed), "and one that shares a key with the file follows it");
+	check(keys_wanted(&config, &keyed, false), "and one that shares a key with the file follows it");
 }
 
 int main(void)
