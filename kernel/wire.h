@@ -24,7 +24,8 @@
 /* A piece fits the least MTU that a port may have. */
 #define MPNIC_PIECE_LEN		1280
 /* With 32 echoes, these fill an ack to about that size. */
-#define MPNIC_ACK_MAX_RANGES	192
+#define MPNIC_ACK_MAX_RANGES	160
+#define MPNIC_INTAKE_UNIT	256
 
 /* Geneve version 0 with 7 words of options, one of them critical. */
 #define MPNIC_GENEVE_FRAME	0x0740
@@ -145,6 +146,7 @@ struct mpnic_wire_range {
 struct mpnic_wire_echo {
 	__be32 top;		/* one past the highest serial */
 	__be32 arrival;		/* the stamp of its arrival */
+	__be32 intake;		/* running count of what all peers sent to that port */
 	__be16 marked;		/* running count of segments with a CE mark */
 	__u8 count;
 	__u8 reserved;

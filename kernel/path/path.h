@@ -83,6 +83,8 @@ struct mpnic_path {
 	u32 loss_ppm;
 	u8 lossy_rounds;		/* since the loss was last low */
 	u8 next_port;			/* for a probe to try */
+	u32 pong_rtt_ns;		/* of the latest answer to a check, however late */
+	ktime_t pong_at;
 	struct mpnic_check check;
 	struct mpnic_pings pings;
 	struct mpnic_path_counts counts;

@@ -68,7 +68,8 @@ s64 mpnic_check_interval(const struct mpnic_paths *paths, const struct mpnic_pat
 
 	if ((is_searching(paths) && paths->asked_at) || (!path->fault && rounds <= QUICK_ROUNDS))
 		least = rounds > 1 ? LAST_INTERVAL_NS : FIRST_INTERVAL_NS;
-	return clamp_t(s64, 2LL * path->rtt_ns, least, STALE_NS / 4);
+	/* Probes that outran their answers would swell the queue that makes those late. */
+	return clamp_t(s64, 2LL * max(path->rtt_ns, path->pong_rtt_ns), least, STALE_NS / 4);
 }
 
 void mpnic_check_start(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t when,
@@ -76,6 +77,8 @@ void mpnic_check_start(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 {
 	if (path->check.next_at)
 		return;
+	if (now - path->pong_at > STALE_NS)
+		path->pong_rtt_ns = 0;
 	path->check = (struct mpnic_check) {
 		.next_at = when,
 		.nonce = get_random_u32(),
@@ -505,6 +508,10 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	u32 stamp = ntohl(probe->stamp);
 	bool latest = stamp == check->stamp;
 
+	if (!path->fault) {
+		path->pong_rtt_ns = min_t(s64, rtt, STALE_NS);
+		path->pong_at = now;
+	}
 	if (!check->next_at || ntohl(probe->nonce) != check->nonce)
 		return;
 	/* A neighbour's queue can release probes long after they were sent. */

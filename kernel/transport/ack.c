@@ -69,7 +69,8 @@ void mpnic_arrivals_add(struct mpnic_arrivals *arrivals, u32 serial, u32 count, 
 }
 
 /* Writes the highest @room ranges. */
-void mpnic_echo_put(struct sk_buff *skb, const struct mpnic_arrivals *arrivals, unsigned int room)
+void mpnic_echo_put(struct sk_buff *skb, const struct mpnic_arrivals *arrivals, u32 intake,
+		    unsigned int room)
 {
 	unsigned int count = min_t(unsigned int, arrivals->count, room);
 	const struct mpnic_range *range = arrivals->ranges + arrivals->count - count;
@@ -78,6 +79,7 @@ void mpnic_echo_put(struct sk_buff *skb, const struct mpnic_arrivals *arrivals, 
 
 	echo->top = htonl(top);
 	echo->arrival = htonl(mpnic_stamp(arrivals->top_at));
+	echo->intake = htonl(intake);
 	echo->marked = htons(arrivals->marked);
 	echo->count = count;
 	echo->reserved = 0;

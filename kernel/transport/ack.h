@@ -11,7 +11,9 @@
 struct mpnic_arrivals {
 	ktime_t top_at;			/* when the highest came */
 	u32 segments;			/* that the path's counter lacks */
+	u32 bytes;			/* that the port's intake lacks */
 	u16 marked;
+	u8 port;			/* our plane, that they came by */
 	u8 count;
 	struct mpnic_range {
 		u32 from;
@@ -31,7 +33,8 @@ struct mpnic_ack {
 bool mpnic_arrivals_expect(const struct mpnic_arrivals *arrivals, u32 serial);
 void mpnic_arrivals_add(struct mpnic_arrivals *arrivals, u32 serial, u32 count, u32 floor,
 			ktime_t now);
-void mpnic_echo_put(struct sk_buff *skb, const struct mpnic_arrivals *arrivals, unsigned int room);
+void mpnic_echo_put(struct sk_buff *skb, const struct mpnic_arrivals *arrivals, u32 intake,
+		    unsigned int room);
 
 bool mpnic_ack_parse(struct mpnic_ack *ack, const struct mpnic_header *header, const void *data,
 		     unsigned int len);

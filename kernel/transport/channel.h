@@ -32,6 +32,8 @@ struct mpnic_transport {
 	atomic_t incoming;		/* channels that peers have opened */
 	struct percpu_counter tx_held;
 	struct percpu_counter rx_held;
+	/* By plane, as on the wire. Only acks touch it. */
+	atomic_t intake[MPNIC_MAX_PLANES] ____cacheline_aligned;
 };
 
 /* One end of a channel. While it is idle, nothing but this is kept. */

@@ -28,16 +28,22 @@
 #define FLOOR_BYTES		SZ_1M
 #define MIN_FLOOR_NS		25000
 #define MAX_FLOOR_NS		400000
-/* With the flow scaling, a target stays under 20 ms, or 1.2 ms at 400 Gbit/s. */
+/* With the flow scaling, a whole segment's target stays under 20 ms; 1.2 at 400 Gbit/s. */
 #define MAX_FLOORS		24
+#define MAX_TARGET_NS		(NSEC_PER_SEC / 8)
+/* Of the queue at a loss: the flow scaling multiplies it again. It rises by 1/16 a round. */
+#define CEILING_SHARE		4
+#define CEILING_SHIFT		4
 /* So many calm rounds make the growth exponential, as TIMELY's hyperactive increase does. */
 #define SLOW_START		32
 /* A token bucket or an interrupt can shorten a gap by about this factor. */
 #define LINK_OUTLIER		3
 /* Evidence that a delay is not ours (rows late-1000us, incast and beside-plain-tcp). */
 #define STEADY_SAMPLES		12
-#define CUTS_TO_BLAME_OTHERS	2
-#define RIVAL_FLOORS		(3 * MAX_FLOORS)
+#define CUTS_TO_BLAME_OTHERS	4
+/* Of a link: what to take from a rival, and what shows that there is none. */
+#define FAIR_PERCENT		50
+#define FULL_PERCENT		85
 /* A longer queue would set off TCP's own timer (TCP_RTO_MIN), whoever causes it. */
 #define MAX_COMPETING_NS	(200 * NSEC_PER_MSEC)
 /* Retrying the old base costs a few rounds, so 64 of them apart it costs 2%. */
@@ -101,10 +107,10 @@ static void set_target(struct mpnic_congestion *cc, const struct mpnic_condition
 		shared = div64_u64((u64)2 * env->segment * NSEC_PER_MSEC,
 				   (u64)env->rate * env->channels);
 	shared = min_t(u64, shared, MAX_FLOORS * env->floor_ns);
-	target = min_t(u64, max3(own, shared,
-				 (u64)max3(env->floor_ns, length, 4 * mpnic_delay_noise(delay))),
-		       NSEC_PER_SEC / 8);
-	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 256U));
+	target = min_t(u64, max(own, shared), cc->ceiling_ns ?: MAX_TARGET_NS);
+	target = max(target, max3(env->floor_ns, length, 4 * mpnic_delay_noise(delay)));
+	target = min_t(u32, target, MAX_TARGET_NS);
+	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 16U));
 }
 
 static void cut(struct mpnic_congestion *cc, u32 share, u32 least, ktime_t now)
@@ -120,28 +126,35 @@ bool mpnic_congestion_lost(struct mpnic_congestion *cc, const struct mpnic_condi
 {
 	if (sent_at < cc->cut_at)
 		return false;
-	/* RFC 9002's least window, for all channels together. */
-	cut(cc, LOSS_CUT, min(cc->window, max(2 * env->segment / env->channels, env->segment)),
-	    now);
+	/* RFC 9002's least window, in which one arrival can still reveal another's loss. */
+	cut(cc, LOSS_CUT, min(cc->window, 2 * env->segment), now);
 	cc->loss_based = cc->own_base_ns;
+	/* A crowd would overflow a shallow buffer even with that, so it aims lower. */
+	if (cc->crowded && cc->steady_ns > cc->base_ns)
+		cc->ceiling_ns = max((cc->steady_ns - cc->base_ns) / CEILING_SHARE, env->floor_ns);
 	return true;
 }
 
-/* Any queue wavers by a packet's time. A delay that does not, on a link that we do not
- * fill, is the route's own. Less evidence will do if other paths carry far more.
+/* Any queue wavers by a packet's time. A delay that does not, on a link that is not
+ * full, is the route's own. Less evidence will do if other paths carry far more.
  */
 static bool is_longer_route(const struct mpnic_congestion *cc, const struct mpnic_conditions *env)
 {
 	return cc->steady >= (env->rate / 2 > cc->rate ? STEADY_SAMPLES / 6 : STEADY_SAMPLES) &&
-	       mpnic_time_to_send(cc->ns_per_kib, cc->rate) < NSEC_PER_MSEC / 8 * 7;
+	       cc->own_kind < FULL_PERCENT;
 }
 
-/* Senders like this one would have given way too, even if they had only just begun. */
+/* The receiver counts those that send to it. Any that go elsewhere would have given way by
+ * now, even if they had only just begun.
+ */
 static bool has_rival(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
 		      u32 queue)
 {
-	return cc->cuts >= CUTS_TO_BLAME_OTHERS && cc->window <= 2 * env->segment &&
-	       queue > RIVAL_FLOORS * env->floor_ns && queue / 3 * 2 > cc->target_ns;
+	if (cc->window > 2 * env->segment || cc->own_kind >= FAIR_PERCENT)
+		return false;
+	if (queue > 2 * MAX_FLOORS * env->floor_ns)
+		return cc->cuts >= CUTS_TO_BLAME_OTHERS / 2;
+	return cc->cuts >= CUTS_TO_BLAME_OTHERS && queue / 2 > cc->first_queue_ns;
 }
 
 /* A delay that cuts did not shorten is not our queue: the route has grown longer, or a
@@ -164,11 +177,10 @@ static void blame_others(struct mpnic_congestion *cc, const struct mpnic_conditi
 }
 
 /* Against a neighbour that heeds only loss, so do we, until we have half of the link. */
-static bool competes(const struct mpnic_congestion *cc, const struct mpnic_conditions *env,
-		     u32 queue)
+static bool competes(const struct mpnic_congestion *cc, u32 queue)
 {
 	return unlikely(cc->rival) && cc->ns_per_kib && queue < MAX_COMPETING_NS &&
-	       mpnic_time_to_send(cc->ns_per_kib, cc->rate) * env->channels < NSEC_PER_MSEC / 2;
+	       cc->own_kind < FAIR_PERCENT;
 }
 
 static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
@@ -179,9 +191,9 @@ static enum mpnic_verdict answer_queue(struct mpnic_congestion *cc,
 	u32 least = env->segment >> MIN_WINDOW_SHIFT;
 
 	/* Until the target has met its bound it rises as the rate falls, only later. */
-	if (queue < 2 * MAX_FLOORS * env->floor_ns)
+	if (queue < 2 * MAX_FLOORS * env->floor_ns && !cc->ceiling_ns)
 		least = max(least, min(cc->window, 2 * env->segment / env->channels));
-	if (queue <= cc->target_ns || competes(cc, env, queue)) {
+	if (queue <= cc->target_ns || competes(cc, queue)) {
 		cc->cuts = 0;
 		/* Among loss-based flows, growing faster than Reno would be unfair. */
 		if (cc->loss_based || (queue > cc->target_ns / 2 && !cc->own_base_ns))
@@ -219,10 +231,23 @@ static void answer_marks(struct mpnic_congestion *cc, const struct mpnic_conditi
 		cut(cc, max_t(u32, cc->alpha / 2, MIN_CUT), env->segment >> MIN_WINDOW_SHIFT, now);
 }
 
-static void learn_rate(struct mpnic_congestion *cc, s64 elapsed)
+static u32 rate_of(u64 bytes, s64 elapsed)
 {
-	u32 rate = min_t(u64, div64_u64((u64)cc->round.bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
+	return min_t(u64, div64_u64(bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
+}
 
+static void learn_rate(struct mpnic_congestion *cc, u32 intake, s64 elapsed)
+{
+	u32 all = rate_of((u64)(intake - cc->round.intake) * MPNIC_INTAKE_UNIT, elapsed);
+	u32 rate = rate_of(cc->round.bytes, elapsed);
+
+	cc->crowded = all / 2 > rate;
+	/* Until the link's rate is known, other senders are taken to fill it. */
+	if (cc->ns_per_kib)
+		cc->own_kind = min_t(u64, div_u64(mpnic_time_to_send(cc->ns_per_kib, all),
+						  NSEC_PER_MSEC / 100), 100);
+	else
+		cc->own_kind = cc->crowded ? 100 : 0;
 	if (cc->busy)
 		cc->rate = cc->rate ? cc->rate + (s32)(rate - cc->rate) / 2 : rate;
 	/* A link that we use and that hardly queues may be faster than we think. */
@@ -233,7 +258,7 @@ static void learn_rate(struct mpnic_congestion *cc, s64 elapsed)
 
 static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 				    const struct mpnic_conditions *env,
-				    const struct mpnic_delay *delay, ktime_t now)
+				    const struct mpnic_delay *delay, u32 intake, ktime_t now)
 {
 	enum mpnic_verdict verdict = MPNIC_VERDICT_CLEAR;
 	s64 elapsed = max_t(s64, now - cc->round.began_at, 1);
@@ -242,12 +267,16 @@ static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 	cc->busy = elapsed < NSEC_PER_SEC &&
 		   (u64)cc->round.bytes * (delay->rtt_ns + env->ack_delay_ns) >=
 		   (u64)elapsed * (cc->window / 4);
-	learn_rate(cc, elapsed);
-	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4)) {
+	learn_rate(cc, intake, elapsed);
+	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4 ||
+				(cc->rival && cc->own_kind > FULL_PERCENT))) {
 		cc->base_ns = min(cc->base_ns, cc->own_base_ns);
 		cc->own_base_ns = 0;
 		cc->rival = false;
 	}
+	cc->ceiling_ns += cc->ceiling_ns >> CEILING_SHIFT;
+	if (cc->ceiling_ns > 2 * MAX_FLOORS * env->floor_ns)
+		cc->ceiling_ns = 0;
 	set_target(cc, env, delay);
 	if (cc->busy || cc->round.peak >= cc->window / 2)
 		verdict = answer_queue(cc, env, delay, now);
@@ -256,7 +285,7 @@ static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 	if (!cc->own_base_ns && !cc->cuts)
 		cc->loss_based = false;
 	answer_marks(cc, env, now);
-	cc->round = (struct mpnic_round) { .began_at = now };
+	cc->round = (struct mpnic_round) { .began_at = now, .intake = intake };
 	return verdict;
 }
 
@@ -271,8 +300,8 @@ static void sample_link(struct mpnic_congestion *cc, const struct mpnic_conditio
 		return;
 	link = clamp_t(u64, div_u64(sample->gap_ns * SZ_1K, sample->bytes), 1, 10 * NSEC_PER_MSEC);
 	/* A longer gap had others' packets in it, unless the cells left closer together. */
-	if (known && link > known &&
-	    (cc->rival ||
+	if (link > known &&
+	    ((known && cc->rival) ||
 	     sample->sent_gap_ns > sample->gap_ns / 16 * (link > known / 4 * 5 ? 8 : 15)))
 		return;
 	if (!known || link > LINK_OUTLIER * known)
@@ -302,6 +331,9 @@ static void grow(struct mpnic_congestion *cc, const struct mpnic_conditions *env
 {
 	u64 step = min_t(u64, (u64)(env->segment / env->channels) << (cc->calm / 2), cc->window);
 
+	/* Doubling would keep a crowd's windows as unequal as they are. */
+	if (cc->window < env->segment)
+		step = min_t(u64, step, env->segment / 4);
 	/* Below one segment, acks come less often than round trips. */
 	step = div_u64(step * bytes, max(cc->window, env->segment));
 	cc->window = min_t(u64, cc->window + step, MAX_WINDOW);
@@ -327,7 +359,7 @@ enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
 	sample_link(cc, env, delay, sample, queue);
 	count_steady(cc, env, delay_ns);
 	if ((cc->busy || round->peak >= cc->window / 2) && !round->marked &&
-	    sample->sent_at >= cc->cut_at && (queue < cc->target_ns || competes(cc, env, queue)))
+	    sample->sent_at >= cc->cut_at && (queue < cc->target_ns || competes(cc, queue)))
 		grow(cc, env, sample->bytes);
 
 	/* A round judges cells that left after the last one's verdict. The least delay
@@ -339,5 +371,5 @@ enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
 	if (sample->sent_at - round->began_at < delay->rtt_ns / 2 &&
 	    round->delay_ns - cc->base_ns < 4 * cc->target_ns)
 		return MPNIC_VERDICT_NONE;
-	return end_round(cc, env, delay, now);
+	return end_round(cc, env, delay, sample->intake, now);
 }

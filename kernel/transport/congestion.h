@@ -4,6 +4,9 @@
 
 #include "transport/delay.h"
 
+/* However small the window, a repair leaves long before its frame is given up. */
+#define MPNIC_MAX_PACE_NS	(100 * NSEC_PER_MSEC)
+
 /* The window of one channel on one path. */
 struct mpnic_congestion {
 	u32 window;		/* bytes; below one segment it is a rate */
@@ -12,15 +15,19 @@ struct mpnic_congestion {
 	ktime_t cut_at;		/* what was sent earlier cuts no more */
 	u32 base_ns;		/* the delay with no queue of ours */
 	u32 target_ns;		/* of queue */
+	u32 ceiling_ns;		/* of the target, since a buffer overflowed; or 0 */
 	u32 ns_per_kib;		/* of the narrowest link; 0 until it has queued */
 	u32 rate;		/* bytes a millisecond that were delivered */
 	u16 alpha;		/* the share of marked segments, in 1,024ths */
+	u8 own_kind;		/* percent of the link that the receiver had from all peers */
 	u8 calm;		/* rounds in a row with hardly a queue */
+	bool crowded;		/* most of that came from others */
 	bool busy;		/* the last round used the window */
 
 	struct mpnic_round {
 		ktime_t began_at;
 		u32 bytes;
+		u32 intake;	/* the receiver's count as it began */
 		u32 peak;	/* of @in_flight */
 		u32 segs;
 		u32 marked;
@@ -59,6 +66,7 @@ struct mpnic_sample {
 	u32 bytes;
 	u32 segs;
 	u32 marked;
+	u32 intake;		/* as on the wire */
 };
 
 enum mpnic_verdict {
@@ -91,7 +99,8 @@ static inline void mpnic_congestion_sent(struct mpnic_congestion *cc, u32 bytes,
 	cc->in_flight += bytes;
 	cc->round.peak = max(cc->round.peak, cc->in_flight);
 	if (unlikely(cc->window < segment))
-		cc->paced_until = now + div_u64((u64)rtt_ns * min(bytes, segment), cc->window);
+		cc->paced_until = now + min_t(u64, div_u64((u64)rtt_ns * min(bytes, segment),
+							   cc->window), MPNIC_MAX_PACE_NS);
 }
 
 #endif

@@ -110,14 +110,25 @@ void mpnic_loss_evacuate(struct mpnic_sender *tx, struct mpnic_subflow *sub)
 	}
 }
 
-/* Drops the cells that were numbered before @before; later headers tell the peer. */
+void mpnic_loss_follow_lanes(struct mpnic_sender *tx, ktime_t now)
+{
+	for (int lane = 0; lane < MPNIC_LANES; lane++) {
+		if (tx->buffer.floors[lane] != mpnic_lane_floor(tx, lane))
+			tx->buffer.moved_at[lane] = now;
+		tx->buffer.floors[lane] = mpnic_lane_floor(tx, lane);
+	}
+}
+
+/* Drops the cells that were numbered before @before; later headers tell the peer. A lane
+ * that has moved since is only slow.
+ */
 void mpnic_loss_give_up(struct mpnic_sender *tx, ktime_t before)
 {
 	struct mpnic_cell *cell, *next;
 
 	for (int lane = 0; lane < MPNIC_LANES; lane++) {
 		list_for_each_entry_safe(cell, next, &tx->buffer.lanes[lane], in_lane) {
-			if (cell->since >= before)
+			if (max(cell->since, tx->buffer.moved_at[lane]) >= before)
 				break;
 			mpnic_add(tx->stats, MPNIC_STAT(TX_DROP_GIVEN_UP),
 				  hweight64(cell->missing));
@@ -126,6 +137,7 @@ void mpnic_loss_give_up(struct mpnic_sender *tx, ktime_t before)
 			mpnic_tx_release(tx, cell);
 			mpnic_cell_free(cell);
 		}
+		tx->buffer.floors[lane] = mpnic_lane_floor(tx, lane);
 	}
 }
 
@@ -216,7 +228,7 @@ static void take_echo(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 		      struct list_head *done)
 {
 	const struct mpnic_wire_range *range = echo->ranges;
-	struct mpnic_sample sample = {};
+	struct mpnic_sample sample = { .intake = ntohl(echo->intake) };
 	enum mpnic_verdict verdict;
 
 	take_ranges(tx, sub, echo, &sample, now, done);

@@ -67,6 +67,16 @@ static u32 credit(const struct mpnic_reorder *ro)
 	return (room - ro->budget.bytes) / MPNIC_INLET_FULL * (MPNIC_INLET_FULL - level);
 }
 
+/* Adds to what the port has had from all peers, and returns that. */
+static u32 add_intake(struct mpnic_transport *transport, struct mpnic_arrivals *arrivals)
+{
+	atomic_t *intake = &transport->intake[arrivals->port];
+	u32 units = arrivals->bytes / MPNIC_INTAKE_UNIT;
+
+	arrivals->bytes %= MPNIC_INTAKE_UNIT;
+	return units ? atomic_add_return(units, intake) : atomic_read(intake);
+}
+
 static struct sk_buff *make_ack(struct mpnic_receiver *rx, ktime_t now)
 {
 	unsigned int len = sizeof(struct mpnic_wire_ack), room;
@@ -92,7 +102,8 @@ static struct sk_buff *make_ack(struct mpnic_receiver *rx, ktime_t now)
 	ack->credit = htonl(credit(&rx->reorder));
 	room = MPNIC_ACK_MAX_RANGES / hweight32(planes);
 	mpnic_for_each_bit(plane, planes)
-		mpnic_echo_put(skb, rx->arrivals[plane], room);
+		mpnic_echo_put(skb, rx->arrivals[plane],
+			       add_intake(rx->channels->transport, rx->arrivals[plane]), room);
 	return skb;
 }
 
@@ -397,6 +408,8 @@ bool mpnic_receive_data(struct mpnic_channels *channels, const struct mpnic_sess
 	count_arrival(stats, from, span.count, len, fate);
 	rx->segments += span.count;
 	visit.arrivals->segments += span.count;
+	visit.arrivals->bytes += len;
+	visit.arrivals->port = from->plane;
 	visit.arrivals->marked += from->congested ? span.count : 0;
 	rx->fresh |= BIT(from->plane);
 	rx->hole_wait_ns = wait_ns(cell->waits >> 4);

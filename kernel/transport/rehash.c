@@ -102,6 +102,9 @@ static void resample(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t
 	sub->poll.due_at = 0;
 	if (sub->cc.in_flight || tx->schedule.tied & BIT(sub->plane))
 		return;
+	if (tx->padding < 2 * len)
+		return;
+	tx->padding -= 2 * len;
 	mpnic_tx_poll(tx, sub, sub->source_port, len, now, out);
 	mpnic_tx_poll(tx, sub, sub->source_port, len, now, out);
 	sub->poll.count = min(sub->poll.count + 2, U8_MAX);

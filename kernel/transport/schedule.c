@@ -146,6 +146,7 @@ static void pace(struct mpnic_subflow *sub, u32 bytes, bool late, ktime_t now)
 		gap = max_t(s64, gap, div_u64((u64)sub->delay.rtt_ns * bytes, cc->window) * 4 / 5);
 	else if (cc->ns_per_kib < PACED_NS_PER_KIB || mpnic_delay_noise(&sub->delay))
 		return;
+	gap = min_t(s64, gap, MPNIC_MAX_PACE_NS);
 	cc->paced_until = max(cc->paced_until, now - gap * (late ? 4 : 1) / 2) + gap;
 }
 

@@ -207,6 +207,9 @@ static bool send_next(struct mpnic_sender *tx, ktime_t now, struct sk_buff_head 
 	cell = list_first_entry_or_null(&tx->buffer.lost, struct mpnic_cell, link);
 	if (unlikely(cell)) {
 		sub = pick(tx, cell->tries ? BIT(cell->plane) : 0, now);
+		/* One loss says little, and the other planes may be all but closed. */
+		if (!sub && cell->tries == 1)
+			sub = pick(tx, 0, now);
 		if (sub)
 			mpnic_tx_resend(tx, sub, now, out);
 		return sub;
@@ -329,6 +332,7 @@ static void sweep(struct mpnic_sender *tx, ktime_t now)
 {
 	struct mpnic_subflow *sub;
 
+	mpnic_loss_follow_lanes(tx, now);
 	expire(tx, now - mpnic_give_up_ns(tx->paths->underlay));
 	mpnic_budget_settle(&tx->budget);
 	mpnic_tx_survey(tx, now);

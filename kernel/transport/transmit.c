@@ -26,6 +26,9 @@
 #define MAX_TIMEOUT_NS		(100 * NSEC_PER_MSEC)
 /* RFC 8899's MAX_PROBES: a cell that is lost so often may be too large. */
 #define TRIES_TO_CUT		3
+/* No window holds polls back, so those that are padded may add only a sixteenth. */
+#define PADDING_SHIFT		4
+#define MAX_PADDING		SZ_256K
 
 static u8 wait_order(s64 ns, u8 least, u8 most)
 {
@@ -110,15 +113,6 @@ ktime_t mpnic_tx_deadline(const struct mpnic_sender *tx, const struct mpnic_subf
 	return max(cell->sent_at, acks->last_at - sub->delay.rtt_ns) + wait;
 }
 
-static u32 lane_floor(const struct mpnic_sender *tx, unsigned int lane)
-{
-	const struct list_head *cells = &tx->buffer.lanes[lane];
-
-	if (list_empty(cells))
-		return tx->channel->next[lane];
-	return list_first_entry(cells, struct mpnic_cell, in_lane)->number;
-}
-
 /* How far back from the next serial the receiver must remember, as a power of two. */
 static u8 span_order(const struct mpnic_subflow *sub, ktime_t now)
 {
@@ -169,7 +163,7 @@ static void put_header(const struct mpnic_sender *tx, const struct mpnic_subflow
 		.serial = htonl(cell->serial),
 		.tcp_seq = htons(cell->tcp_seq),
 		.mss = htons(cell->mss),
-		.behind = htons(cell->number - lane_floor(tx, cell->lane)),
+		.behind = htons(cell->number - mpnic_lane_floor(tx, cell->lane)),
 		.lane_span = cell->lane << 4 | span,
 		.waits = cell->asked ? tx->acks.waits & 0xf0 : tx->acks.waits,
 	};
@@ -210,6 +204,7 @@ static void transmit(struct mpnic_sender *tx, struct mpnic_subflow *sub, struct 
 		mpnic_alarm_set(&tx->alarm, mpnic_tx_deadline(tx, sub));
 	tx->sent_at = now;
 	tx->frame_len = cell->frame_len;
+	tx->padding = min_t(u32, tx->padding + (weight >> PADDING_SHIFT), MAX_PADDING);
 	tx->meter.cells++;
 	tx->meter.segs += cell->segs;
 	tx->meter.bytes += weight;
@@ -255,7 +250,7 @@ bool mpnic_tx_may_launch(const struct mpnic_sender *tx, const struct mpnic_cell 
 	if (unlikely(!mpnic_budget_limit(&tx->budget)))
 		credit = min_t(u32, credit, MPNIC_LITTLE_BYTES / 4);
 	return tx->buffer.bytes < credit &&
-	       tx->channel->next[cell->lane] + cell->segs - lane_floor(tx, cell->lane) <=
+	       tx->channel->next[cell->lane] + cell->segs - mpnic_lane_floor(tx, cell->lane) <=
 	       MPNIC_LANE_SPAN;
 }
 

@@ -15,6 +15,8 @@ struct mpnic_buffer {
 	struct list_head lost;			/* of those, the ones to send again */
 	u32 cells;
 	u32 bytes;				/* of truesize */
+	u32 floors[MPNIC_LANES];		/* as the last sweep found them */
+	ktime_t moved_at[MPNIC_LANES];
 };
 
 /* What the sender asks of acks, and what it has had. */
@@ -59,6 +61,7 @@ struct mpnic_sender {
 	struct mpnic_acks acks;
 	struct mpnic_meter meter;
 	u32 frame_len;			/* of the latest cell */
+	u32 padding;			/* bytes that its cells have earned for polls */
 	ktime_t sent_at;
 	ktime_t sweep_at;		/* 0 while idle */
 	ktime_t swept_at;
@@ -73,6 +76,16 @@ struct mpnic_sender {
 static inline struct mpnic_cell *mpnic_subflow_oldest(const struct mpnic_subflow *sub)
 {
 	return list_empty(&sub->sent) ? NULL : list_first_entry(&sub->sent, struct mpnic_cell, link);
+}
+
+/* The lowest number that has no ack. */
+static inline u32 mpnic_lane_floor(const struct mpnic_sender *tx, unsigned int lane)
+{
+	const struct list_head *cells = &tx->buffer.lanes[lane];
+
+	if (list_empty(cells))
+		return tx->channel->next[lane];
+	return list_first_entry(cells, struct mpnic_cell, in_lane)->number;
 }
 
 #endif

@@ -62,6 +62,7 @@ field("uint32", "ack.planes", "Planes echoed", base.HEX)
 field("uint32", "ack.credit", "Credit, in bytes")
 field("uint32", "echo.top", "One past the highest serial")
 field("uint32", "echo.arrival", "Its arrival")
+field("uint32", "echo.intake", "Intake of the port, in 256 bytes")
 field("uint16", "echo.marked", "CE marks")
 field("uint8", "echo.ranges", "Ranges")
 field("uint16", "range.back", "Distance below the top")
@@ -153,6 +154,7 @@ end
 local function echo(c)
 	c:take(4, "echo.top")
 	c:take(4, "echo.arrival")
+	c:take(4, "echo.intake")
 	c:take(2, "echo.marked")
 	local ranges = c:take(1, "echo.ranges")
 
@@ -171,7 +173,7 @@ local function ack(c)
 
 	c:take(4, "ack.credit")
 	each_bit(planes, function(plane)
-		c:group("Echo of plane " .. plane, 12, function() echo(c) end)
+		c:group("Echo of plane " .. plane, 16, function() echo(c) end)
 	end)
 end
 

@@ -25,16 +25,18 @@ sharing_incast()
 	record_rate 'least Mbit/s' "$least" '>=' $((400 / 8 / 2))
 }
 
-# Host 3 sends a plain flow on each plane, into the switch queues that lead to host 2.
+# sharing_plain PORT-MBIT: host 3 sends a plain flow on each plane, into the switch queues that
+# lead to host 2. From ports of 100 they queue only once ours begins; faster ones fill them first.
 sharing_plain()
 {
 	local plain=0 p
 
-	bench_100 hosts=3 underlay=4 switch_rate=100 switch_queue=100
+	bench_fabric rate="$1" hosts=3 underlay=4 switch_rate=100 switch_queue=100
 	for p in "${PLANES[@]}"; do
 		REACH[2]=${PORT_ADDR[2,$p]}
 		flow_start 3 2 -i 0 -t 60
 	done
+	nap 1
 	REACH[2]=${ADDR[2]}
 	flow_start 1 2 -i 0 -t 60
 	wait_for 20 flow_has_begun || die "the flow did not start"
@@ -166,7 +168,8 @@ sharing_small()
 
 row small-beside-bulk 'switched pushback codel' 'port bond xor vxlan mptcp' sharing_small
 row incast "$SHAPED" 'bond:switched mptcp:switched' sharing_incast
-row beside-plain-tcp 'pushback codel' '' sharing_plain
+row beside-plain-tcp 'pushback codel' '' sharing_plain 100
+row behind-plain-tcp 'pushback codel' '' sharing_plain 200
 row beside-broadcast 'pushback codel' '' sharing_broadcast broadcast
 row beside-multicast pushback '' sharing_broadcast multicast
 row beside-routed-flood 'pushback codel' '' sharing_flood

@@ -89,6 +89,17 @@ incast()
 	record_lost
 }
 
+# crowd KIB PERCENT-TWICE: so many share a slow link that each has under a segment in flight.
+crowd()
+{
+	simulate hosts=33 planes=2 rate=100 queues=1 tso=0 gro=0 moderation=0 cpus=1 speed=0 \
+		delay=20 buffer="$1" flow=tcp,gap=50000 warmup=1000000 time=2000000
+	record '% of the links' "${FIGURE[links_percent]}" '>=' 90
+	record 'least flow, of a share' "$(calculate "${FIGURE[flow0_least_mbit]} * 32 / 200")"
+	record 'sent twice %' "${FIGURE[twice_percent]}" '<' "$2"
+	record_lost
+}
+
 many_queues()
 {
 	simulate "${SERVERS[@]}" routes=8 warmup=0 flow=tcp,count=32
@@ -137,6 +148,8 @@ row sim-32-cpus simulated '' many_cpus
 row sim-3200-gbit simulated '' enough_cpus
 row sim-plane-dies simulated '' plane_dies
 row sim-incast simulated '' incast
+row sim-crowd simulated '' crowd 900 0.5
+row sim-crowd-shallow simulated '' crowd 200 10
 row sim-many-queues simulated '' many_queues
 row sim-cpu-stall simulated '' disturbed time=100000 fault=cpu,at=50000,length=500
 row sim-clock-drift simulated '' disturbed time=2000000 drift=50
