@@ -71,6 +71,8 @@ struct mpnic_path {
 	u32 one_way;			/* the peer's stamp of an arrival, less ours */
 	u32 rtt_ns;
 	u32 least_rtt_ns;
+	u32 pong_rtt_ns;		/* of the latest answer, however late */
+	ktime_t pong_at;
 
 	bool proven;			/* the address has answered */
 	bool trusted;			/* since the plane last came up */
@@ -83,8 +85,6 @@ struct mpnic_path {
 	u32 loss_ppm;
 	u8 lossy_rounds;		/* since the loss was last low */
 	u8 next_port;			/* for a probe to try */
-	u32 pong_rtt_ns;		/* of the latest answer to a check, however late */
-	ktime_t pong_at;
 	struct mpnic_check check;
 	struct mpnic_pings pings;
 	struct mpnic_path_counts counts;
@@ -197,6 +197,18 @@ static inline bool mpnic_paths_are_active(const struct mpnic_paths *paths, ktime
 	/* A frame may wait one hold for its number, and another for its ack. */
 	return active_at &&
 	       now - active_at < max(MPNIC_ACTIVE_NS, 2 * mpnic_give_up_ns(paths->underlay));
+}
+
+/* 0 unless an answer came lately. Needs no lock. */
+static inline u32 mpnic_path_pong_rtt(const struct mpnic_path *path, ktime_t now)
+{
+	return now - READ_ONCE(path->pong_at) < NSEC_PER_SEC ? READ_ONCE(path->pong_rtt_ns) : 0;
+}
+
+/* However many @planes are in doubt, a peer is asked no more often than for eight. */
+static inline unsigned int mpnic_doubt_factor(u32 planes)
+{
+	return DIV_ROUND_UP(hweight32(planes), 8) ?: 1;
 }
 
 /* Have probes gone unanswered for @ns? */

@@ -68,8 +68,10 @@ s64 mpnic_check_interval(const struct mpnic_paths *paths, const struct mpnic_pat
 
 	if ((is_searching(paths) && paths->asked_at) || (!path->fault && rounds <= QUICK_ROUNDS))
 		least = rounds > 1 ? LAST_INTERVAL_NS : FIRST_INTERVAL_NS;
+	if (least < FAULT_INTERVAL_NS)
+		least *= mpnic_doubt_factor(paths->planes & ~paths->choice.good & ~paths->failed);
 	/* Probes that outran their answers would swell the queue that makes those late. */
-	return clamp_t(s64, 2LL * max(path->rtt_ns, path->pong_rtt_ns), least, STALE_NS / 4);
+	return max3(least, min_t(s64, 2LL * path->rtt_ns, STALE_NS / 4), 2LL * path->pong_rtt_ns);
 }
 
 void mpnic_check_start(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t when,
@@ -77,8 +79,7 @@ void mpnic_check_start(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 {
 	if (path->check.next_at)
 		return;
-	if (now - path->pong_at > STALE_NS)
-		path->pong_rtt_ns = 0;
+	WRITE_ONCE(path->pong_rtt_ns, mpnic_path_pong_rtt(path, now));
 	path->check = (struct mpnic_check) {
 		.next_at = when,
 		.nonce = get_random_u32(),
@@ -508,10 +509,6 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	u32 stamp = ntohl(probe->stamp);
 	bool latest = stamp == check->stamp;
 
-	if (!path->fault) {
-		path->pong_rtt_ns = min_t(s64, rtt, STALE_NS);
-		path->pong_at = now;
-	}
 	if (!check->next_at || ntohl(probe->nonce) != check->nonce)
 		return;
 	/* A neighbour's queue can release probes long after they were sent. */
@@ -575,6 +572,10 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 	}
 	if (rtt < 0 || rtt > MPNIC_ACTIVE_NS)
 		return MPNIC_STAT(RX_DROP_WINDOW);
+	if (!path->fault) {
+		WRITE_ONCE(path->pong_rtt_ns, min_t(s64, rtt, STALE_NS));
+		WRITE_ONCE(path->pong_at, now);
+	}
 
 	mpnic_paths_hear(paths, &probe->view, now);
 	WRITE_ONCE(paths->asked_at, 0);

@@ -46,4 +46,12 @@ static inline const struct mpnic_wire_echo *mpnic_echo_next(const struct mpnic_w
 	return (const void *)(echo->ranges + echo->count);
 }
 
+/* So many serials just below the top have all arrived. */
+static inline u32 mpnic_echo_whole(const struct mpnic_wire_echo *echo)
+{
+	const struct mpnic_wire_range *last = echo->ranges + echo->count - 1;
+
+	return echo->count && last->back == last->count ? ntohs(last->count) : 0;
+}
+
 #endif

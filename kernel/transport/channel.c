@@ -12,25 +12,48 @@
 struct mpnic_channel *mpnic_channel_open(struct mpnic_channels *channels, unsigned int id,
 					 bool incoming)
 {
+	struct mpnic_shares **class = &channels->classes[incoming][id / MPNIC_SHARES];
 	atomic_t *count = &channels->transport->incoming;
 	struct mpnic_channel *channel, *other;
+	struct mpnic_shares *shares;
 
 	if (incoming && atomic_read(count) >= MAX_INCOMING)
 		return NULL;
+	if (!READ_ONCE(*class)) {
+		shares = kzalloc(sizeof(*shares), GFP_ATOMIC | __GFP_NOWARN);
+		if (!shares)
+			return NULL;
+		if (cmpxchg(class, NULL, shares))
+			kfree(shares);
+	}
 	channel = kzalloc(sizeof(*channel), GFP_ATOMIC | __GFP_NOWARN);
 	if (!channel)
 		return NULL;
 	spin_lock_init(&channel->lock);
 	channel->cell_limit = FIRST_CELL_LIMIT;
-	other = xa_cmpxchg_bh(&channels->ends, MPNIC_END(id, incoming), NULL, channel,
-			      GFP_ATOMIC | __GFP_NOWARN);
+	shares = READ_ONCE(*class);
+	other = cmpxchg(&shares->of[id % MPNIC_SHARES], NULL, channel);
 	if (other) {
 		kfree(channel);
-		return xa_is_err(other) ? NULL : other;
+		return other;
 	}
 	if (incoming)
 		atomic_inc(count);
 	return channel;
+}
+
+struct mpnic_channel *mpnic_channel_next(struct mpnic_channels *channels, unsigned int *id,
+					 bool incoming)
+{
+	for (; *id < MPNIC_CLASSES * MPNIC_SHARES; ++*id) {
+		struct mpnic_channel *channel = mpnic_channel_find(channels, *id, incoming);
+
+		if (channel)
+			return channel;
+		if (!READ_ONCE(channels->classes[incoming][*id / MPNIC_SHARES]))
+			*id |= MPNIC_SHARES - 1;
+	}
+	return NULL;
 }
 
 int mpnic_transport_init(struct mpnic_transport *transport, struct mpnic_underlay *underlay,

@@ -6,8 +6,6 @@
 #ifndef MPNIC_TRANSPORT_CHANNEL_H
 #define MPNIC_TRANSPORT_CHANNEL_H
 
-#include <linux/xarray.h>
-
 #include "path/packet.h"
 #include "transport/budget.h"
 #include "transport/inlet.h"
@@ -56,10 +54,14 @@ struct mpnic_channels {
 	u32 index;			/* spreads peers over CPUs */
 	atomic_t busy;			/* senders that compete for the paths */
 	ktime_t swamped_at;		/* when a receiver last had a high rate; unlocked */
-	struct xarray ends;		/* by MPNIC_END() */
+	/* By direction and class. Each is set once, and stays as long as the peer. */
+	struct mpnic_shares {
+		struct mpnic_channel *of[MPNIC_SHARES];
+	} *classes[2][MPNIC_CLASSES];
 };
 
-#define MPNIC_END(id, incoming)	((id) * 2 + (incoming))
+#define mpnic_for_each_channel(channel, channels, incoming)				\
+	for (unsigned int id = 0; ((channel) = mpnic_channel_next(channels, &id, incoming)); id++)
 
 /* Which flow a frame belongs to. */
 struct mpnic_flow_id {
@@ -71,10 +73,16 @@ struct mpnic_flow_id {
 struct mpnic_channel *mpnic_channel_open(struct mpnic_channels *channels, unsigned int id,
 					 bool incoming);
 
+/* The first from *@id on; or NULL. */
+struct mpnic_channel *mpnic_channel_next(struct mpnic_channels *channels, unsigned int *id,
+					 bool incoming);
+
 static inline struct mpnic_channel *mpnic_channel_find(struct mpnic_channels *channels,
 						       unsigned int id, bool incoming)
 {
-	return xa_load(&channels->ends, MPNIC_END(id, incoming));
+	struct mpnic_shares *shares = READ_ONCE(channels->classes[incoming][id / MPNIC_SHARES]);
+
+	return shares ? READ_ONCE(shares->of[id % MPNIC_SHARES]) : NULL;
 }
 
 static inline struct mpnic_channel *mpnic_channel_get(struct mpnic_channels *channels,

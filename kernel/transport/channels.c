@@ -4,75 +4,62 @@
 
 #include "transport/channels.h"
 
-static bool is_incoming(unsigned long end)
-{
-	return end & 1;
-}
-
 void mpnic_channels_init(struct mpnic_channels *channels, struct mpnic_transport *transport,
 			 struct mpnic_paths *paths, const u8 *node)
 {
 	channels->transport = transport;
 	channels->paths = paths;
 	channels->node = node;
-	xa_init_flags(&channels->ends, XA_FLAGS_LOCK_BH);
 }
 
 /* The choice of paths has changed. */
 void mpnic_channels_wake(struct mpnic_channels *channels, ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_channel *channel;
-	unsigned long end;
 
-	xa_for_each(&channels->ends, end, channel)
-		if (!is_incoming(end))
-			mpnic_sender_wake(channel, now, out);
+	mpnic_for_each_channel(channel, channels, false)
+		mpnic_sender_wake(channel, now, out);
 }
 
 /* Also brings the paths' counters up to date. */
 void mpnic_channels_sum(struct mpnic_channels *channels, struct mpnic_load *load, ktime_t now)
 {
 	struct mpnic_channel *channel;
-	unsigned long end;
 
 	memset(load, 0, sizeof(*load));
-	xa_for_each(&channels->ends, end, channel) {
-		if (is_incoming(end))
-			load->rx_held += mpnic_receiver_report(channel);
-		else
-			mpnic_sender_report(channel, load, now);
-	}
-}
-
-static void retire(struct mpnic_channel *channel, unsigned long end, bool force)
-{
-	if (is_incoming(end))
-		mpnic_receiver_retire(channel, force);
-	else
-		mpnic_sender_retire(channel, force);
+	mpnic_for_each_channel(channel, channels, false)
+		mpnic_sender_report(channel, load, now);
+	mpnic_for_each_channel(channel, channels, true)
+		load->rx_held += mpnic_receiver_report(channel);
 }
 
 /* Frees all but the numbers of those that are idle. */
 void mpnic_channels_trim(struct mpnic_channels *channels)
 {
 	struct mpnic_channel *channel;
-	unsigned long end;
 
-	xa_for_each(&channels->ends, end, channel)
-		retire(channel, end, false);
+	mpnic_for_each_channel(channel, channels, false)
+		mpnic_sender_retire(channel, false);
+	mpnic_for_each_channel(channel, channels, true)
+		mpnic_receiver_retire(channel, false);
 }
 
 /* Call once only their own timers can reach them. */
 void mpnic_channels_destroy(struct mpnic_channels *channels)
 {
 	struct mpnic_channel *channel;
-	unsigned long end;
 
-	xa_for_each(&channels->ends, end, channel) {
-		retire(channel, end, true);
-		if (is_incoming(end))
-			atomic_dec(&channels->transport->incoming);
+	mpnic_for_each_channel(channel, channels, false) {
+		mpnic_sender_retire(channel, true);
 		kfree(channel);
 	}
-	xa_destroy(&channels->ends);
+	mpnic_for_each_channel(channel, channels, true) {
+		mpnic_receiver_retire(channel, true);
+		atomic_dec(&channels->transport->incoming);
+		kfree(channel);
+	}
+	for (int class = 0; class < MPNIC_CLASSES; class++) {
+		kfree(channels->classes[false][class]);
+		kfree(channels->classes[true][class]);
+	}
 }

@@ -147,7 +147,7 @@ static void take_ranges(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 			ktime_t now, struct list_head *done)
 {
 	const struct mpnic_wire_range *range = echo->ranges;
-	u32 top = ntohl(echo->top);
+	u32 top = ntohl(echo->top), whole = mpnic_echo_whole(echo);
 	struct mpnic_cell *cell, *next;
 
 	list_for_each_entry_safe(cell, next, &sub->sent, link) {
@@ -155,7 +155,10 @@ static void take_ranges(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 			break;
 		if (top - cell->serial <= cell->segs)
 			sample->sent_at = cell->sent_at;
-		cell->missing &= ~mpnic_echo_covers(echo, &range, cell->serial, cell->segs);
+		if (likely(top - cell->serial <= whole && top - cell->serial >= cell->segs))
+			cell->missing = 0;
+		else
+			cell->missing &= ~mpnic_echo_covers(echo, &range, cell->serial, cell->segs);
 		if (cell->missing)
 			continue;
 		if (unlikely(mpnic_before(cell->serial + cell->segs, sub->top)))

@@ -77,7 +77,7 @@ void mpnic_subflow_suspect(struct mpnic_sender *tx, struct mpnic_subflow *sub, k
 static void search(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t now,
 		   struct sk_buff_head *out)
 {
-	s64 wait = mpnic_subflow_timeout(sub, 0);
+	s64 wait = mpnic_subflow_timeout(sub, 0), most = QUICK_POLL_NS;
 	u8 count = sub->poll.count;
 	__be16 port = sub->source_port;
 
@@ -89,7 +89,12 @@ static void search(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t n
 	sub->poll.count = count < U8_MAX ? count + 1 : QUICK_POLLS + 1;
 	if (count > QUICK_POLLS && !tx->buffer.cells)
 		wait = max_t(s64, wait, SLOW_POLL_NS);
-	sub->poll.due_at = now + max(wait, min_t(s64, wait << min_t(u8, count, 8), QUICK_POLL_NS));
+	/* Like the path's probes, polls must not bury a peer that is only slow. */
+	if (tx->acks.silent) {
+		wait = max_t(s64, wait, 2LL * mpnic_path_pong_rtt(sub->path, now));
+		most *= mpnic_doubt_factor(tx->schedule.usable);
+	}
+	sub->poll.due_at = now + max(wait, min(wait << min_t(u8, count, 8), most));
 }
 
 /* Two polls as large as the cells show a slow link even behind a token bucket. */

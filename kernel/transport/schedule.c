@@ -29,12 +29,19 @@ s64 mpnic_schedule_lateness(const struct mpnic_schedule *schedule, const struct 
 	return mpnic_between(schedule->earliest->delay.one_way, sub->delay.one_way);
 }
 
-/* More than half of the window would overrun it as one burst. */
-static u32 cell_limit(const struct mpnic_congestion *cc)
+/* More than half of a window would overrun it as one burst. Paths whose links have not
+ * shown their rate are taken to be like the others.
+ */
+static u32 cell_limit(const struct mpnic_schedule *schedule)
 {
-	if (!cc->ns_per_kib)
-		return cc->window / 2;
-	return min(cc->window / 2, CELL_NS * SZ_1K / cc->ns_per_kib);
+	const struct mpnic_subflow *sub;
+	u32 window = 0, ns_per_kib = 0;
+
+	mpnic_for_each_subflow(sub, schedule, schedule->tied) {
+		window = max(window, sub->cc.window);
+		ns_per_kib = min_not_zero(ns_per_kib, sub->cc.ns_per_kib);
+	}
+	return min_t(u32, window / 2, CELL_NS * SZ_1K / max(ns_per_kib, 1U));
 }
 
 void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t now)
@@ -68,7 +75,6 @@ void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t no
 	schedule->tied = 0;
 	schedule->total_window = 0;
 	schedule->top_weight = 0;
-	schedule->cell_limit = 0;
 	mpnic_for_each_subflow(sub, schedule, schedule->usable) {
 		if (mpnic_schedule_lateness(schedule, sub) > tie)
 			continue;
@@ -76,8 +82,8 @@ void mpnic_schedule_survey(struct mpnic_schedule *schedule, u32 best, ktime_t no
 		schedule->total_window += sub->cc.window;
 		/* Lighter paths keep step with the heaviest that is sure to be used. */
 		schedule->top_weight = max(schedule->top_weight, sub->weight);
-		schedule->cell_limit = max(schedule->cell_limit, cell_limit(&sub->cc));
 	}
+	schedule->cell_limit = cell_limit(schedule);
 }
 
 static bool may_take(const struct mpnic_schedule *schedule, const struct mpnic_subflow *sub,

@@ -9,12 +9,13 @@
 #define CREATE_TRACE_POINTS
 #include "transport/trace.h"
 
-/* Waits, as powers of two of MPNIC_WAIT_UNIT_NS: 100 us, 200 us and 3.2 ms. An ack costs
+/* Waits, as powers of two of MPNIC_WAIT_UNIT_NS: 0.1, 0.2, 0.8 and 3.2 ms. An ack costs
  * some 10,000 instructions, so a fast channel asks for one only every LAZY_BYTES. A hole
  * still brings one early.
  */
 #define HOLE_ORDER		1
 #define ACK_ORDER		2
+#define BUSY_ORDER		4
 #define LAZY_ORDER		6
 #define LAZY_BYTES		SZ_2M
 #define METER_CELLS		128
@@ -48,6 +49,9 @@ static void pace_acks(struct mpnic_sender *tx, ktime_t now)
 	if (elapsed < MPNIC_METER_NS && meter->cells < METER_CELLS)
 		return;
 	order = wait_order(rtt / 4, ACK_ORDER, MPNIC_WAIT_MAX_ORDER);
+	/* Among so many segments, a hole shows a loss sooner than any timer. */
+	if (elapsed < (s64)meter->segs * 2 * MPNIC_HIGH_RATE_NS)
+		order = max_t(u8, order, BUSY_ORDER);
 	/* TCP's own acks are few, but take their time from the CPUs that its data keeps busy. */
 	if (meter->cells && elapsed < 4 * MPNIC_METER_NS &&
 	    (high_rate || now - READ_ONCE(tx->channels->swamped_at) < 4 * MPNIC_METER_NS))

@@ -91,14 +91,6 @@ int xa_insert(struct xarray *xa, unsigned long index, void *entry, gfp_t gfp)
 	return err;
 }
 
-void *xa_cmpxchg_bh(struct xarray *xa, unsigned long index, void *old, void *entry, gfp_t gfp)
-{
-	long err = xa_insert(xa, index, entry, gfp);
-
-	assert(!old);
-	return err == -EBUSY ? xa_load(xa, index) : (void *)err;
-}
-
 int xa_alloc_cyclic(struct xarray *xa, u32 *index, void *entry, struct xa_limit limit, u32 *next,
 		    gfp_t gfp)
 {
