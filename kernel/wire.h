@@ -159,6 +159,7 @@ enum mpnic_probe_purpose {
 	MPNIC_PROBE_REFERENCE,
 	MPNIC_PROBE_REQUESTED,
 	MPNIC_PROBE_SEARCH,
+	MPNIC_PROBE_RACE,
 };
 
 /* A ping, which padding may follow, or its pong. A pong sets @view and

@@ -46,6 +46,17 @@ struct mpnic_pings {
 	bool await_here;
 };
 
+#define MPNIC_RACERS		4
+
+/* Pings that leave together: the first from a channel's source port, the rest from others. */
+struct mpnic_race {
+	__be16 ports[MPNIC_RACERS];
+	u32 arrivals[MPNIC_RACERS];
+	u32 nonce;
+	u8 heard;		/* a bit a port */
+	bool due;
+};
+
 /* Segments that channels have carried on a path. */
 struct mpnic_path_counts {
 	u64 sent;
@@ -87,6 +98,7 @@ struct mpnic_path {
 	u8 next_port;			/* for a probe to try */
 	struct mpnic_check check;
 	struct mpnic_pings pings;
+	struct mpnic_race race;
 	struct mpnic_path_counts counts;
 	ktime_t received_at;
 	u32 changes;

@@ -125,6 +125,40 @@ void mpnic_probe_doubt(struct mpnic_paths *paths, bool waiting, ktime_t now)
 	spin_unlock(&paths->lock);
 }
 
+/* A queue at either host's port delays all pings alike, and one on the route does not. */
+void mpnic_probe_race(struct mpnic_paths *paths, struct mpnic_path *path,
+		      const __be16 ports[MPNIC_RACERS], ktime_t now)
+{
+	spin_lock(&paths->lock);
+	path->race = (struct mpnic_race) { .nonce = get_random_u32(), .due = true };
+	memcpy(path->race.ports, ports, sizeof(path->race.ports));
+	schedule_probe(paths, now);
+	spin_unlock(&paths->lock);
+}
+
+/* The port that has beaten @held by most, and by more than @lead_ns; or else @held. 0 until
+ * that one's ping has come: any that is still missing then has lost.
+ */
+__be16 mpnic_race_winner(struct mpnic_paths *paths, struct mpnic_path *path, __be16 held,
+			 s64 lead_ns)
+{
+	const struct mpnic_race *race = &path->race;
+	__be16 port;
+
+	spin_lock(&paths->lock);
+	port = race->ports[0] == held && !(race->heard & BIT(0)) ? 0 : held;
+	mpnic_for_each_bit(i, port == race->ports[0] ? race->heard : 0) {
+		s64 lead = mpnic_between(race->arrivals[i], race->arrivals[0]);
+
+		if (lead > lead_ns) {
+			lead_ns = lead;
+			port = race->ports[i];
+		}
+	}
+	spin_unlock(&paths->lock);
+	return port;
+}
+
 /* Checks rest while a peer is idle. */
 void mpnic_probe_resume(struct mpnic_paths *paths, ktime_t now)
 {
@@ -246,6 +280,18 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	check->rounds = min(check->rounds + 1, U8_MAX);
 	check->next_at = now + mpnic_check_interval(paths, path);
 	ask(paths, now);
+}
+
+static void send_race(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now,
+		      struct sk_buff_head *out)
+{
+	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_RACE, path->race.nonce);
+
+	path->race.due = false;
+	for (int i = 0; i < MPNIC_RACERS; i++) {
+		probe.source_port = path->race.ports[i];
+		ping(paths, path, &probe, 0, now, out);
+	}
 }
 
 /* Six of the last eight small probes passed, and no full-size one. */
@@ -374,6 +420,8 @@ void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_he
 	mpnic_for_each_path(path, paths, paths->planes) {
 		struct mpnic_check *check = &path->check;
 
+		if (path->race.due)
+			send_race(paths, path, now, out);
 		if (check->next_at && check->next_at <= now && check->rounds) {
 			miss_round(paths, path, now);
 			reference |= !path->fault;
@@ -551,6 +599,16 @@ static void request_answered(struct mpnic_pings *pings, u32 nonce, bool here, s6
 	}
 }
 
+static void race_answered(struct mpnic_race *race, const struct mpnic_wire_probe *probe)
+{
+	for (int i = 0; i < MPNIC_RACERS; i++) {
+		if (ntohl(probe->nonce) == race->nonce && probe->source_port == race->ports[i]) {
+			race->arrivals[i] = ntohl(probe->arrival);
+			race->heard |= BIT(i);
+		}
+	}
+}
+
 /* Returns 0, or the counter of the reason to drop the packet. */
 int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *from,
 			const struct mpnic_header *header, const struct mpnic_wire_probe *probe,
@@ -592,6 +650,8 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 	if (probe->purpose == MPNIC_PROBE_REQUESTED)
 		request_answered(&path->pings, ntohl(probe->nonce),
 				 header->plane == path->far_plane, rtt);
+	else if (probe->purpose == MPNIC_PROBE_RACE)
+		race_answered(&path->race, probe);
 	else if (probe->purpose <= MPNIC_PROBE_FULL || probe->purpose == MPNIC_PROBE_SEARCH)
 		check_answered(paths, path, probe, rtt, now);
 	return 0;

@@ -4,7 +4,11 @@
 
 #include "path/packet.h"
 
-/* Takes the paths' lock. */
+/* These take the paths' lock. */
+void mpnic_probe_race(struct mpnic_paths *paths, struct mpnic_path *path,
+		      const __be16 ports[MPNIC_RACERS], ktime_t now);
+__be16 mpnic_race_winner(struct mpnic_paths *paths, struct mpnic_path *path, __be16 held,
+			 s64 lead_ns);
 void mpnic_probe_doubt(struct mpnic_paths *paths, bool waiting, ktime_t now);
 
 /* These need it, and RCU. */

@@ -30,6 +30,8 @@
 #define MAX_FLOOR_NS		400000
 /* With the flow scaling, a whole segment's target stays under 20 ms; 1.2 at 400 Gbit/s. */
 #define MAX_FLOORS		24
+/* The links between two hosts of a three-tier fabric. */
+#define MAX_HOPS		6
 #define MAX_TARGET_NS		(NSEC_PER_SEC / 8)
 /* Of the queue at a loss: the flow scaling multiplies it again. It rises by 1/16 a round. */
 #define CEILING_SHARE		4
@@ -76,6 +78,7 @@ void mpnic_congestion_reset(struct mpnic_congestion *cc, const struct mpnic_cond
 		.window = initial_window(env),
 		.in_flight = cc->in_flight,
 		.base_ns = base_ns ?: U32_MAX,
+		.full_base_ns = U32_MAX,
 		.target_ns = env->floor_ns,
 		.calm = SLOW_START,
 	};
@@ -109,6 +112,10 @@ static void set_target(struct mpnic_congestion *cc, const struct mpnic_condition
 	shared = min_t(u64, shared, MAX_FLOORS * env->floor_ns);
 	target = min_t(u64, max(own, shared), cc->ceiling_ns ?: MAX_TARGET_NS);
 	target = max(target, max3(env->floor_ns, length, 4 * mpnic_delay_noise(delay)));
+	/* The base is a small packet's, and each switch stores a large one whole. */
+	if (cc->full_base_ns > cc->base_ns)
+		target = max_t(u64, target, min_t(u64, cc->full_base_ns - cc->base_ns,
+						  (u64)MAX_HOPS * cc->hop_ns));
 	target = min_t(u32, target, MAX_TARGET_NS);
 	cc->target_ns = target + target * 16 / int_sqrt(max(cc->window * 256 / env->segment, 16U));
 }
@@ -236,12 +243,15 @@ static u32 rate_of(u64 bytes, s64 elapsed)
 	return min_t(u64, div64_u64(bytes * NSEC_PER_MSEC, elapsed), INT_MAX);
 }
 
-static void learn_rate(struct mpnic_congestion *cc, u32 intake, s64 elapsed)
+static void learn_rate(struct mpnic_congestion *cc, const struct mpnic_conditions *env, u32 intake,
+		       s64 elapsed)
 {
 	u32 all = rate_of((u64)(intake - cc->round.intake) * MPNIC_INTAKE_UNIT, elapsed);
 	u32 rate = rate_of(cc->round.bytes, elapsed);
 
 	cc->crowded = all / 2 > rate;
+	cc->hop_ns = min_t(u64, mpnic_time_to_send(cc->ns_per_kib, env->segment),
+			   div_u64((u64)env->segment * NSEC_PER_MSEC, all ?: 1));
 	/* Until the link's rate is known, other senders are taken to fill it. */
 	if (cc->ns_per_kib)
 		cc->own_kind = min_t(u64, div_u64(mpnic_time_to_send(cc->ns_per_kib, all),
@@ -267,7 +277,7 @@ static enum mpnic_verdict end_round(struct mpnic_congestion *cc,
 	cc->busy = elapsed < NSEC_PER_SEC &&
 		   (u64)cc->round.bytes * (delay->rtt_ns + env->ack_delay_ns) >=
 		   (u64)elapsed * (cc->window / 4);
-	learn_rate(cc, intake, elapsed);
+	learn_rate(cc, env, intake, elapsed);
 	if (cc->own_base_ns && (now > cc->retry_at || cc->base_ns <= cc->own_base_ns * 5 / 4 ||
 				(cc->rival && cc->own_kind > FULL_PERCENT))) {
 		cc->base_ns = min(cc->base_ns, cc->own_base_ns);
@@ -355,6 +365,8 @@ enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
 		return MPNIC_VERDICT_NONE;
 
 	cc->base_ns = min(cc->base_ns, delay_ns);
+	if (sample->frame_len >= env->segment / 4 * 3)
+		cc->full_base_ns = min(cc->full_base_ns, delay_ns);
 	queue = delay_ns - cc->base_ns;
 	sample_link(cc, env, delay, sample, queue);
 	count_steady(cc, env, delay_ns);

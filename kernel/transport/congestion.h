@@ -14,6 +14,8 @@ struct mpnic_congestion {
 	ktime_t paced_until;
 	ktime_t cut_at;		/* what was sent earlier cuts no more */
 	u32 base_ns;		/* the delay with no queue of ours */
+	u32 full_base_ns;	/* the least delay of a full-size frame */
+	u32 hop_ns;		/* what such a frame takes on the narrowest link */
 	u32 target_ns;		/* of queue */
 	u32 ceiling_ns;		/* of the target, since a buffer overflowed; or 0 */
 	u32 ns_per_kib;		/* of the narrowest link; 0 until it has queued */
@@ -67,6 +69,7 @@ struct mpnic_sample {
 	u32 segs;
 	u32 marked;
 	u32 intake;		/* as on the wire */
+	u32 frame_len;		/* of the latest cell */
 };
 
 enum mpnic_verdict {

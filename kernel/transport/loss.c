@@ -153,8 +153,10 @@ static void take_ranges(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	list_for_each_entry_safe(cell, next, &sub->sent, link) {
 		if (!mpnic_before(cell->serial, top))
 			break;
-		if (top - cell->serial <= cell->segs)
+		if (top - cell->serial <= cell->segs) {
 			sample->sent_at = cell->sent_at;
+			sample->frame_len = cell->frame_len;
+		}
 		if (likely(top - cell->serial <= whole && top - cell->serial >= cell->segs))
 			cell->missing = 0;
 		else
@@ -255,9 +257,8 @@ static void take_echo(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 	if (!sample.bytes && !sample.sent_at)
 		return;
 	verdict = mpnic_congestion_acked(&sub->cc, &tx->schedule.env, &sub->delay, &sample, now);
-	if (!verdict)
-		return;
-	trace_mpnic_round(tx, sub, verdict);
+	if (verdict)
+		trace_mpnic_round(tx, sub, verdict);
 	mpnic_subflow_balance(tx, sub, verdict, now);
 }
 

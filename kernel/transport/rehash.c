@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ECMP rehash: a subflow keeps one source port, so that it takes one route and
  * arrives in order. It takes another when its route has died, which polls prove,
- * or is crowded, as in PLB (Qureshi et al., SIGCOMM 2022).
+ * or is crowded. PLB (Qureshi et al., SIGCOMM 2022) moves by chance then, but in a
+ * full fabric most moves only collide anew, so pings first try the other routes.
  */
+#include "path/probe.h"
 #include "transport/rehash.h"
 
-/* PLB's count of congested rounds is 12, of half our length. The pause doubles with every
- * fourth move that did not help, since the queue may be at a port that no route avoids.
+/* The pause doubles with every second race that is lost, since the queue may be at a port
+ * that no route avoids.
  */
-#define PAUSE_RTTS		6
-#define MAX_MOVES		32
+#define PAUSE_RTTS		2
+#define MAX_DEFEATS		16
+/* The rate takes so long to show what a move has gained (row fat-tree). */
+#define SETTLE_RTTS		6
 /* Polls slow down as a path's own probes do. */
 #define QUICK_POLLS		24
 #define QUICK_POLL_NS		(16 * NSEC_PER_MSEC)
@@ -37,27 +41,47 @@ void mpnic_subflow_rehash(struct mpnic_sender *tx, struct mpnic_subflow *sub, kt
 		mpnic_subflow_take_port(tx, sub, next_port(tx, sub), now);
 }
 
-/* Follows each round. Several busy channels need none of this: their windows shift the
- * load among the routes that they have.
+/* A route with one other sender wins by less than the two segments that each keeps queued. */
+static void follow_race(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t now)
+{
+	const struct mpnic_conditions *env = &tx->schedule.env;
+	s64 lead = mpnic_time_to_send(env->ns_per_kib, 2 * env->segment);
+	__be16 port;
+
+	port = mpnic_race_winner(tx->paths, sub->path, sub->source_port,
+				 max_t(s64, lead, env->floor_ns / 4));
+	sub->racing = !port && now - sub->raced_at < MPNIC_UPKEEP_NS + sub->delay.rtt_ns;
+	if (!port || port == sub->source_port)
+		return;
+	sub->defeats = 0;
+	sub->raced_at = now + (s64)SETTLE_RTTS * sub->delay.rtt_ns;
+	mpnic_subflow_take_port(tx, sub, port, now);
+}
+
+/* Follows each sample. Several busy channels need no races: their windows shift the load
+ * among the routes that they have.
  */
 void mpnic_subflow_balance(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 			   enum mpnic_verdict verdict, ktime_t now)
 {
-	s64 pause = (s64)PAUSE_RTTS * sub->delay.rtt_ns << (sub->moves / 4);
+	s64 pause = (s64)PAUSE_RTTS * sub->delay.rtt_ns << (sub->defeats / 2);
+	__be16 ports[MPNIC_RACERS] = { sub->source_port };
 
+	if (unlikely(sub->racing))
+		follow_race(tx, sub, now);
 	if (verdict == MPNIC_VERDICT_FOREIGN)
 		return mpnic_subflow_rehash(tx, sub, now);
-	if (tx->schedule.env.channels > 1 || now - sub->moved_at < pause)
+	if (!verdict || tx->schedule.env.channels > 1 || sub->racing || now - sub->raced_at < pause)
 		return;
 	/* Without this test, subflows that have a spine each would go on trading them. */
-	if (sub->cc.rate >= tx->schedule.env.rate / 4 * 3) {
-		if (now - sub->moved_at > 4 * pause)
-			sub->moves = 0;
-	} else if (verdict == MPNIC_VERDICT_QUEUED && get_random_u32_below(2)) {
-		/* By the toss, one of two that collide stays. */
-		sub->moves = min(sub->moves + 1, MAX_MOVES);
-		mpnic_subflow_rehash(tx, sub, now);
-	}
+	if (!sub->cc.busy || sub->cc.rate >= tx->schedule.env.rate / 4 * 3)
+		return;
+	sub->racing = true;
+	sub->raced_at = now;
+	sub->defeats = min(sub->defeats + 1, MAX_DEFEATS);
+	for (int i = 1; i < MPNIC_RACERS; i++)
+		ports[i] = next_port(tx, sub);
+	mpnic_probe_race(tx->paths, sub->path, ports, now);
 }
 
 void mpnic_subflow_suspect(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t now)

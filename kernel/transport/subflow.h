@@ -22,7 +22,9 @@ struct mpnic_subflow {
 
 	__be16 source_port;
 	u8 turn;			/* among the channel's source ports */
-	u8 moves;			/* lately, in search of a freer route */
+	u8 defeats;			/* races since one found a freer route */
+	bool racing;
+	ktime_t raced_at;
 	ktime_t moved_at;
 
 	/* The latest arrival that is known. */
