@@ -78,7 +78,6 @@ void mpnic_congestion_reset(struct mpnic_congestion *cc, const struct mpnic_cond
 		.window = initial_window(env),
 		.in_flight = cc->in_flight,
 		.base_ns = base_ns ?: U32_MAX,
-		.full_base_ns = U32_MAX,
 		.target_ns = env->floor_ns,
 		.calm = SLOW_START,
 	};
@@ -365,8 +364,12 @@ enum mpnic_verdict mpnic_congestion_acked(struct mpnic_congestion *cc,
 		return MPNIC_VERDICT_NONE;
 
 	cc->base_ns = min(cc->base_ns, delay_ns);
-	if (sample->frame_len >= env->segment / 4 * 3)
+	if (sample->frame_len / 4 * 3 > cc->full_len) {
+		cc->full_len = sample->frame_len;
+		cc->full_base_ns = delay_ns;
+	} else if (sample->frame_len >= cc->full_len / 4 * 3) {
 		cc->full_base_ns = min(cc->full_base_ns, delay_ns);
+	}
 	queue = delay_ns - cc->base_ns;
 	sample_link(cc, env, delay, sample, queue);
 	count_steady(cc, env, delay_ns);

@@ -14,8 +14,9 @@ struct mpnic_congestion {
 	ktime_t paced_until;
 	ktime_t cut_at;		/* what was sent earlier cuts no more */
 	u32 base_ns;		/* the delay with no queue of ours */
-	u32 full_base_ns;	/* the least delay of a full-size frame */
-	u32 hop_ns;		/* what such a frame takes on the narrowest link */
+	u32 full_len;		/* about the largest frame so far */
+	u32 full_base_ns;	/* the least delay of such a frame */
+	u32 hop_ns;		/* what a segment takes on the narrowest link */
 	u32 target_ns;		/* of queue */
 	u32 ceiling_ns;		/* of the target, since a buffer overflowed; or 0 */
 	u32 ns_per_kib;		/* of the narrowest link; 0 until it has queued */
