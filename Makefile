@@ -10,7 +10,7 @@
 # make demo             one flow over one port, bonding and mpnic, in QEMU
 # make shell            a prompt in the demo's fabric
 # make test             unit tests and selftests; TESTS= and KERNELS= narrow it
-# make test-debug       selftests and KUnit under KASAN, lockdep and kmemleak
+# make test-debug       selftests under KASAN, lockdep and kmemleak
 # make test-install     install, upgrade and remove under traffic, in fresh guests
 # make test-linux       Linux's own network selftests beside veth; SUITES= narrows it
 # make fuzz             libFuzzer on the parsers; FUZZ= and FUZZ_SECONDS= narrow it
