@@ -19,8 +19,8 @@ ports_are_bounded()
 	local ports
 
 	counters 1 && wait_for 60 has_probed $((COUNT[plane1_tx_control] + 3 * MOST_PORTS)) &&
-		ports=$(on 1 nft list set inet t ports) || return
-	matches "$ports" elements && ports=${ports//[^,]} && holds "${#ports} + 1 <= $MOST_PORTS"
+		ports=$(cut -d ' ' -f 3 "$TMP/sent" | sort -u | wc -l) &&
+		holds "$ports > 1 && $ports <= $MOST_PORTS"
 }
 
 few_routes()
@@ -50,8 +50,7 @@ fabric_up variant=routed
 wait_for 15 settled 1 2 || die "the planes did not come up"
 fault blackhole
 wait_for 15 comes_to 1 2 1 isolated || die "the path was not isolated"
-on 1 nft 'add table inet t; add set inet t ports { type inet_service; flags dynamic; };
-	add chain inet t c { type filter hook postrouting priority 0; };
-	add rule inet t c oifname p1 add @ports { udp sport }' || die "cannot watch the ports"
+spawn 1 tcpdump -Z root --immediate-mode -lnq -s 64 -Q out -i p1 udp >"$TMP/sent" 2>"$TMP/log"
+wait_for 20 has_text "$TMP/log" listening || die "cannot watch the ports"
 check "a dead plane is probed from a bounded set of source ports" ports_are_bounded
 tap_done

@@ -75,7 +75,9 @@ struct mpnic_sender {
 
 static inline struct mpnic_cell *mpnic_subflow_oldest(const struct mpnic_subflow *sub)
 {
-	return list_empty(&sub->sent) ? NULL : list_first_entry(&sub->sent, struct mpnic_cell, link);
+	if (list_empty(&sub->sent))
+		return NULL;
+	return list_first_entry(&sub->sent, struct mpnic_cell, link);
 }
 
 /* The lowest number that has no ack. */

@@ -91,8 +91,8 @@ if [[ ${1-} == --debug ]]; then
 	shift
 	debug=1
 	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
-	# That kernel has no IPsec, and is too slow for forge to answer mpnicd for a crowd.
-	(($#)) || set -- ./!(ipsec|daemon_crowd).sh debug/*.sh
+	# That kernel has no IPsec. It is too slow for a crowd, or to make broadcast heavy.
+	(($#)) || set -- ./!(ipsec|daemon_crowd|broadcast).sh debug/*.sh
 fi
 (($#)) || set -- ./*.sh
 

@@ -97,15 +97,18 @@ static void test_daemon(void)
 	check(keys_wanted(&config, &open, false), "but the device is not left open");
 
 	read_bytes(NEW, strlen(NEW), &config.keys);
-	check(keys_wanted(&config, &keyed, false), "with Ports=, the default file replaces any key");
-	check(!keys_wanted(&config, &legacy, false), "but leaves a module of the first version alone");
+	check(keys_wanted(&config, &keyed, false),
+	      "with Ports=, the default file replaces any key");
+	check(!keys_wanted(&config, &legacy, false),
+	      "but leaves a module of the first version alone");
 	config.n_ports = 0;
 	check(!keys_wanted(&config, &keyed, false) && !keys_wanted(&config, &open, false),
 	      "without, what the device's maker chose stays");
 	check(keys_wanted(&config, &open, true), "unless it was open by a NoKey= that is now gone");
 	check(keys_wanted(&config, &closed, false), "a device that has no key gets it");
 	read_bytes(NEW "\n" OLD, strlen(NEW "\n" OLD), &config.keys);
-	check(keys_wanted(&config, &keyed, false), "and one that shares a key with the file follows it");
+	check(keys_wanted(&config, &keyed, false),
+	      "and one that shares a key with the file follows it");
 }
 
 int main(void)

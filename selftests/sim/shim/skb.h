@@ -89,7 +89,7 @@ struct sk_buff {
 	for ((skb) = (first); (skb) && ((later) = (skb)->next, true); (skb) = (later))
 #define rb_to_skb(node)		((struct sk_buff *)(node))
 #define kfree_skb_reason(skb, why) ((void)(why), kfree_skb(skb))
-#define __netdev_alloc_skb_ip_align(d, len, gfp) shim_alloc_for(d, len)
+#define __netdev_alloc_skb_ip_align(d, len, ...) shim_alloc_for(d, len)
 #define consume_skb		kfree_skb
 #define __skb_gso_segment(skb, ...) shim_segment(skb)
 
