@@ -106,7 +106,8 @@ check "ethtool -i names the driver" matches "$(on 1 ethtool -i mp0)" '^driver: m
 check "ethtool gives the planes' summed speed" matches "$(on 1 ethtool mp0)" 'Speed: 40000Mb/s'
 check "tcpdump on the device sees plain frames, both ways" sees_frames
 
-capture 2 p0 1 "udp and src ${PORT_ADDR[1,0]} and greater 1000" -s 1000 -Q 0xb8
+# Polls can be as long as cells, but carry no frame.
+capture 2 p0 1 "udp[10:2] = 0x6558 and src ${PORT_ADDR[1,0]} and greater 1000" -s 1000 -Q 0xb8
 check "tcpdump on a port sees Geneve, with the fabric id as its VNI" \
 	matches "$CAPTURE" 'Geneve.*vni 0x1234.*ICMP echo request'
 check "the outer packet copies the DSCP, is ECN-capable and may not be fragmented" \

@@ -233,7 +233,7 @@ static int put_path(struct sk_buff *skb, const struct mpnic_paths *paths,
 	    put_flag(skb, MPNIC_A_PATH_SUSPECT, path->suspect && !path->fault) ||
 	    put_address(skb, MPNIC_A_PATH_ADDRESS, mpnic_path_address(paths, path)) ||
 	    put_age(skb, MPNIC_A_PATH_CHANGED_MS, path->changed_at, now) ||
-	    put_age(skb, MPNIC_A_PATH_ANSWERED_MS, path->sampled_at, now) ||
+	    put_age(skb, MPNIC_A_PATH_ANSWERED_MS, max(path->sampled_at, path->pong_at), now) ||
 	    put_age(skb, MPNIC_A_PATH_RX_IDLE_MS, path->received_at, now) ||
 	    put_u64(skb, MPNIC_A_PATH_RTT_NS, path->rtt_ns) ||
 	    nla_put_u32(skb, MPNIC_A_PATH_WINDOW, load->window[path->plane]) ||
