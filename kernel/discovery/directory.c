@@ -53,7 +53,7 @@ void mpnic_peer_abandon(struct mpnic_peer *peer)
 	spin_lock(&dir->lock);
 	if (!peer->abandoned)
 		mod_delayed_work(system_percpu_wq, &dir->reap_work, 0);
-	peer->abandoned = true;
+	WRITE_ONCE(peer->abandoned, true);
 	spin_unlock(&dir->lock);
 }
 
@@ -133,7 +133,7 @@ static struct mpnic_peer *peer_create(struct mpnic_directory *dir, const u8 *nod
 	if (dir->count >= MAX_PEERS) {
 		if (!dir->crowded)
 			mod_delayed_work(system_percpu_wq, &dir->reap_work, HZ);
-		dir->crowded = true;
+		WRITE_ONCE(dir->crowded, true);
 		return NULL;
 	}
 	peer = peer_alloc(dir, node);
@@ -200,17 +200,20 @@ static void reap(struct mpnic_directory *dir, bool all)
 	LIST_HEAD(reaped);
 
 	xa_for_each(&dir->peers, index, peer) {
-		spin_lock_bh(&dir->lock);
-		if (!peer->dead && (all || peer->abandoned || is_unwanted(peer, dir->crowded)))
-			unpublish(peer);
-		spin_unlock_bh(&dir->lock);
+		if (all || READ_ONCE(peer->abandoned) ||
+		    is_unwanted(peer, READ_ONCE(dir->crowded))) {
+			spin_lock_bh(&dir->lock);
+			if (!peer->dead)
+				unpublish(peer);
+			spin_unlock_bh(&dir->lock);
+		}
 		mpnic_fdb_forget(&dir->fdb, peer, FORGET_AFTER);
 		mpnic_channels_trim(&peer->channels);
 		cond_resched();
 	}
 	spin_lock_bh(&dir->lock);
 	list_splice_init(&dir->reaped, &reaped);
-	dir->crowded = false;
+	WRITE_ONCE(dir->crowded, false);
 	spin_unlock_bh(&dir->lock);
 
 	if (list_empty(&reaped))

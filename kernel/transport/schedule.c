@@ -102,8 +102,11 @@ static bool is_worth(const struct mpnic_schedule *schedule, const struct mpnic_s
 	u64 cycle = schedule->earliest->delay.rtt_ns + MPNIC_GRANULARITY_NS;
 	u64 horizon = clamp_t(s64, now - schedule->busy_since, 0, HORIZON_NS);
 	u64 others = div64_u64((u64)schedule->total_window * late, cycle);
+	u64 gain = div64_u64(sub->cc.window * horizon, cycle + late);
 
-	return others <= LATE_BYTES && others <= div64_u64(sub->cc.window * horizon, cycle + late);
+	/* A token bucket makes a rested link look quicker than it is. */
+	gain = min(gain, div_u64(horizon * SZ_1K, max(sub->cc.ns_per_kib, 1U)));
+	return others <= min_t(u64, gain, LATE_BYTES);
 }
 
 static struct mpnic_subflow *pick_late(const struct mpnic_schedule *schedule, u32 planes,
