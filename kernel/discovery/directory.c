@@ -254,7 +254,7 @@ int mpnic_directory_init(struct mpnic_directory *dir, struct mpnic_underlay *und
 	spin_lock_init(&dir->lock);
 	spin_lock_init(&dir->identity.lock);
 	xa_init_flags(&dir->peers, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
-	xa_init_flags(&dir->listed.entries, XA_FLAGS_ALLOC);
+	mpnic_listed_init(&dir->listed);
 	INIT_LIST_HEAD(&dir->reaped);
 	INIT_DEFERRABLE_WORK(&dir->reap_work, reap_work);
 	mpnic_limit_init(&dir->reset_limit, RESETS_PER_SECOND);

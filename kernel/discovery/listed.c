@@ -19,6 +19,12 @@ static struct mpnic_listed *find(const struct mpnic_list *list,
 	return NULL;
 }
 
+/* Lockdep gives all XArrays that one file sets up the same class. */
+void mpnic_listed_init(struct mpnic_list *list)
+{
+	xa_init_flags(&list->entries, XA_FLAGS_ALLOC);
+}
+
 int mpnic_listed_add(struct mpnic_list *list, const struct in6_addr *address)
 {
 	struct mpnic_listed *entry;

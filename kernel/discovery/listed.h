@@ -24,6 +24,7 @@ struct mpnic_list {
 	DECLARE_HASHTABLE(by_address, 8);
 };
 
+void mpnic_listed_init(struct mpnic_list *list);
 int mpnic_listed_add(struct mpnic_list *list, const struct in6_addr *address);
 int mpnic_listed_del(struct mpnic_list *list, const struct in6_addr *address);
 void mpnic_listed_destroy(struct mpnic_list *list);
