@@ -62,7 +62,6 @@ static inline void *xa_load(const struct xarray *xa, unsigned long index)
 int xa_insert(struct xarray *xa, unsigned long index, void *entry, gfp_t gfp);
 int xa_alloc_cyclic(struct xarray *xa, u32 *index, void *entry, struct xa_limit limit, u32 *next,
 		    gfp_t gfp);
-/* Only to store where nothing is. */
 void *xa_erase(struct xarray *xa, unsigned long index);
 void xa_destroy(struct xarray *xa);
 void *shim_find(const struct xarray *xa, unsigned long *index);
