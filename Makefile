@@ -34,8 +34,8 @@ MAKEFLAGS += --no-print-directory
 all: module programs
 
 module:
-	@headers=$$(scripts/headers.sh "$(KDIR)") && \
-		scripts/kmod.sh "$$headers" $(B)/kmod/host
+	@headers=$$(scripts/build/headers.sh "$(KDIR)") && \
+		scripts/build/kmod.sh "$$headers" $(B)/kmod/host
 	cp $(B)/kmod/host/mpnic.ko mpnic.ko
 
 programs:
@@ -45,60 +45,60 @@ tools:
 	$(MAKE) -C selftests OUTPUT=$(B)
 
 install: all
-	scripts/install.sh module mpnic.ko
-	scripts/install.sh tools
+	scripts/build/install.sh module mpnic.ko
+	scripts/build/install.sh tools
 
 install-tools: programs
-	scripts/install.sh tools
+	scripts/build/install.sh tools
 
 uninstall:
-	scripts/install.sh uninstall
+	scripts/build/install.sh uninstall
 
 deb:
 	@scripts/setup.sh --no-lab deb
-	@scripts/deb.sh
+	@scripts/build/deb.sh
 
 arm64:
 	@scripts/setup.sh arm64
-	@scripts/arm64.sh "$(KDIR)"
+	@scripts/build/arm64.sh "$(KDIR)"
 
 setup:
 	@scripts/setup.sh
 
 demo: setup
 	@echo "Building, then starting Linux $(KERNEL) in QEMU"
-	@scripts/vm.sh --kernel $(KERNEL) --icount selftests/bench/demo.sh
+	@scripts/lab/vm.sh --kernel $(KERNEL) --icount selftests/bench/demo.sh
 
 shell: setup
-	@scripts/vm.sh --kernel $(KERNEL) --tty bash --rcfile selftests/lib/shellrc.sh
+	@scripts/lab/vm.sh --kernel $(KERNEL) --tty bash --rcfile selftests/lib/shellrc.sh
 
 test: setup
-	@scripts/test.sh
+	@scripts/lab/test.sh
 
 test-debug: setup
-	@scripts/test.sh --debug
+	@scripts/lab/test.sh --debug
 
 test-install:
 	@scripts/setup.sh deb
-	@scripts/install-test.sh
+	@scripts/lab/install-test.sh
 
 test-linux:
 	@scripts/setup.sh linux
-	@scripts/linux-test.sh $(SUITES)
+	@scripts/lab/linux-test.sh $(SUITES)
 
 fuzz:
 	@scripts/setup.sh fuzz
 	@$(MAKE) -s -C selftests/fuzz B=$(B) run
 
 soak: setup
-	@scripts/vm.sh --kernel debug --cpus 4 selftests/lib/run.sh --debug soak/soak
+	@scripts/lab/vm.sh --kernel debug --cpus 4 selftests/run.sh --debug soak/soak
 
 bench:
 	@scripts/setup.sh bench
-	@scripts/bench.sh $(BENCH)
+	@scripts/lab/bench.sh $(BENCH)
 
 lint: setup
-	@scripts/lint.sh $(STEPS)
+	@scripts/build/lint.sh $(STEPS)
 
 clean:
 	rm -rf $(B) mpnic.ko

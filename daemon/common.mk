@@ -28,7 +28,7 @@ ALL_CFLAGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes 
 	-Wstrict-prototypes $(if $(filter 1,$(WERROR)),-Werror) $(CFLAGS)
 
 Q := $(if $(filter 1,$(V)),,@)
-objects = $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(wildcard $(DAEMON)/$(1)/*.c))
+objects = $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(wildcard $(DAEMON)/$(1)/*.c $(DAEMON)/$(1)/*/*.c))
 
 define link
 @echo "  LD      $(notdir $@)"
@@ -44,4 +44,4 @@ $(OBJ)/%.o: $(DAEMON)/%.c $(DAEMON)/common.mk
 $(LIB): $(call objects,lib)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
--include $(wildcard $(OBJ)/*/*.d)
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)

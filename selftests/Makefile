@@ -2,14 +2,14 @@
 # A kselftest collection. Inside a kernel tree, kselftest's lib.mk builds, runs
 # and installs it; elsewhere the rules at the end do.
 
-TEST_PROGS := $(wildcard *.sh)
+TEST_PROGS := run.sh
 FORGE_PARTS := $(wildcard tools/forge_*.c)
 TEST_GEN_FILES := $(patsubst %.c,%,$(filter-out $(FORGE_PARTS),$(wildcard tools/*.c)))
 # Only the benchmark installs MPI.
 ifneq ($(shell pkg-config --exists ompi-c && echo found),found)
 TEST_GEN_FILES := $(filter-out tools/collectives,$(TEST_GEN_FILES))
 endif
-TEST_FILES := lib settings
+TEST_FILES := lib module daemon mpctl rdma fabric debug
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -Wall -Wextra -Werror -pthread -D_GNU_SOURCE= -I..
@@ -25,7 +25,7 @@ PROGRAMS := $(addprefix $(OUTPUT)/,$(TEST_GEN_FILES))
 all: $(PROGRAMS)
 
 run_tests: all
-	B=$(OUTPUT) lib/run.sh $(TESTS)
+	B=$(OUTPUT) ./run.sh $(TESTS)
 
 clean:
 	rm -rf $(OUTPUT)/tools

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "lib/nearest.h"
+#include "lib/util/nearest.h"
 #include "mpctl/commands.h"
 
 const struct command *const commands[] = {

@@ -2,7 +2,7 @@
 #ifndef MPCTL_COMMANDS_H
 #define MPCTL_COMMANDS_H
 
-#include "mpctl/cli.h"
+#include "mpctl/cli/cli.h"
 
 extern const struct command cmd_status, cmd_top, cmd_peers, cmd_events, cmd_monitor;
 extern const struct command cmd_why, cmd_ping, cmd_check, cmd_cabling, cmd_doctor;

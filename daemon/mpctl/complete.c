@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/client.h"
-#include "lib/names.h"
+#include "lib/netlink/client.h"
+#include "lib/netlink/names.h"
 #include "mpctl/commands.h"
 
 /* The shell would expand anything else, and peers choose their own names. */

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "mpctl/cli.h"
+#include "mpctl/cli/cli.h"
 
 int main(int argc, char **argv)
 {

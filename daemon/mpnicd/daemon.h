@@ -6,16 +6,16 @@
 #include <sys/queue.h>
 #include <systemd/sd-event.h>
 
-#include "lib/client.h"
-#include "lib/ethtool.h"
-#include "lib/ports.h"
-#include "lib/published.h"
-#include "mpnicd/drains.h"
-#include "mpnicd/log.h"
-#include "mpnicd/policy.h"
-#include "mpnicd/roce.h"
-#include "mpnicd/ruling.h"
-#include "mpnicd/survey.h"
+#include "lib/config/ports.h"
+#include "lib/health/published.h"
+#include "lib/health/ruling.h"
+#include "lib/health/survey.h"
+#include "lib/netlink/client.h"
+#include "lib/netlink/ethtool.h"
+#include "mpnicd/config/drains.h"
+#include "mpnicd/health/policy.h"
+#include "mpnicd/publish/log.h"
+#include "mpnicd/rdma/roce.h"
 
 #define ROUND_MS	250
 

@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/published.h"
+#include "lib/health/published.h"
 #include "mpnicd/daemon.h"
-#include "mpnicd/files.h"
+#include "mpnicd/publish/files.h"
 
 #define EXIT_USAGE	2
 

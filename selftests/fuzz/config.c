@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "lib/config.h"
-#include "lib/key.h"
+#include "lib/config/config.h"
+#include "lib/config/key.h"
 
 /* An input can name any path, and none is to be opened. */
 int mpnic_key_read(const char *path, struct mpnic_keys *keys, char *cause, size_t size)

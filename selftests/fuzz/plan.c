@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "mpctl/plan.h"
+#include "mpctl/cabling/plan.h"
 #include "uapi/mpnic.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)

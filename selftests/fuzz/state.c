@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "lib/text.h"
-#include "mpnicd/drains.h"
+#include "lib/util/text.h"
+#include "mpnicd/config/drains.h"
 
 /* Other text is escaped when it is saved. */
 static bool is_plain(const char *text)

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Runs in the guests of scripts/install-test.sh, where mpnic is already installed.
+# Runs in the guests of scripts/lab/install-test.sh, where mpnic is already installed.
 #
 #   this host, under mpnicd                namespace peer, by mpctl
 #     mp0 10.100.0.1   p0..3 ------------- p0..3   mp0 10.100.0.2

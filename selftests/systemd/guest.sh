@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Runs in the guest of scripts/systemd-test.sh, at each of its two boots.
+# Runs in the guest of scripts/lab/systemd-test.sh, at each of its two boots.
 #
 #   this host, under networkd and mpnicd          namespace peer
 #     mp0 10.100.3.9   rail0..3 -------------- p0..3   mp0 10.100.3.8, file server

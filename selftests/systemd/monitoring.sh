@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154
-# The half of scripts/systemd-test.sh that runs on the build machine. The guest
+# The half of scripts/lab/systemd-test.sh that runs on the build machine. The guest
 # has sent the last metrics of a daemon that saw a black hole, and was stopped.
 
 MONITORING=$CACHE/prometheus
-RULES=$ROOT/scripts/monitoring
+RULES=$ROOT/scripts/shipped/monitoring
 PATH=$MONITORING/usr/bin:$PATH
 
 # Only unpacked: installing the packages would start their services.

@@ -5,8 +5,8 @@
  */
 #include <stdlib.h>
 
-#include "mpnicd/ruling.h"
-#include "mpnicd/survey.h"
+#include "lib/health/ruling.h"
+#include "lib/health/survey.h"
 #include "tap.h"
 
 #define HOSTS		8

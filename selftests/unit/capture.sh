@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Prints the capture that dissector_test.sh reads. After a change to the wire format:
 #
-#   scripts/vm.sh selftests/unit/capture.sh | base64 -di >selftests/unit/lab.pcap
+#   scripts/lab/vm.sh selftests/unit/capture.sh | base64 -di >selftests/unit/lab.pcap
 #
 #   h1 === two switched planes === h2; the capture is on h1's p1
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "mpctl/status.h"
-#include "mpctl/survey.h"
+#include "mpctl/diagnose/survey.h"
+#include "mpctl/show/status.h"
 #include "tap.h"
 
 static struct mpnic_dev dev = { .ifname = "mp0", .plane_mask = 0x7 };

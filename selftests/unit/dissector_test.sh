@@ -19,7 +19,7 @@ check()
 
 dissect()
 {
-	tshark -n -X lua_script:../../scripts/wireshark/mpnic.lua -r lab.pcap "$@" 2>/dev/null
+	tshark -n -X lua_script:../../scripts/shipped/wireshark/mpnic.lua -r lab.pcap "$@" 2>/dev/null
 }
 
 # has TYPE FILTER

@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "mpnicd/drains.h"
-#include "mpnicd/files.h"
-#include "mpnicd/log.h"
+#include "mpnicd/config/drains.h"
+#include "mpnicd/publish/files.h"
+#include "mpnicd/publish/log.h"
 #include "tap.h"
 
 static const struct drain sample = {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the doctor makes of rulesets, written as nft -j writes them but with ' for ". */
-#include "mpctl/emit.h"
-#include "mpctl/firewall.h"
-#include "mpctl/iptables.h"
+#include "mpctl/cli/emit.h"
+#include "mpctl/doctor/firewall.h"
+#include "mpctl/doctor/iptables.h"
 #include "tap.h"
 
 #define WHERE		"'family':'inet','table':'t'"
@@ -41,12 +41,12 @@ static void gives(const char *want, const char *name, const char *objects)
 /* As iptables-save prints a table whose policy is to drop. */
 static void legacy_gives(const char *want, const char *name, const char *rules)
 {
-	struct json_object *ruleset = emit_new();
+	struct json_object *ruleset = json_new();
 	char text[2048];
 
 	snprintf(text, sizeof(text), "*filter\n:INPUT DROP [0:0]\n:zone - [0:0]\n%s\nCOMMIT\n",
 		 rules);
-	iptables_translate(emit_list(ruleset, "nftables"), text, false);
+	iptables_translate(json_add_array(ruleset, "nftables"), text, false);
 	judge(want, name, ruleset);
 }
 

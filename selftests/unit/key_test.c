@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/key.h"
-#include "mpnicd/keys.h"
+#include "lib/config/key.h"
+#include "mpnicd/config/keys.h"
 #include "tap.h"
 
 #define OLD		"000102030405060708090a0b0c0d0e0f"

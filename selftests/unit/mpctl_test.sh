@@ -56,7 +56,7 @@ all_named()
 		grep -Eo $'^\tMPNIC_(A_[A-Z]+_STATS|(PEER_)?STATE|REASON|DIRECTION)_[A-Z_]+' \
 			"$TOP/uapi/mpnic.h" | grep -Ev '_(PAD|MAX)$')
 	for constant in "${constants[@]#?}"; do
-		grep -qF "[$constant]" "$TOP/daemon/lib/names.c" || said+=" $constant"
+		grep -qF "[$constant]" "$TOP/daemon/lib/netlink/names.c" || said+=" $constant"
 	done
 	[[ $constant && ! $said ]]
 }
@@ -123,8 +123,8 @@ check "each key is another" test "${#key}" = 32 -a "$key" = "$(<etc/fabric.key)"
 check "every command and option is in the manual" all_in_manual
 check "every counter and state has a name" all_named
 
-# shellcheck source=scripts/completion/mpctl.sh
-. "$TOP/scripts/completion/mpctl.sh"
+# shellcheck source=scripts/shipped/completion/mpctl.sh
+. "$TOP/scripts/shipped/completion/mpctl.sh"
 check "completion: commands" completes 'check cabling create' c
 check "completion: second words" completes 'add del' plane ''
 check "completion: a new key's file" says 0 ':files$' --complete key new

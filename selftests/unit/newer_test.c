@@ -2,10 +2,10 @@
 /* What mpctl makes of a newer module's messages: attributes and values that it does not know. */
 #include <linux/genetlink.h>
 
-#include "lib/names.h"
-#include "lib/netlink.h"
-#include "mpctl/monitor.h"
-#include "mpctl/status.h"
+#include "lib/netlink/names.h"
+#include "lib/netlink/netlink.h"
+#include "mpctl/show/monitor.h"
+#include "mpctl/show/status.h"
 #include "tap.h"
 
 #define NEW	200

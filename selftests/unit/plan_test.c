@@ -2,9 +2,9 @@
 /* The plan's reader. Given a file, this prints the rows that it reads there instead. */
 #include <stdlib.h>
 
-#include "mpctl/csv.h"
-#include "mpctl/host.h"
-#include "mpctl/plan.h"
+#include "mpctl/cabling/csv.h"
+#include "mpctl/cabling/plan.h"
+#include "mpctl/cli/host.h"
 #include "tap.h"
 
 #define HEADER	"host,port,plane,switch,switch_port\n"

@@ -2,7 +2,7 @@
 /* Weights and hold-downs, over simulated days. */
 #include <stdlib.h>
 
-#include "mpnicd/policy.h"
+#include "mpnicd/health/policy.h"
 #include "tap.h"
 
 #define SECOND	1000ULL

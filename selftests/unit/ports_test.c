@@ -5,8 +5,8 @@
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 
-#include "lib/inifile.h"
-#include "lib/names.h"
+#include "lib/config/inifile.h"
+#include "lib/netlink/names.h"
 #include "mpnicd/daemon.h"
 #include "tap.h"
 

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/published.h"
+#include "lib/health/published.h"
 #include "mpnicd/daemon.h"
-#include "mpnicd/files.h"
+#include "mpnicd/publish/files.h"
 #include "tap.h"
 
 static char dir[32];

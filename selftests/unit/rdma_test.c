@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "mpnicd/roce.h"
+#include "mpnicd/rdma/roce.h"
 #include "tap.h"
 
 static char root[32] = "/tmp/mpnic-rdma.XXXXXX";

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "mpctl/configured.h"
-#include "mpnicd/applied.h"
+#include "mpctl/cli/configured.h"
+#include "mpnicd/config/applied.h"
 #include "mpnicd/daemon.h"
 #include "tap.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which planes mpctl calls late or slow, given their round trips in microseconds. */
-#include "mpctl/survey.h"
+#include "mpctl/diagnose/survey.h"
 #include "tap.h"
 
 static uint32_t late(uint64_t a, uint64_t b, uint64_t c, uint64_t d)

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/util.h"
+#include "lib/util/util.h"
 
 static unsigned int tap_count, tap_failed;
 

@@ -2,9 +2,9 @@
 /* Text from others stays text, and misspelt names find their nearest. */
 #include <stdlib.h>
 
-#include "lib/nearest.h"
-#include "lib/text.h"
-#include "mpctl/emit.h"
+#include "lib/util/nearest.h"
+#include "lib/util/text.h"
+#include "mpctl/cli/emit.h"
 #include "tap.h"
 
 static void escapes(const char *text, const char *want, const char *name)
@@ -23,7 +23,7 @@ static bool survives_noise(void)
 	srandom(1);
 	for (int round = 0; round < 20000; round++) {
 		char text[9] = {}, once[TEXT_ESCAPED(8)], twice[TEXT_ESCAPED(8)], *line;
-		struct json_object *doc = emit_new(), *back;
+		struct json_object *doc = json_new(), *back;
 		bool ok;
 
 		for (size_t i = 0; i < sizeof(text) - 1; i++)
@@ -31,7 +31,7 @@ static bool survives_noise(void)
 		text_escape(once, sizeof(once), text);
 		ok = !once[text_plain_span(once)] &&
 		     !strcmp(text_escape(twice, sizeof(twice), once), once);
-		emit_text(doc, "text", text);
+		json_add_text(doc, "text", text);
 		line = emit_format(doc);
 		back = json_tokener_parse(line);
 		ok &= !line[text_plain_span(line)] &&

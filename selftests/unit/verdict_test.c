@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Verdicts from one reading of each peer, as mpctl takes them without the daemon. */
-#include "lib/verdict.h"
+#include "lib/health/verdict.h"
 #include "tap.h"
 
 #define PEERS	5

@@ -2,7 +2,7 @@
 /* Whose cable is wrong: every single mistake among four hosts, seen from host 0. */
 #include <stdlib.h>
 
-#include "mpctl/wiring.h"
+#include "mpctl/cabling/wiring.h"
 #include "tap.h"
 
 #define HOSTS	4

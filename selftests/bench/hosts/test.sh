@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# hosts.sh between two namespaces, each with an sshd. scripts/hosts-test.sh runs this.
+# hosts.sh between two namespaces, each with an sshd. scripts/lab/hosts-test.sh runs this.
 #
 #   sw: hosts.sh --- ssh1 ... mgmt  h1  p0-p3 === four planes === p0-p3  h2  mgmt ... ssh2
 #
@@ -8,7 +8,7 @@
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/../../lib/test.sh"
 
-[[ ${MPNIC_SSHD-} && ${MPNIC_CLOCK-} ]] || die "this adds users; run it with scripts/hosts-test.sh"
+[[ ${MPNIC_SSHD-} && ${MPNIC_CLOCK-} ]] || die "this adds users; run it with scripts/lab/hosts-test.sh"
 ALL=p0,p1,p2,p3
 # Low, so that the links are the limit even on a busy build machine.
 RATE=10

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034,SC2153,SC2154
 # Where the CPU is the limit, against VXLAN on one port.
 
-# profiled COMMAND...: scripts/profile.sh asks for samples of the whole guest.
+# profiled COMMAND...: scripts/lab/profile.sh asks for samples of the whole guest.
 profiled()
 {
 	local status=0 perf

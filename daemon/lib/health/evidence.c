@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sums up any number of peers in constant space, for verdict.c to judge. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/health/verdict.h"
+#include "lib/netlink/names.h"
+#include "lib/util/text.h"
+#include "lib/util/util.h"
+
+/* An answer or a word that is older than this proves nothing about now. */
+#define FRESH_MS		10000
+#define WITNESS_PATIENCE_MS	3500
+/* The kernel's loss rate is a moving average, worth about this many samples. */
+#define KERNEL_LOSS_SAMPLES	2000
+
+static enum mpnic_symptom reason_symptom(enum mpnic_reason reason)
+{
+	switch (reason) {
+	case MPNIC_REASON_CARRIER:
+	case MPNIC_REASON_PEER_CARRIER:
+		return MPNIC_SYMPTOM_CARRIER;
+	case MPNIC_REASON_NO_ADDRESS:
+		return MPNIC_SYMPTOM_NO_ADDRESS;
+	case MPNIC_REASON_NO_ROUTE:
+		return MPNIC_SYMPTOM_NO_ROUTE;
+	case MPNIC_REASON_NO_PLANE:
+		return MPNIC_SYMPTOM_NO_PORT;
+	case MPNIC_REASON_NO_ANSWER:
+		return MPNIC_SYMPTOM_NO_ANSWER;
+	case MPNIC_REASON_LOSS:
+		return MPNIC_SYMPTOM_LOSS;
+	case MPNIC_REASON_MTU:
+		return MPNIC_SYMPTOM_MTU;
+	default:
+		return MPNIC_SYMPTOM_NONE;
+	}
+}
+
+static void sight_path(struct mpnic_path_sighting *s, const struct mpnic_path *path)
+{
+	s->symptom = reason_symptom(path->reason);
+	s->direction = path->direction;
+	s->age_ms = path->changed_ms;
+	s->answered_ms = path->answered_ms;
+	if (path->state == MPNIC_STATE_UP && path->direction == MPNIC_DIRECTION_RX)
+		s->symptom = MPNIC_SYMPTOM_NO_ANSWER;
+	s->tested = s->symptom || path->answered_ms < FRESH_MS;
+	if (path->state == MPNIC_STATE_UP) {
+		s->sent = MIN(path->tx_segments, KERNEL_LOSS_SAMPLES);
+		s->lost = MIN(path->lost, (uint64_t)s->sent * path->loss_ppm / 1000000);
+	}
+}
+
+bool mpnic_sighting_init(struct mpnic_sighting *s, const struct mpnic_peer *peer,
+			 uint64_t wall_ms)
+{
+	memset(s, 0, sizeof(*s));
+	if (peer->state != MPNIC_PEER_STATE_UP || peer->heard_ms >= FRESH_MS)
+		return false;
+
+	s->who.node = peer->node;
+	if (peer->name[0])
+		text_escape(s->who.name, sizeof(s->who.name), peer->name);
+	else
+		mpnic_node_format(&peer->node, s->who.name);
+
+	s->witness_ms = MPNIC_NEVER;
+	if (mpnic_witness_get(peer, &s->witness) &&
+	    (uint32_t)wall_ms - s->witness.stamp_ms < FRESH_MS)
+		s->witness_ms = (uint32_t)wall_ms - s->witness.stamp_ms;
+
+	for_each_plane(i, peer->path_mask)
+		sight_path(&s->paths[i], &peer->paths[i]);
+	return true;
+}
+
+/* The lower median of the values that are not 0, leaving one out; 0 if there are none. */
+static uint64_t median_of_others(const uint64_t values[MPNIC_MAX_PLANES], unsigned int skip)
+{
+	uint64_t sorted[MPNIC_MAX_PLANES];
+	unsigned int n = 0, at;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		if (i == skip || !values[i])
+			continue;
+		for (at = n++; at && sorted[at - 1] > values[i]; at--)
+			sorted[at] = sorted[at - 1];
+		sorted[at] = values[i];
+	}
+	return n ? sorted[(n - 1) / 2] : 0;
+}
+
+uint32_t mpnic_late_planes(const uint64_t rtt_ns[MPNIC_MAX_PLANES], uint64_t margin_ns)
+{
+	uint32_t late = 0;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		uint64_t usual = rtt_ns[i] > margin_ns ? median_of_others(rtt_ns, i) : 0;
+
+		if (usual && rtt_ns[i] > 2 * usual && rtt_ns[i] > usual + margin_ns)
+			late |= BIT(i);
+	}
+	return late;
+}
+
+void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
+{
+	uint64_t speeds[MPNIC_MAX_PLANES] = {};
+
+	ev->plane_mask = dev->plane_mask;
+	for_each_plane(i, dev->plane_mask)
+		speeds[i] = dev->planes[i].speed;
+
+	for_each_plane(i, dev->plane_mask) {
+		const struct mpnic_plane *plane = &dev->planes[i];
+		struct mpnic_plane_evidence *p = &ev->planes[i];
+		uint64_t usual = median_of_others(speeds, i);
+
+		memset(p, 0, sizeof(*p));
+		p->answered_ms = MPNIC_NEVER;
+		str_copy(p->port.name, plane->port_name, sizeof(p->port.name));
+		p->port.speed = plane->speed;
+		if (plane->no_carrier) {
+			p->port.symptom = MPNIC_SYMPTOM_CARRIER;
+		} else if (plane->state == MPNIC_STATE_DOWN) {
+			p->port.symptom = reason_symptom(plane->reason);
+		} else if (plane->mtu && plane->mtu < dev->mtu + MPNIC_OVERHEAD) {
+			p->port.symptom = MPNIC_SYMPTOM_MTU;
+		} else if (plane->speed && plane->speed < usual) {
+			p->port.symptom = MPNIC_SYMPTOM_SLOW;
+			p->port.usual_speed = usual;
+		}
+	}
+}
+
+void mpnic_excuse_speed(struct mpnic_port_evidence *port)
+{
+	if (port->symptom == MPNIC_SYMPTOM_SLOW) {
+		port->symptom = MPNIC_SYMPTOM_NONE;
+		port->usual_speed = 0;
+	}
+}
+
+/* The peer's word on a plane, if it was given late enough to reflect the fault. */
+static uint8_t word_of(const struct mpnic_sighting *s, unsigned int plane)
+{
+	if (s->witness_ms == MPNIC_NEVER ||
+	    s->paths[plane].age_ms < s->witness_ms + MPNIC_WITNESS_DELAY_MS)
+		return MPNIC_WORD_NONE;
+	return s->witness.words[plane];
+}
+
+static void tally_word(struct mpnic_tally *t, const struct mpnic_sighting *s, unsigned int plane)
+{
+	uint8_t word = word_of(s, plane);
+
+	if (word == MPNIC_WORD_NONE) {
+		t->awaited += s->witness_ms != MPNIC_NEVER && s->witness.words[plane] &&
+			      s->paths[plane].age_ms < WITNESS_PATIENCE_MS;
+	} else if (word <= MPNIC_WORD_CLEAN_MAX) {
+		t->clean++;
+		t->clean_probes += word * MPNIC_WORD_UNIT;
+	} else if (word >= MPNIC_WORD_CUT_OFF) {
+		t->cut_off++;
+	} else {
+		t->doubtful++;
+	}
+}
+
+static void tally_peer(struct mpnic_tally *t, const struct mpnic_sighting *s, unsigned int plane)
+{
+	const struct mpnic_path_sighting *path = &s->paths[plane];
+
+	if (t->peers < MPNIC_BLAMED_MAX)
+		t->first[t->peers] = s->who;
+	t->youngest_ms = t->peers++ ? MIN(t->youngest_ms, path->age_ms) : path->age_ms;
+	t->symptom = MAX(t->symptom, path->symptom);
+	t->slow += path->symptom == MPNIC_SYMPTOM_SLOW;
+	t->directions |= path->direction;
+}
+
+static bool is_admitted(const struct mpnic_plane_evidence *p, const struct mpnic_sighting *s,
+			unsigned int plane)
+{
+	if (p->port.symptom >= MPNIC_SYMPTOM_MTU)
+		return false;
+	return s->paths[plane].symptom >= MPNIC_SYMPTOM_NO_ADDRESS ||
+	       word_of(s, plane) == MPNIC_WORD_MY_PORT;
+}
+
+static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sighting *s,
+			unsigned int plane)
+{
+	const struct mpnic_path_sighting *path = &s->paths[plane];
+
+	p->working++;
+	p->answered_ms = MIN(p->answered_ms, path->answered_ms);
+	p->sent += path->sent;
+	p->lost += path->lost;
+	p->lost_rx += path->lost_rx;
+	tally_word(&p->losing, s, plane);
+	if (path->lost)
+		tally_peer(&p->losing, s, plane);
+	if (path->lost > p->worst_lost) {
+		p->worst_lost = path->lost;
+		p->worst_sent = path->sent;
+		p->worst = s->who;
+	}
+}
+
+void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *s)
+{
+	for_each_plane(i, ev->plane_mask) {
+		const struct mpnic_path_sighting *path = &s->paths[i];
+		struct mpnic_plane_evidence *p = &ev->planes[i];
+		struct mpnic_tally *t;
+
+		if (!path->tested)
+			continue;
+		p->tested++;
+		if (path->symptom && is_admitted(p, s, i)) {
+			tally_peer(&p->admitted, s, i);
+			continue;
+		}
+		if (path->symptom <= MPNIC_SYMPTOM_LATE)
+			add_working(p, s, i);
+		if (path->symptom) {
+			t = path->symptom <= MPNIC_SYMPTOM_LATE ? &p->delayed : &p->failing;
+			tally_peer(t, s, i);
+			tally_word(t, s, i);
+		}
+	}
+}

@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/if_link.h>
+#include <linux/rtnetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/netlink/netlink.h"
+
+/* Every request names its device first, under a number of its own attribute set. */
+static struct nlmsghdr *start(struct mpnic_client *c, uint8_t cmd, uint16_t flags,
+			      uint16_t id_attr, uint32_t id)
+{
+	struct nlmsghdr *req = netlink_genl_start(c, cmd, flags);
+
+	mnl_attr_put_u32(req, id_attr, id);
+	return req;
+}
+
+static bool put_text(struct nlmsghdr *req, uint16_t attr, const char *text)
+{
+	return !text || (strlen(text) <= MPNIC_NOTE_LEN &&
+			 mnl_attr_put_strz_check(req, NETLINK_REQUEST_SIZE, attr, text));
+}
+
+static void put_keys(struct nlmsghdr *req, const struct mpnic_keys *keys, uint16_t key_attr,
+		     uint16_t accept_attr, uint16_t open_attr)
+{
+	static const uint8_t none[MPNIC_KEY_LEN];
+
+	if (!keys)
+		return;
+	if (keys->open)
+		mnl_attr_put(req, open_attr, 0, "");
+	else
+		mnl_attr_put(req, key_attr, MPNIC_KEY_LEN, keys->count ? keys->key[0] : none);
+	if (keys->count > 1)
+		mnl_attr_put(req, accept_attr, MPNIC_KEY_LEN, keys->key[1]);
+}
+
+static void put_link_data(struct nlmsghdr *req, const struct mpnic_create *link)
+{
+	for (unsigned int i = 0; i < link->n_ports; i++)
+		mnl_attr_put_u32(req, IFLA_MPNIC_PORT, link->ports[i]);
+	if (link->fabric_id)
+		mnl_attr_put_u32(req, IFLA_MPNIC_FABRIC_ID, link->fabric_id);
+	if (link->udp_port)
+		mnl_attr_put_u16(req, IFLA_MPNIC_UDP_PORT, link->udp_port);
+	if (link->host_bits)
+		mnl_attr_put_u8(req, IFLA_MPNIC_HOST_BITS, link->host_bits);
+	if (link->give_up_ms)
+		mnl_attr_put_u32(req, IFLA_MPNIC_GIVE_UP_MS, link->give_up_ms);
+	put_keys(req, link->keys, IFLA_MPNIC_KEY, IFLA_MPNIC_ACCEPT_KEY, IFLA_MPNIC_OPEN);
+}
+
+int mpnic_create(struct mpnic_client *c, const struct mpnic_create *req, int *bad_port)
+{
+	const size_t port_size = MNL_ATTR_HDRLEN + sizeof(uint32_t);
+	struct nlattr *info, *data;
+	struct nlmsghdr *msg;
+	size_t first_port;
+	int err;
+
+	*bad_port = -1;
+	if (req->n_ports > MPNIC_MAX_PLANES) {
+		*bad_port = MPNIC_MAX_PLANES;
+		return netlink_fail(c, -E2BIG, "a device has at most 32 planes");
+	}
+	if (strlen(req->ifname) >= IF_NAMESIZE)
+		return netlink_fail(c, -ENAMETOOLONG, "a device's name has at most 15 characters");
+	/* This loads the module, and tells its absence from a refusal. */
+	err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
+	if (err)
+		return err;
+
+	msg = netlink_rtnl_start(c, RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL);
+	mnl_nlmsg_put_extra_header(msg, sizeof(struct ifinfomsg));
+	mnl_attr_put_strz(msg, IFLA_IFNAME, req->ifname);
+	if (req->mtu)
+		mnl_attr_put_u32(msg, IFLA_MTU, req->mtu);
+	info = mnl_attr_nest_start(msg, IFLA_LINKINFO);
+	mnl_attr_put_strz(msg, IFLA_INFO_KIND, MPNIC_FAMILY_NAME);
+	data = mnl_attr_nest_start(msg, IFLA_INFO_DATA);
+	first_port = msg->nlmsg_len;
+	put_link_data(msg, req);
+	mnl_attr_nest_end(msg, data);
+	mnl_attr_nest_end(msg, info);
+
+	err = netlink_rtnl_talk(c, NULL, NULL);
+	if (err && c->error_offset >= first_port &&
+	    c->error_offset < first_port + req->n_ports * port_size)
+		*bad_port = (int)((c->error_offset - first_port) / port_size);
+	return err;
+}
+
+int mpnic_delete(struct mpnic_client *c, uint32_t ifindex)
+{
+	struct nlmsghdr *req = netlink_rtnl_start(c, RTM_DELLINK, 0);
+	struct ifinfomsg *link = mnl_nlmsg_put_extra_header(req, sizeof(*link));
+
+	link->ifi_index = (int)ifindex;
+	return netlink_rtnl_talk(c, NULL, NULL);
+}
+
+struct array {
+	char *items;
+	size_t size;
+	size_t count;
+	size_t room;
+};
+
+static void *array_push(struct array *a)
+{
+	if (a->count == a->room) {
+		char *items = reallocarray(a->items, 2 * a->room + 1, a->size);
+
+		if (!items)
+			return NULL;
+		a->items = items;
+		a->room = 2 * a->room + 1;
+	}
+	return a->items + a->size * a->count++;
+}
+
+/* Sends a dump, whose replies fn pushes on the array. A failure leaves it empty. */
+static int collect(struct mpnic_client *c, netlink_reply_fn fn, struct array *a)
+{
+	int err = netlink_genl_talk(c, fn, a);
+
+	if (err) {
+		free(a->items);
+		*a = (struct array){};
+	}
+	return err;
+}
+
+static int read_dev(const struct nlmsghdr *msg, void *dev)
+{
+	mpnic_parse_dev(msg, dev);
+	return 0;
+}
+
+static int push_dev(const struct nlmsghdr *msg, void *array)
+{
+	struct mpnic_dev *dev = array_push(array);
+
+	return dev ? read_dev(msg, dev) : -ENOMEM;
+}
+
+int mpnic_dev_get(struct mpnic_client *c, uint32_t id, struct mpnic_dev *dev)
+{
+	start(c, MPNIC_CMD_DEV_GET, 0, MPNIC_A_DEV_ID, id);
+	return netlink_genl_talk(c, read_dev, dev);
+}
+
+int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *count)
+{
+	struct array a = { .size = sizeof(**devs) };
+	int err;
+
+	netlink_genl_start(c, MPNIC_CMD_DEV_GET, NLM_F_DUMP);
+	err = collect(c, push_dev, &a);
+	*devs = (struct mpnic_dev *)a.items;
+	*count = a.count;
+	return err;
+}
+
+int mpnic_dev_set(struct mpnic_client *c, uint32_t id, const struct mpnic_dev_change *change)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_DEV_SET, 0, MPNIC_A_DEV_ID, id);
+
+	if (change->info_len > MPNIC_INFO_LEN || !put_text(req, MPNIC_A_DEV_NAME, change->name))
+		return netlink_fail(c, -EMSGSIZE, NULL);
+	put_keys(req, change->keys, MPNIC_A_DEV_KEY, MPNIC_A_DEV_ACCEPT_KEY, MPNIC_A_DEV_OPEN);
+	if (change->give_up_ms)
+		mnl_attr_put_u32(req, MPNIC_A_DEV_GIVE_UP_MS, change->give_up_ms);
+	if (change->host_bits)
+		mnl_attr_put_u8(req, MPNIC_A_DEV_HOST_BITS, *change->host_bits);
+	if (change->info)
+		mnl_attr_put(req, MPNIC_A_DEV_INFO, change->info_len, change->info);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
+static int change_plane(struct mpnic_client *c, struct nlmsghdr *req,
+			const struct mpnic_plane_change *change)
+{
+	if (!put_text(req, MPNIC_A_PLANE_DRAIN_NOTE, change->drain_note) ||
+	    !put_text(req, MPNIC_A_PLANE_DRAIN_USER, change->drain_user) ||
+	    !put_text(req, MPNIC_A_PLANE_HOLD_NOTE, change->hold_note))
+		return netlink_fail(c, -EMSGSIZE, "a note has at most 255 bytes");
+	if (change->set_drain)
+		mnl_attr_put_u8(req, MPNIC_A_PLANE_DRAIN, change->drain);
+	if (change->drain_time)
+		mnl_attr_put_u64(req, MPNIC_A_PLANE_DRAIN_TIME, change->drain_time);
+	if (change->force)
+		mnl_attr_put(req, MPNIC_A_PLANE_FORCE, 0, "");
+	if (change->set_weight)
+		mnl_attr_put_u16(req, MPNIC_A_PLANE_WEIGHT, change->weight);
+	if (change->set_hold)
+		mnl_attr_put_u32(req, MPNIC_A_PLANE_HOLD_MS, change->hold_ms);
+	if (change->lease_ms)
+		mnl_attr_put_u32(req, MPNIC_A_PLANE_LEASE_MS, change->lease_ms);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
+int mpnic_plane_add(struct mpnic_client *c, uint32_t id, int index, uint32_t port,
+		    const struct mpnic_plane_change *change)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PLANE_ADD, 0, MPNIC_A_PLANE_DEV_ID, id);
+
+	if (index >= 0)
+		mnl_attr_put_u8(req, MPNIC_A_PLANE_INDEX, index);
+	mnl_attr_put_u32(req, MPNIC_A_PLANE_PORT, port);
+	return change_plane(c, req, change ? change : &(struct mpnic_plane_change){});
+}
+
+int mpnic_plane_del(struct mpnic_client *c, uint32_t id, unsigned int index, bool force)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PLANE_DEL, 0, MPNIC_A_PLANE_DEV_ID, id);
+
+	mnl_attr_put_u8(req, MPNIC_A_PLANE_INDEX, index);
+	return change_plane(c, req, &(struct mpnic_plane_change){ .force = force });
+}
+
+int mpnic_plane_set(struct mpnic_client *c, uint32_t id, unsigned int index,
+		    const struct mpnic_plane_change *change)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PLANE_SET, 0, MPNIC_A_PLANE_DEV_ID, id);
+
+	mnl_attr_put_u8(req, MPNIC_A_PLANE_INDEX, index);
+	return change_plane(c, req, change);
+}
+
+struct peer_walk {
+	mpnic_peer_fn fn;
+	void *arg;
+};
+
+static int read_peer(const struct nlmsghdr *msg, void *peer)
+{
+	mpnic_parse_peer(msg, peer);
+	return 0;
+}
+
+static int visit_peer(const struct nlmsghdr *msg, void *arg)
+{
+	const struct peer_walk *walk = arg;
+	struct mpnic_peer peer;
+
+	mpnic_parse_peer(msg, &peer);
+	return walk->fn(&peer, walk->arg);
+}
+
+int mpnic_peer_get(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node,
+		   struct mpnic_peer *peer)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PEER_GET, 0, MPNIC_A_PEER_DEV_ID, id);
+
+	mnl_attr_put(req, MPNIC_A_PEER_NODE, sizeof(node->bytes), node->bytes);
+	memset(peer, 0, sizeof(*peer));
+	return netlink_genl_talk(c, read_peer, peer);
+}
+
+int mpnic_peer_walk(struct mpnic_client *c, uint32_t id, mpnic_peer_fn fn, void *arg)
+{
+	start(c, MPNIC_CMD_PEER_GET, NLM_F_DUMP, MPNIC_A_PEER_DEV_ID, id);
+	return netlink_genl_talk(c, visit_peer, &(struct peer_walk){ fn, arg });
+}
+
+static int change_listed(struct mpnic_client *c, uint8_t cmd, uint32_t id,
+			 const struct mpnic_addr *addr)
+{
+	struct nlmsghdr *req = start(c, cmd, 0, MPNIC_A_LISTED_DEV_ID, id);
+
+	mnl_attr_put(req, MPNIC_A_LISTED_ADDRESS, addr->len, addr->bytes);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
+int mpnic_listed_add(struct mpnic_client *c, uint32_t id, const struct mpnic_addr *addr)
+{
+	return change_listed(c, MPNIC_CMD_LISTED_ADD, id, addr);
+}
+
+int mpnic_listed_del(struct mpnic_client *c, uint32_t id, const struct mpnic_addr *addr)
+{
+	return change_listed(c, MPNIC_CMD_LISTED_DEL, id, addr);
+}
+
+static int push_listed(const struct nlmsghdr *msg, void *array)
+{
+	struct mpnic_listed *listed = array_push(array);
+
+	if (!listed)
+		return -ENOMEM;
+	mpnic_parse_listed(msg, listed);
+	return 0;
+}
+
+int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed **list,
+		      size_t *count)
+{
+	struct array a = { .size = sizeof(**list) };
+	int err;
+
+	start(c, MPNIC_CMD_LISTED_GET, NLM_F_DUMP, MPNIC_A_LISTED_DEV_ID, id);
+	err = collect(c, push_listed, &a);
+	*list = (struct mpnic_listed *)a.items;
+	*count = a.count;
+	return err;
+}
+
+int mpnic_probe_peer(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node,
+		     uint32_t size)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);
+
+	mnl_attr_put(req, MPNIC_A_PROBE_NODE, sizeof(node->bytes), node->bytes);
+	if (size)
+		mnl_attr_put_u32(req, MPNIC_A_PROBE_SIZE, size);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
+int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);
+
+	mnl_attr_put_u32(req, MPNIC_A_PROBE_SAMPLE, peers);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
+int mpnic_probe_hello(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);
+
+	mnl_attr_put(req, MPNIC_A_PROBE_NODE, sizeof(node->bytes), node->bytes);
+	mnl_attr_put_u8(req, MPNIC_A_PROBE_DISCOVER, 0);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
+int mpnic_discover(struct mpnic_client *c, uint32_t id, unsigned int shift)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);
+
+	mnl_attr_put_u8(req, MPNIC_A_PROBE_DISCOVER, shift);
+	return netlink_genl_talk(c, NULL, NULL);
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/genetlink.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/netlink/netlink.h"
+
+int netlink_fail(struct mpnic_client *c, int err, const char *text)
+{
+	if (!text)
+		text = err == -ENOPKG ? "the mpnic module is not loaded" : strerror(-err);
+	str_copy(c->error, text, sizeof(c->error));
+	return err;
+}
+
+const char *mpnic_error(const struct mpnic_client *c)
+{
+	return c->error;
+}
+
+struct mnl_socket *netlink_socket(int bus)
+{
+	struct mnl_socket *sock = mnl_socket_open2(bus, SOCK_CLOEXEC);
+	int on = 1;
+
+	if (!sock)
+		return NULL;
+	if (mnl_socket_setsockopt(sock, NETLINK_EXT_ACK, &on, sizeof(on)) ||
+	    mnl_socket_setsockopt(sock, NETLINK_CAP_ACK, &on, sizeof(on)) ||
+	    mnl_socket_bind(sock, 0, MNL_SOCKET_AUTOPID)) {
+		int err = errno;
+
+		mnl_socket_close(sock);
+		errno = err;
+		return NULL;
+	}
+	return sock;
+}
+
+struct mpnic_client *mpnic_open(void)
+{
+	struct mpnic_client *c = calloc(1, sizeof(*c));
+
+	if (!c)
+		return NULL;
+	c->genl = netlink_socket(NETLINK_GENERIC);
+	if (!c->genl) {
+		free(c);
+		return NULL;
+	}
+	return c;
+}
+
+void mpnic_close(struct mpnic_client *c)
+{
+	if (!c)
+		return;
+	if (c->rtnl)
+		mnl_socket_close(c->rtnl);
+	if (c->rdma)
+		mnl_socket_close(c->rdma);
+	mnl_socket_close(c->genl);
+	free(c);
+}
+
+/* An acknowledgment and the end of a dump both hold an errno, then the extended ack. */
+static int read_verdict(struct mpnic_client *c, const struct nlmsghdr *msg)
+{
+	size_t size = msg->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
+	const struct nlattr *attr;
+	int err;
+
+	if (mnl_nlmsg_get_payload_len(msg) < size)
+		return netlink_fail(c, -EBADMSG, NULL);
+	err = *(const int *)mnl_nlmsg_get_payload(msg);
+	if (err >= 0)
+		return 0;
+	netlink_fail(c, err, NULL);
+	if (!(msg->nlmsg_flags & NLM_F_ACK_TLVS))
+		return err;
+	mnl_attr_for_each(attr, msg, size) {
+		if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG &&
+		    !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING))
+			netlink_fail(c, err, mnl_attr_get_str(attr));
+		if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_OFFS &&
+		    !mnl_attr_validate(attr, MNL_TYPE_U32))
+			c->error_offset = mnl_attr_get_u32(attr);
+	}
+	return err;
+}
+
+/* Reads to the end even when fn has had enough: a socket runs one dump at a time. */
+static int talk(struct mpnic_client *c, struct mnl_socket *sock, struct nlmsghdr *req,
+		netlink_reply_fn fn, void *arg)
+{
+	int result = 0;
+
+	c->error_offset = 0;
+	req->nlmsg_seq = ++c->seq;
+	req->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
+	if (mnl_socket_sendto(sock, req, req->nlmsg_len) < 0)
+		return netlink_fail(c, -errno, NULL);
+
+	for (;;) {
+		int len = (int)mnl_socket_recvfrom(sock, &c->reply, sizeof(c->reply));
+
+		if (len < 0 && errno != EINTR)
+			return netlink_fail(c, -errno, NULL);
+		for (const struct nlmsghdr *msg = &c->reply.hdr; mnl_nlmsg_ok(msg, len);
+		     msg = mnl_nlmsg_next(msg, &len)) {
+			if (msg->nlmsg_seq != c->seq)
+				continue;
+			if (msg->nlmsg_type == NLMSG_ERROR || msg->nlmsg_type == NLMSG_DONE)
+				return result ? result : read_verdict(c, msg);
+			if (fn && !result)
+				result = fn(msg, arg);
+			if (result < 0)
+				netlink_fail(c, result, NULL);
+		}
+	}
+}
+
+struct family {
+	uint16_t id;
+	uint32_t group;
+};
+
+static int read_family(const struct nlmsghdr *msg, void *arg)
+{
+	const struct nlattr *attr, *field;
+	struct family *family = arg;
+
+	mnl_attr_for_each(attr, msg, sizeof(struct genlmsghdr)) {
+		const struct nlattr *first = mnl_attr_get_payload(attr);
+
+		if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
+			family->id = mnl_attr_get_u16(attr);
+		if (mnl_attr_get_type(attr) != CTRL_ATTR_MCAST_GROUPS ||
+		    !mnl_attr_ok(first, mnl_attr_get_payload_len(attr)))
+			continue;
+		mnl_attr_for_each_nested(field, first) {
+			if (mnl_attr_get_type(field) == CTRL_ATTR_MCAST_GRP_ID)
+				family->group = mnl_attr_get_u32(field);
+		}
+	}
+	return 0;
+}
+
+static struct nlmsghdr *genl_header(void *buf, uint8_t cmd, uint16_t flags)
+{
+	struct nlmsghdr *req = mnl_nlmsg_put_header(buf);
+	struct genlmsghdr *genl = mnl_nlmsg_put_extra_header(req, sizeof(*genl));
+
+	req->nlmsg_flags = flags;
+	genl->cmd = cmd;
+	genl->version = MPNIC_FAMILY_VERSION;
+	return req;
+}
+
+int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family, uint32_t *group)
+{
+	uint32_t buf[32] = {};
+	struct nlmsghdr *req = genl_header(buf, CTRL_CMD_GETFAMILY, 0);
+	struct family found = {};
+	int err;
+
+	req->nlmsg_type = GENL_ID_CTRL;
+	mnl_attr_put_strz(req, CTRL_ATTR_FAMILY_NAME, name);
+	err = talk(c, c->genl, req, read_family, &found);
+	*family = found.id;
+	*group = found.group;
+	return err == -ENOENT ? netlink_fail(c, -ENOPKG, NULL) : err;
+}
+
+struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_t flags)
+{
+	memset(&c->request, 0, sizeof(c->request));
+	return genl_header(&c->request, cmd, flags);
+}
+
+int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
+{
+	/* A reloaded module gets a new number, and the old one may be another's by now. */
+	int err = c->family_pinned ? 0 :
+		  netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
+
+	return err ?: netlink_family_talk(c, c->family, fn, arg);
+}
+
+int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg)
+{
+	c->request.hdr.nlmsg_type = family;
+	return talk(c, c->genl, &c->request.hdr, fn, arg);
+}
+
+void mpnic_pin_family(struct mpnic_client *c, bool pinned)
+{
+	c->family_pinned = pinned;
+}
+
+struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint16_t flags)
+{
+	struct nlmsghdr *req;
+
+	memset(&c->request, 0, sizeof(c->request));
+	req = mnl_nlmsg_put_header(&c->request);
+	req->nlmsg_type = type;
+	req->nlmsg_flags = flags;
+	return req;
+}
+
+int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
+{
+	if (!c->rdma)
+		c->rdma = netlink_socket(NETLINK_RDMA);
+	if (!c->rdma)
+		return netlink_fail(c, -errno, NULL);
+	return talk(c, c->rdma, &c->request.hdr, fn, arg);
+}
+
+int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
+{
+	if (!c->rtnl)
+		c->rtnl = netlink_socket(NETLINK_ROUTE);
+	if (!c->rtnl)
+		return netlink_fail(c, -errno, NULL);
+	return talk(c, c->rtnl, &c->request.hdr, fn, arg);
+}

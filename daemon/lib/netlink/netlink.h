@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Requests and replies on libmnl, for the files that make up the client. */
+#ifndef MPNIC_LIB_NETLINK_H
+#define MPNIC_LIB_NETLINK_H
+
+#include <libmnl/libmnl.h>
+
+#include "lib/netlink/client.h"
+#include "lib/util/util.h"
+
+#define NETLINK_REQUEST_SIZE	4096
+#define NETLINK_REPLY_SIZE	65536
+
+struct mpnic_client {
+	struct mnl_socket *genl;
+	struct mnl_socket *rtnl;	/* opened on first use */
+	struct mnl_socket *rdma;	/* likewise */
+	uint32_t seq;
+	uint16_t family;		/* 0 until it is looked up */
+	uint32_t group;
+	bool family_pinned;
+	char error[256];
+	uint32_t error_offset;		/* of the attribute at fault, or 0 */
+	union {
+		struct nlmsghdr hdr;
+		char bytes[NETLINK_REQUEST_SIZE];
+	} request;
+	union {
+		struct nlmsghdr hdr;
+		char bytes[NETLINK_REPLY_SIZE];
+	} reply;
+};
+
+typedef int (*netlink_reply_fn)(const struct nlmsghdr *msg, void *arg);
+
+/* Records a sentence for mpnic_error(), strerror()'s if text is NULL. Returns err. */
+int netlink_fail(struct mpnic_client *c, int err, const char *text);
+
+struct mnl_socket *netlink_socket(int bus);
+/* Finds the family that a name has now, and its first multicast group. */
+int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family, uint32_t *group);
+
+/* Each starts the client's one request. */
+struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint16_t flags);
+struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_t flags);
+
+/* Each sends it and hands every reply to fn, which may be NULL. */
+int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
+int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
+int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
+int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg);
+
+/* Unknown attributes are skipped, and those of a wrong size read as 0. */
+void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev);
+void mpnic_parse_peer(const struct nlmsghdr *msg, struct mpnic_peer *peer);
+void mpnic_parse_listed(const struct nlmsghdr *msg, struct mpnic_listed *listed);
+void mpnic_parse_event(const struct nlmsghdr *msg, struct mpnic_event *event);
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "mpctl/cabling/csv.h"
+#include "mpctl/cabling/lldp.h"
+#include "mpctl/cabling/wiring.h"
+#include "mpctl/cli/discover.h"
+#include "mpctl/cli/emit.h"
+#include "mpctl/cli/output.h"
+#include "mpctl/commands.h"
+
+#define PROBES		3
+#define PROBED_PEERS	32
+#define TRIES		2
+
+static size_t listen_once(struct mpnic_dev *dev, struct findings *findings)
+{
+	struct wiring wiring = {};
+
+	discover_surely(dev, false);
+	if (!dev->peers)
+		discover_nearby(dev);
+	/* Sessions tell the peers' names and which of their ports are down, and cross routers. */
+	for (int i = 0; i < PROBES; i++) {
+		sleep_ms(WIRING_FRESH_MS / (PROBES + 1));
+		mpnic_probe_sample(client(), dev->id, PROBED_PEERS);
+	}
+	sleep_ms(WIRING_FRESH_MS / (PROBES + 1));
+	device_refresh(dev);
+	peers_walk(dev, wiring_add, &wiring);
+	wiring_judge(dev, &wiring, findings);
+	free(wiring.witnesses);
+	return wiring.count;
+}
+
+/* Discovery is not repaired, so a fault has to show twice. Returns the peers heard. */
+static size_t examine(struct mpnic_dev *dev, struct findings *findings)
+{
+	size_t before = findings->count, heard = 0;
+
+	device_must_run(dev);
+	for (int try = 0; try < TRIES && (!try || findings->count > before); try++) {
+		findings->count = before;
+		heard = listen_once(dev, findings);
+	}
+	return heard;
+}
+
+static void write_plan(FILE *out, struct devices all, struct json_object *lldp)
+{
+	fprintf(out, "host,%sport,plane,switch,switch_port\n",
+		all.count > 1 ? "mpnic_device," : "");
+	for_each_device(dev, all) {
+		for_each_plane(i, dev->plane_mask) {
+			struct lldp_neighbour n;
+			bool known = lldp_find(lldp, dev->planes[i].port_name, &n);
+
+			csv_put(out, dev->name, false);
+			if (all.count > 1)
+				csv_put(out, dev->ifname, false);
+			csv_put(out, dev->planes[i].port_name, false);
+			fprintf(out, "%u,", i);
+			csv_put(out, known ? lldp_switch(&n) : "", false);
+			csv_put(out, known ? lldp_switch_port(&n) : "", true);
+		}
+	}
+}
+
+/* A site's whole plan may be there, so nothing is overwritten. */
+static void export(const char *path, struct devices all, struct json_object *lldp)
+{
+	FILE *out = path[0] ? fopen(path, "wxe") : stdout;
+
+	if (!out)
+		die(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
+	if (!lldp)
+		warning("lldpd does not answer, so the plan names no switches");
+	write_plan(out, all, lldp);
+	if (path[0] && fclose(out)) {
+		int err = errno;
+
+		unlink(path);
+		die(EXIT_FAILED, "cannot write %s: %s", path, strerror(err));
+	}
+}
+
+static void ports_json(struct json_object *list, const struct mpnic_dev *dev,
+		       struct json_object *lldp)
+{
+	for_each_plane(i, dev->plane_mask) {
+		struct json_object *obj = json_add_object(list, NULL);
+		struct lldp_neighbour n;
+		bool known = lldp_find(lldp, dev->planes[i].port_name, &n);
+
+		json_add_text(obj, "host", dev->name);
+		json_add_text(obj, "ifname", dev->ifname);
+		json_add_text(obj, "port_name", dev->planes[i].port_name);
+		json_add_number(obj, "plane", i);
+		json_add_text(obj, "switch", known ? lldp_switch(&n) : NULL);
+		json_add_text(obj, "switch_port", known ? lldp_switch_port(&n) : NULL);
+	}
+}
+
+static int run_cabling(const struct call *call)
+{
+	const char *expect = opt_text(call, "expect"), *export_to = opt_text(call, "export");
+	struct json_object *lldp = NULL, *doc = NULL, *ports = NULL;
+	struct findings findings = {};
+	struct plan plan = {};
+	struct devices all;
+	int code;
+
+	if (expect && !plan_load(&plan, expect))
+		die(EXIT_USAGE, "%s: %s", expect, plan.error);
+	all = devices_needed(call->argv[0]);
+	if (expect || export_to)
+		lldp = lldp_read(opt_text(call, "lldp-socket"));
+	if (json_output) {
+		doc = emit_document();
+		ports = json_add_array(doc, "ports");
+	}
+	for_each_device(dev, all) {
+		size_t before = findings.count, heard = examine(dev, &findings);
+
+		if (expect)
+			wiring_compare(dev, &plan, lldp, &findings);
+		if (ports)
+			ports_json(ports, dev, lldp);
+		else if (!export_to && findings.count == before)
+			say("%s: every port is on its own plane%s; %zu peer%s heard.", dev->ifname,
+			    expect ? ", as planned" : "", heard, plural(heard));
+	}
+	if (export_to && findings.count) {
+		findings_warn(&findings);
+		die(EXIT_FAILED, "no plan is written from a host whose cabling is in doubt");
+	}
+	if (export_to && (export_to[0] || !doc))
+		export(export_to, all, lldp);
+	code = findings_report(&findings, doc);
+	json_object_put(lldp);
+	plan_free(&plan);
+	return code;
+}
+
+const struct command cmd_cabling = {
+	.name = "cabling",
+	.args = "[DEV]",
+	.summary = "Find ports that are cabled to the wrong plane",
+	.details = "Probes at once, and exits with 1 if a port is miscabled or cannot be checked.\n"
+		   "A plan is a CSV file of at most 16 MiB, with the columns host, port, plane\n"
+		   "and, to compare with what lldpd hears, switch and switch_port.",
+	.max_args = 1,
+	.opts = {
+		{ "expect", "FILE", "also compare this host with the site's plan" },
+		{ "export", "[FILE]", "print this host's part of the plan, or write a new file" },
+		{ "lldp-socket", "FILE", "lldpd's control socket, if it is not the usual one" },
+	},
+	.run = run_cabling,
+};

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util/text.h"
+#include "mpctl/cabling/csv.h"
+#include "mpctl/cabling/lldp.h"
+#include "mpctl/cli/host.h"
+
+#define QUERY	"-f", "json0", "show", "neighbors"
+
+struct json_object *lldp_read(const char *socket)
+{
+	char *text = host_run(socket ? WORDS("lldpcli", "-u", socket, QUERY) :
+				       WORDS("lldpcli", QUERY));
+	struct json_object *table = text ? json_tokener_parse(text) : NULL;
+
+	free(text);
+	return table;
+}
+
+/* In the format json0, every member is a list. */
+static struct json_object *first(struct json_object *obj, const char *key)
+{
+	return json_element(obj, key, 0);
+}
+
+static bool is_switch(struct json_object *chassis)
+{
+	struct json_object *capability;
+
+	for (size_t i = 0; (capability = json_element(chassis, "capability", i)); i++) {
+		if (!strcmp(json_text(capability, "type"), "Bridge") &&
+		    json_flag(capability, "enabled"))
+			return true;
+	}
+	return false;
+}
+
+bool lldp_find(struct json_object *table, const char *port, struct lldp_neighbour *found)
+{
+	struct json_object *entry;
+	bool any = false;
+
+	for (size_t i = 0; (entry = json_element(first(table, "lldp"), "interface", i)); i++) {
+		struct json_object *chassis = first(entry, "chassis"), *far = first(entry, "port");
+
+		if (strcmp(json_text(entry, "name"), port) != 0 || (any && !is_switch(chassis)))
+			continue;
+		any = true;
+		*found = (struct lldp_neighbour){
+			.name = json_text(first(chassis, "name"), "value"),
+			.chassis = json_text(first(chassis, "id"), "value"),
+			.port_id = json_text(first(far, "id"), "value"),
+			.port_descr = json_text(first(far, "descr"), "value"),
+			.id_is_mac = !strcmp(json_text(first(far, "id"), "type"), "mac"),
+		};
+	}
+	return any;
+}
+
+const char *lldp_switch(const struct lldp_neighbour *n)
+{
+	return n->name[0] ? n->name : n->chassis;
+}
+
+const char *lldp_switch_port(const struct lldp_neighbour *n)
+{
+	return n->id_is_mac && n->port_descr[0] ? n->port_descr : n->port_id;
+}
+
+/* An exported plan holds what the switch said in its escaped form. */
+static bool same_text(const char *planned, const char *heard, bool host)
+{
+	char escaped[CSV_CELL_MAX];
+
+	text_escape(escaped, sizeof(escaped), heard);
+	return host ? same_host(planned, escaped) : !strcasecmp(planned, escaped);
+}
+
+bool lldp_is(const struct lldp_neighbour *n, const char *name, const char *port)
+{
+	return (!name[0] || same_text(name, n->name, true) || same_text(name, n->chassis, false)) &&
+	       (!port[0] || same_text(port, n->port_id, false) ||
+		same_text(port, n->port_descr, false));
+}

@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Every packet says which plane it was sent on. If most peers are heard on the
+ * wrong port, this host's cable is wrong; if few are, theirs is.
+ */
+#include <string.h>
+#include <strings.h>
+
+#include "lib/util/nearest.h"
+#include "mpctl/cabling/lldp.h"
+#include "mpctl/cabling/wiring.h"
+#include "mpctl/cli/cli.h"
+#include "mpctl/cli/host.h"
+#include "mpctl/cli/output.h"
+
+#define PEERS_NAMED	8
+
+struct hearing {
+	unsigned int peers;	/* that the port hears */
+	uint32_t planes;	/* that most of them were sending on */
+};
+
+int wiring_add(const struct mpnic_peer *peer, void *wiring)
+{
+	struct witness new = { .absent = ~peer->path_mask };
+	struct wiring *w = wiring;
+	uint32_t any = 0;
+
+	for_each_plane(i, peer->path_mask) {
+		enum mpnic_reason reason = peer->paths[i].reason;
+
+		new.hears[i] = peer->paths[i].hears;
+		/* No discovery crosses a router, but only the right plane answers a probe. */
+		if (!new.hears[i] && peer->paths[i].answered_ms < WIRING_FRESH_MS)
+			new.hears[i] = BIT(i);
+		any |= new.hears[i];
+		if (reason == MPNIC_REASON_PEER_CARRIER || reason == MPNIC_REASON_NO_PLANE)
+			new.absent |= BIT(i);
+	}
+	if (!any)
+		return 0;
+	str_copy(new.name, format_peer(peer->name, &peer->node).s, sizeof(new.name));
+	w->witnesses = grow(w->witnesses, w->count, sizeof(new));
+	w->witnesses[w->count++] = new;
+	return 0;
+}
+
+static struct hearing poll_witnesses(const struct wiring *w, unsigned int port)
+{
+	unsigned int votes[MPNIC_MAX_PLANES] = {};
+	struct hearing h = {};
+
+	for (size_t i = 0; i < w->count; i++) {
+		h.peers += w->witnesses[i].hears[port] != 0;
+		for_each_plane(plane, w->witnesses[i].hears[port])
+			votes[plane]++;
+	}
+	/* A tie goes to the port's own plane: one peer that agrees with us makes two. */
+	for (unsigned int plane = 0; plane < MPNIC_MAX_PLANES; plane++) {
+		if (votes[plane] && (plane == port ? 1 : 0) + 2 * votes[plane] > h.peers)
+			h.planes |= BIT(plane);
+	}
+	return h;
+}
+
+static struct word port_names(const struct mpnic_dev *dev, uint32_t planes)
+{
+	struct word w = {};
+
+	for_each_plane(i, planes & dev->plane_mask)
+		str_append(w.s, sizeof(w.s), "%s%s", w.s[0] ? ", " : "", dev->planes[i].port_name);
+	return w;
+}
+
+static void judge_shared(const struct mpnic_dev *dev, const struct mpnic_plane *p,
+			 const struct hearing *h, uint32_t others, struct findings *all)
+{
+	struct finding *f;
+
+	if (h->planes == BIT(p->index))
+		return;
+	if (__builtin_popcount(h->planes) > 1) {
+		f = finding_add(all, "joined", SEVERITY_ERROR, dev, p,
+				"planes %s are joined: port %s hears them all, and this host's own %s",
+				format_planes(h->planes).s, p->port_name,
+				port_names(dev, others).s);
+		finding_fix(f, "find the link or VLAN that joins these planes' switches");
+	} else if (h->planes) {
+		f = finding_add(all, "same-plane", SEVERITY_ERROR, dev, p,
+				"this host's port %s is cabled to plane %s, as %s is, and belongs on plane %u",
+				p->port_name, format_planes(h->planes).s, port_names(dev, others).s,
+				p->index);
+		finding_fix(f, "move the cable of %s to a switch of plane %u", p->port_name,
+			    p->index);
+	} else {
+		f = finding_add(all, "same-plane", SEVERITY_ERROR, dev, p,
+				"port %s shares a network with %s: they are on one plane, or their planes are joined",
+				p->port_name, port_names(dev, others).s);
+		finding_fix(f,
+			    "trace the cable of %s; with a peer running, this command can tell which",
+			    p->port_name);
+	}
+}
+
+static const char *first_heard(const struct wiring *w, unsigned int port)
+{
+	for (size_t i = 0; i < w->count; i++) {
+		if (w->witnesses[i].hears[port])
+			return w->witnesses[i].name;
+	}
+	return "a peer";
+}
+
+static void judge_misplaced(const struct mpnic_dev *dev, const struct wiring *w,
+			    const struct mpnic_plane *p, const struct hearing *hearings,
+			    struct findings *all)
+{
+	const struct hearing *h = &hearings[p->index];
+	unsigned int plane = __builtin_ctz(h->planes);
+	bool swapped = hearings[plane].planes == BIT(p->index);
+	char with[64] = "";
+	struct finding *f;
+
+	if (swapped)
+		snprintf(with, sizeof(with), " (swapped with %s)", dev->planes[plane].port_name);
+	if (h->peers == 1) {
+		f = finding_add(all, swapped ? "swapped" : "wrong-plane", SEVERITY_ERROR, dev, p,
+				"port %s, of plane %u, leads to plane %u of %s%s; the cable is wrong here or there, and a third host would tell which",
+				p->port_name, p->index, plane, first_heard(w, p->index), with);
+		finding_fix(f, "trace the cable of %s, then the peer's for plane %u", p->port_name,
+			    plane);
+		return;
+	}
+	f = finding_add(all, swapped ? "swapped" : "wrong-plane", SEVERITY_ERROR, dev, p,
+			"this host's port %s is cabled to plane %u and belongs on plane %u%s, by the word of %u peers",
+			p->port_name, plane, p->index, with, h->peers);
+	if (swapped)
+		finding_fix(f, "swap the cables of %s and %s", p->port_name,
+			    dev->planes[plane].port_name);
+	else
+		finding_fix(f, "move the cable of %s to a switch of plane %u", p->port_name,
+			    p->index);
+}
+
+static void judge_peers(const struct mpnic_dev *dev, const struct wiring *w,
+			const struct mpnic_plane *p, struct findings *all)
+{
+	unsigned int named = 0;
+
+	for (size_t i = 0; i < w->count && named < PEERS_NAMED; i++) {
+		const struct witness *peer = &w->witnesses[i];
+
+		for_each_plane(plane, peer->hears[p->index] & ~BIT(p->index)) {
+			finding_fix(finding_add(all, "peer", SEVERITY_ERROR, dev, p,
+						"the port of %s for plane %u is cabled to plane %u, where %s hears it; this host's cable is right",
+						peer->name, plane, p->index, p->port_name),
+				    "run 'mpctl cabling' on %s", peer->name);
+			named++;
+		}
+	}
+}
+
+/* Silence is the peers' doing if each lacks the plane, or has it plugged in elsewhere. */
+static bool silence_is_ours(const struct wiring *w, unsigned int plane)
+{
+	for (size_t i = 0; i < w->count; i++) {
+		uint32_t excused = w->witnesses[i].absent;
+
+		for (unsigned int port = 0; port < MPNIC_MAX_PLANES; port++)
+			excused |= w->witnesses[i].hears[port];
+		if (!(excused & BIT(plane)))
+			return true;
+	}
+	return false;
+}
+
+static void judge_silent(const struct mpnic_dev *dev, const struct wiring *w,
+			 const struct mpnic_plane *p, struct findings *all)
+{
+	if (!w->count)
+		return;
+	if (silence_is_ours(w, p->index))
+		finding_fix(finding_add(all, "silent", SEVERITY_ERROR, dev, p,
+					"port %s has carrier and hears no peer, while other ports do: it is not on plane %u, or the plane is broken",
+					p->port_name, p->index),
+			    "trace the cable of %s, and check its switch port", p->port_name);
+	else
+		finding_fix(finding_add(all, "unchecked", SEVERITY_WARNING, dev, p,
+					"port %s cannot be checked: no peer that answered is on plane %u",
+					p->port_name, p->index),
+			    "run 'mpctl cabling' on %s", w->witnesses[0].name);
+}
+
+void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all)
+{
+	struct hearing hearings[MPNIC_MAX_PLANES] = {};
+
+	for_each_plane(i, dev->plane_mask)
+		hearings[i] = poll_witnesses(w, i);
+	for_each_plane(i, dev->plane_mask) {
+		const struct mpnic_plane *p = &dev->planes[i];
+		uint32_t others = p->hears_own & ~BIT(i);
+		enum mpnic_reason why = p->no_carrier ? MPNIC_REASON_CARRIER : p->reason;
+
+		if (p->state == MPNIC_STATE_DOWN || why == MPNIC_REASON_CARRIER)
+			finding_fix(finding_add(all, "unplugged", SEVERITY_ERROR, dev, p,
+						"port %s cannot be checked: %s", p->port_name,
+						reason_text(why)),
+				    "check the cable of %s; 'mpctl doctor' checks the rest",
+				    p->port_name);
+		else if (others)
+			judge_shared(dev, p, &hearings[i], others, all);
+		else if (!hearings[i].peers)
+			judge_silent(dev, w, p, all);
+		else if (hearings[i].planes && !(hearings[i].planes & BIT(i)))
+			judge_misplaced(dev, w, p, hearings, all);
+		else
+			judge_peers(dev, w, p, all);
+	}
+	if (!w->count)
+		finding_fix(finding_add(all, "unchecked", SEVERITY_WARNING, dev, NULL,
+					"no peer answered, so the ports' planes are not known"),
+			    "start mpnic on a second host; if it runs, see: mpctl doctor");
+}
+
+static void compare_switch(const struct mpnic_dev *dev, const struct mpnic_plane *p,
+			   const struct plan *plan, const struct plan_row *row,
+			   struct json_object *lldp, struct findings *all)
+{
+	struct lldp_neighbour n;
+	struct finding *f;
+
+	if (!lldp_find(lldp, p->port_name, &n)) {
+		f = finding_add(all, "lldp", SEVERITY_WARNING, dev, p,
+				"port %s has no LLDP neighbour, so its switch is not known",
+				p->port_name);
+		finding_fix(f, "enable LLDP on %s %s, and in lldpd for %s", row->switch_name,
+			    row->switch_port, p->port_name);
+		return;
+	}
+	if (lldp_is(&n, row->switch_name, row->switch_port))
+		return;
+	f = finding_add(all, "plan-switch", SEVERITY_ERROR, dev, p,
+			"port %s is plugged into %s %s, and line %u of the plan says %s %s",
+			p->port_name, lldp_switch(&n), lldp_switch_port(&n), row->line,
+			row->switch_name, row->switch_port);
+	finding_fix(f, "move the cable of %s to %s %s", p->port_name, row->switch_name,
+		    row->switch_port);
+	for (const struct plan_row *r = plan->rows; r < plan->rows + plan->count; r++) {
+		if (r->switch_name[0] && r->switch_port[0] &&
+		    lldp_is(&n, r->switch_name, r->switch_port)) {
+			str_append(f->message, sizeof(f->message),
+				   "; that socket is meant for port %s of %s", r->port, r->host);
+			break;
+		}
+	}
+}
+
+static const struct mpnic_plane *plane_of_port(const struct mpnic_dev *dev, const char *port)
+{
+	for_each_plane(i, dev->plane_mask) {
+		if (!strcasecmp(dev->planes[i].port_name, port))
+			return &dev->planes[i];
+	}
+	return NULL;
+}
+
+void wiring_compare(const struct mpnic_dev *dev, const struct plan *plan,
+		    struct json_object *lldp, struct findings *all)
+{
+	struct nearest near = { .word = dev->name };
+	bool listed = false, needs_lldp = false;
+	uint32_t planned = 0;
+	struct finding *f;
+
+	for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
+		const struct mpnic_plane *p;
+
+		if (!same_host(row->host, dev->name) ||
+		    (row->device[0] && strcasecmp(row->device, dev->ifname) != 0))
+			continue;
+		listed = true;
+		p = plane_of_port(dev, row->port);
+		if (!p) {
+			finding_fix(finding_add(all, "plan-port", SEVERITY_ERROR, dev, NULL,
+						"line %u of the plan puts port %s on plane %u, and the device has no such port",
+						row->line, row->port, row->plane),
+				    "add the port with 'mpctl plane add', or correct the plan");
+			continue;
+		}
+		if (planned & BIT(p->index))
+			continue;
+		planned |= BIT(p->index);
+		if (p->index != row->plane)
+			finding_fix(finding_add(all, "plan-plane", SEVERITY_ERROR, dev, p,
+						"port %s serves plane %u, and line %u of the plan says plane %u",
+						p->port_name, p->index, row->line, row->plane),
+				    "give the device its ports in the plan's order, or correct the plan");
+		if (!row->switch_name[0] && !row->switch_port[0])
+			continue;
+		needs_lldp = true;
+		if (lldp)
+			compare_switch(dev, p, plan, row, lldp, all);
+	}
+	for (size_t i = 0; !listed && i < plan->count; i++)
+		nearest_offer(&near, plan->rows[i].host);
+	if (!listed)
+		finding_fix(finding_add(all, "plan-host", SEVERITY_ERROR, dev, NULL,
+					"the plan has no row for this device on host %s; the nearest host there is %s",
+					dev->name, near.best),
+			    "add this host's rows, which 'mpctl cabling --export' prints");
+	for_each_plane(i, listed ? dev->plane_mask & ~planned : 0)
+		finding_fix(finding_add(all, "plan-port", SEVERITY_ERROR, dev, &dev->planes[i],
+					"port %s, of plane %u, is not in the plan",
+					dev->planes[i].port_name, i),
+			    "add it to the plan, or run: mpctl plane del %s %u", dev->ifname, i);
+	if (needs_lldp && !lldp) {
+		f = finding_add(all, "lldp", SEVERITY_WARNING, dev, NULL,
+				"the plan names switches, and lldpd does not answer, so they were not checked");
+		finding_fix(f, "install and start lldpd, and run this as root");
+	}
+}

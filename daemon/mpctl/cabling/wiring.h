@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which plane each port is really on, from what it hears. All of this is pure. */
+#ifndef MPCTL_WIRING_H
+#define MPCTL_WIRING_H
+
+#include "mpctl/cabling/plan.h"
+#include "mpctl/cli/findings.h"
+
+/* How long after a discovery the peers are read. */
+#define WIRING_FRESH_MS	500
+
+struct witness {
+	char name[MPNIC_NAME_LEN + 1];
+	uint32_t hears[MPNIC_MAX_PLANES];	/* by our plane: its planes that arrived there */
+	uint32_t absent;			/* planes that it says it has no link on */
+};
+
+struct wiring {
+	struct witness *witnesses;
+	size_t count;
+};
+
+/* Keeps the peer if it was heard since the last discovery. An mpnic_peer_fn. */
+int wiring_add(const struct mpnic_peer *peer, void *wiring);
+void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all);
+
+struct json_object;
+/* Compares a device, and lldpd's table unless that is NULL, with the plan. */
+void wiring_compare(const struct mpnic_dev *dev, const struct plan *plan,
+		    struct json_object *lldp, struct findings *all);
+
+#endif

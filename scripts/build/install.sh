@@ -1,0 +1,111 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# usage: [DESTDIR=] [PREFIX=] [UNITDIR=] install.sh tools|module FILE|uninstall
+#
+# Put built files in place, or take them away. Nothing is loaded, unloaded,
+# started or stopped, and no configuration or state is removed.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+. "$(dirname "$0")/../common.sh"
+
+DESTDIR=${DESTDIR:+$(realpath -m "$DESTDIR")}
+PREFIX=${PREFIX:-/usr/local}
+UNITDIR=${UNITDIR:-$PREFIX/lib/systemd/system}
+MODULE=updates/mpnic.ko
+
+# each_file COMMAND: run COMMAND MODE SOURCE DESTINATION for all but the module.
+each_file()
+{
+	local share=$PREFIX/share file
+
+	"$1" 755 "$B/mpctl" "$PREFIX/bin/mpctl"
+	"$1" 755 "$B/mpnicd" "$PREFIX/sbin/mpnicd"
+	"$1" 644 scripts/shipped/systemd/modules-load.conf "$PREFIX/lib/modules-load.d/mpnic.conf"
+	"$1" 644 scripts/shipped/systemd/sysctl.conf "$PREFIX/lib/sysctl.d/60-mpnic.conf"
+	"$1" 644 scripts/shipped/systemd/tmpfiles.conf "$PREFIX/lib/tmpfiles.d/mpnic.conf"
+	"$1" 644 scripts/shipped/completion/mpctl.sh "$share/bash-completion/completions/mpctl"
+	for file in scripts/shipped/systemd/*.service; do
+		"$1" 644 "$file" "$UNITDIR/${file##*/}"
+	done
+	for file in scripts/shipped/health/*.sh; do
+		"$1" 755 "$file" "$share/mpnic/${file##*/}"
+	done
+	for file in scripts/{health/*.json,monitoring/{alerts.yml,dashboard.json},wireshark/*}; do
+		"$1" 644 "$file" "$share/mpnic/${file##*/}"
+	done
+	for file in scripts/shipped/systemd/examples/*; do
+		"$1" 644 "$file" "$share/doc/mpnic/examples/${file##*/}"
+	done
+	while read -r file; do
+		case $file in
+		*.[1-8]) "$1" 644 "$file" "$share/man/man${file##*.}/${file##*/}" ;;
+		*) "$1" 644 "$file" "$share/doc/mpnic/${file#*/}" ;;
+		esac
+	done < <(find Documentation -type f)
+}
+
+is_there()
+{
+	[[ -f $2 ]] || die "$2 is missing; run make first"
+}
+
+# install(1) unlinks first, so a running program keeps its old file.
+put()
+{
+	install -D -m "$1" "$2" "$DESTDIR$3"
+	case $2 in
+	*.service | scripts/shipped/health/*)
+		sed -i -E "s#/usr/(sbin/mpnicd|share/mpnic/)#$PREFIX/\\1#" "$DESTDIR$3"
+		;;
+	esac
+}
+
+take()
+{
+	rm -f "$DESTDIR$3"
+}
+
+install_module()
+{
+	local release dir
+
+	release=$(modinfo -F vermagic "$1")
+	release=${release%% *}
+	dir=$DESTDIR/lib/modules/$release
+	[[ $DESTDIR || -d $dir ]] ||
+		die "the module was built for Linux $release, which is not installed here"
+	install -D -m 644 "$1" "$dir/$MODULE"
+	[[ $DESTDIR ]] || depmod "$release"
+}
+
+uninstall()
+{
+	local dir
+
+	each_file take
+	rm -f "$DESTDIR/var/lib/prometheus/node-exporter/mpnic.prom"
+	for dir in "$DESTDIR$PREFIX"/share/{,doc/}mpnic "$DESTDIR/etc/mpnic"; do
+		[[ ! -d $dir ]] || find "$dir" -type d -empty -delete
+	done
+	for dir in "$DESTDIR"/lib/modules/*; do
+		[[ -e $dir/$MODULE ]] || continue
+		rm "$dir/$MODULE"
+		[[ $DESTDIR ]] || depmod "${dir##*/}"
+	done
+}
+
+# The prefix is written into units and JSON, which would each need their own quoting.
+[[ $PREFIX =~ ^/[[:alnum:]/._+-]*$ ]] ||
+	die "PREFIX must be an absolute path of letters, digits and ._+-, not '$PREFIX'"
+umask 022
+case ${1-}:$# in
+tools:1)
+	cd "$ROOT"
+	each_file is_there
+	each_file put
+	install -d "$DESTDIR/etc/mpnic"
+	;;
+module:2) install_module "$2" ;;
+uninstall:1) cd "$ROOT" && uninstall ;;
+*) die "usage: install.sh tools|module FILE|uninstall" ;;
+esac
