@@ -160,6 +160,9 @@ enum mpnic_probe_purpose {
 	MPNIC_PROBE_REQUESTED,
 	MPNIC_PROBE_SEARCH,
 	MPNIC_PROBE_RACE,
+	/* A train, and its last ping. Their pongs are as long as they are. */
+	MPNIC_PROBE_TRAIN,
+	MPNIC_PROBE_TRAIN_END,
 };
 
 /* A ping, which padding may follow, or its pong. A pong sets @view and
@@ -174,7 +177,8 @@ struct mpnic_wire_probe {
 	__u8 plane;
 	__u8 purpose;
 	__u8 address_kind;
-	__u8 reserved[3];
+	__u8 serial;		/* of a requested ping */
+	__u8 reserved[2];
 } __packed;
 
 /* A whole knock or challenge, and the start of a hello or welcome. */

@@ -162,6 +162,27 @@ definitions:
       -
         name: lost
         doc: The peer stopped answering.
+  -
+    type: const
+    name: max-train
+    value: 16
+  -
+    type: enum
+    name: oddity
+    doc: Why a host that was heard cannot be a peer.
+    entries:
+      -
+        name: version
+        doc: It has another wire version.
+      -
+        name: fabric
+        doc: It has another fabric id.
+      -
+        name: key
+        doc: Its key is not accepted here.
+      -
+        name: identity
+        doc: It has this device's own node id.
 
 attribute-sets:
   -
@@ -483,23 +504,32 @@ attribute-sets:
         type: flag
         doc: The port is down or lacks carrier, even if the reason is a drain.
       -
-        name: foreign-version
+        name: stranger
+        type: nest
+        multi-attr: true
+        nested-attributes: stranger
+        doc: For each oddity that the port has heard, its latest sender.
+  -
+    name: stranger
+    attributes:
+      -
+        name: oddity
         type: u8
-        doc: |
-          Of the latest packet here with another wire version. This and the next
-          three are absent if there was none.
+        enum: oddity
       -
-        name: foreign-address
-        type: binary
-        doc: That packet's source.
-      -
-        name: foreign-node
-        type: binary
-        doc: Its sender, if the packet names one.
-      -
-        name: foreign-ms
+        name: value
         type: u32
-        doc: Since it arrived.
+        doc: Its wire version or its fabric id.
+      -
+        name: address
+        type: binary
+      -
+        name: node
+        type: binary
+        doc: Absent if its packets do not name their sender.
+      -
+        name: heard-ms
+        type: u32
   -
     name: plane-change
     subset-of: plane
@@ -672,7 +702,7 @@ attribute-sets:
       -
         name: pings-returned
         type: u32
-        doc: Those whose answer came back on this plane.
+        doc: Those whose answer came back on this plane. Of both, the last 64 are awaited.
       -
         name: ping-rtt-ns
         type: u64
@@ -740,6 +770,52 @@ attribute-sets:
           Ask one in 2^N hosts on every plane, and the listed peers, to
           introduce themselves. Clears "hears" and "hears-own". With "node",
           only trade hellos with that peer, which renews its name and info.
+      -
+        name: ticket
+        type: u32
+        doc: |
+          With "node": reply with "planes" and "padded", and repeat this number
+          in an echo-ntf for each answer. So programs that probe at the same
+          time each count their own pings.
+      -
+        name: train
+        type: u8
+        checks:
+          min: 1
+          max: 16
+        doc: |
+          With "size": send this many back to back on each plane, and have each
+          answered at the same size. Only the last is counted as a ping; its
+          round trip shows the rate of the slowest link, either way.
+      -
+        name: planes
+        type: u32
+        doc: Bitmap of the planes on which a ping left.
+      -
+        name: padded
+        type: u32
+        doc: Those on which it had its size; an address must first have answered.
+  -
+    name: echo
+    attributes:
+      -
+        name: ticket
+        type: u32
+        doc: Always the first attribute, so that a socket filter can match it.
+      -
+        name: dev-id
+        type: u32
+      -
+        name: node
+        type: binary
+      -
+        name: plane
+        type: u8
+        doc: That the ping took.
+      -
+        name: rtt-ns
+        type: u32
+        doc: Absent if the answer came back on another plane.
   -
     name: event
     attributes:
@@ -896,6 +972,10 @@ attribute-sets:
         name: tx-flood-sprayed
         type: u64
         doc: Frames of heavy broadcast, sent on one plane each.
+      -
+        name: sessions
+        type: u64
+        doc: Sessions made with peers. It is 0 on a host that was always alone.
   -
     name: plane-stats
     attributes:
@@ -1199,6 +1279,12 @@ operations:
             - size
             - sample
             - discover
+            - ticket
+            - train
+        reply:
+          attributes:
+            - planes
+            - padded
     -
       name: plane-ntf
       doc: |
@@ -1242,8 +1328,24 @@ operations:
           - node
           - name
           - peer-state
+    -
+      name: echo-ntf
+      doc: |
+        A ping that was asked for has been answered. An answer comes back on the
+        ping's plane and on one other, so a ping may have two of these.
+      attribute-set: echo
+      mcgrp: echoes
+      event:
+        attributes:
+          - ticket
+          - dev-id
+          - node
+          - plane
+          - rtt-ns
 
 mcast-groups:
   list:
     -
       name: events
+    -
+      name: echoes

@@ -7,6 +7,7 @@
 #include <systemd/sd-event.h>
 
 #include "lib/config/ports.h"
+#include "lib/health/health.h"
 #include "lib/health/published.h"
 #include "lib/health/ruling.h"
 #include "lib/health/survey.h"
@@ -14,6 +15,7 @@
 #include "lib/netlink/ethtool.h"
 #include "mpnicd/config/drains.h"
 #include "mpnicd/health/policy.h"
+#include "mpnicd/health/prober.h"
 #include "mpnicd/publish/log.h"
 #include "mpnicd/rdma/roce.h"
 
@@ -53,25 +55,6 @@ struct plane {
 	bool spared, refused;
 };
 
-struct prober {
-	sd_event_source *timer;
-	unsigned int turn;
-	struct mpnic_node *roster;	/* every peer of the device */
-	size_t n_roster, roster_room, cursor;
-	uint64_t roster_ms, rotated_ms, noticed_ms;
-	bool roster_stale;
-	unsigned int discoveries;
-	uint64_t discover_ms;
-	uint64_t credit;		/* for faster probing, in thousandths of a visit */
-	bool hurried;
-	uint32_t troubles;
-	uint64_t trouble_ms, asked_ms, word_ms;
-	uint64_t swept_ms;
-	uint32_t sweep_wait_ms;		/* from then until the next look at the answers */
-	uint32_t swept_planes;		/* lately */
-	uint32_t sweep_planes;		/* those for which no working peer is known yet */
-};
-
 struct device {
 	TAILQ_ENTRY(device) entry;
 	struct daemon *daemon;
@@ -80,6 +63,8 @@ struct device {
 	struct setup *setup;		/* NULL if it has no file */
 	uint32_t plane_mask;		/* with those that lack their port */
 	struct plane planes[MPNIC_MAX_PLANES];
+	struct mpnic_status status;	/* as of the latest round */
+	struct assessment health;
 	struct policy policy;
 	struct survey survey;
 	struct prober prober;
@@ -159,13 +144,6 @@ void event_handle(const struct mpnic_event *event, void *daemon);
 void events_init(struct daemon *dm);
 void events_round(struct daemon *dm);
 
-/* prober.c */
-void prober_round(struct device *d, const struct mpnic_evidence *ev);
-/* A peer that is not in the sample has a path that failed. */
-void prober_notice(struct device *d, const struct mpnic_node *node);
-bool prober_is_connecting(struct device *d, const struct mpnic_node *node);
-void prober_free(struct prober *p);
-
 /* port.c */
 uint64_t port_new_errors(const struct port_counters *old, const struct port_counters *new);
 void port_round(struct device *d, unsigned int plane);
@@ -174,8 +152,8 @@ void port_testify(struct device *d, unsigned int plane, struct mpnic_port_eviden
 /* health.c */
 void health_round(struct device *d);
 
-/* rebalance.c */
-void rebalance_round(struct device *d, const struct mpnic_evidence *ev);
+/* rebalance.c: "stopped" is the planes that carry nothing, by this round's evidence alone. */
+void rebalance_round(struct device *d, uint32_t stopped);
 
 /* publish.c */
 void publish(struct daemon *dm, bool running);

@@ -32,7 +32,7 @@ static void paths_overflowed(struct daemon *dm)
 	/* The news that the module was unloaded may be among what was lost. */
 	dm->reconnect_due = true;
 	TAILQ_FOREACH(d, &dm->devices, entry) {
-		d->prober.roster_stale = true;
+		d->prober.roster.stale = true;
 	}
 }
 

@@ -43,6 +43,7 @@ static const char *const dev_names[] = {
 	DEV(RESETS_SENT),
 	DEV(TX_CUT),
 	DEV(TX_FLOOD_SPRAYED),
+	DEV(SESSIONS),
 };
 
 static const char *const plane_names[] = {

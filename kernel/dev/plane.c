@@ -19,7 +19,7 @@ struct mpnic_plane *mpnic_plane_alloc(struct mpnic *mp, struct net_device *port,
 	plane->index = index;
 	plane->weight = MPNIC_MAX_WEIGHT;
 	plane->reason = MPNIC_REASON_NO_PLANE;
-	spin_lock_init(&plane->foreigner_lock);
+	spin_lock_init(&plane->stranger_lock);
 	seqlock_init(&plane->port.address_lock);
 	return plane;
 }

@@ -6,12 +6,14 @@
 
 #include "dev/device.h"
 
-/* The latest sender of another wire version. */
-struct mpnic_foreigner {
+#define MPNIC_ODDITIES	(MPNIC_ODDITY_IDENTITY + 1)
+
+/* A host that was heard, and cannot be a peer. */
+struct mpnic_stranger {
 	ktime_t heard_at;		/* 0 if there was none */
 	struct in6_addr address;
 	u8 node[MPNIC_NODE_LEN];	/* all zeroes if it did not say */
-	u8 version;
+	u32 value;			/* its wire version or fabric id */
 };
 
 /* A port in use by a device. Found under RCU, changed under RTNL and mpnic_mutex. */
@@ -25,9 +27,8 @@ struct mpnic_plane {
 
 	/* Evidence for user space, written on receiving. */
 	unsigned long hears_own;
-	u32 foreign_fabric_id;
-	spinlock_t foreigner_lock;	/* the next */
-	struct mpnic_foreigner foreigner;
+	spinlock_t stranger_lock;	/* the next */
+	struct mpnic_stranger strangers[MPNIC_ODDITIES];	/* the latest of each */
 
 	bool drained;
 	time64_t drain_time;

@@ -38,7 +38,7 @@ static int check_header(const struct mpnic_header *header)
 	if (header->version_flags >> 4 != MPNIC_WIRE_VERSION)
 		return MPNIC_STAT(RX_DROP_VERSION);
 	if (header->geneve != htons(frame ? MPNIC_GENEVE_FRAME :
-					    MPNIC_GENEVE_CONTROL) ||
+				    MPNIC_GENEVE_CONTROL) ||
 	    header->protocol != htons(frame ? ETH_P_TEB : ETH_P_802_EX1) ||
 	    header->option_words != MPNIC_OPTION_WORDS ||
 	    header->plane >= MPNIC_MAX_PLANES)
@@ -63,22 +63,21 @@ static bool read_origin(const struct sk_buff *skb, struct mpnic_origin *from)
 }
 
 /* In every version so far, a packet without a session names its sender in one place. */
-static void note_foreigner(struct mpnic_plane *plane, const struct sk_buff *skb,
-			   const struct mpnic_header *header)
+static void note_stranger(struct mpnic_plane *plane, const struct mpnic_origin *from,
+			  const struct mpnic_header *header, enum mpnic_oddity oddity, u32 value)
 {
-	struct mpnic_foreigner *foreigner = &plane->foreigner;
-	struct mpnic_origin from;
+	struct mpnic_stranger *stranger = &plane->strangers[oddity];
 
-	if (!read_origin(skb, &from) || !spin_trylock(&plane->foreigner_lock))
+	if (!spin_trylock(&plane->stranger_lock))
 		return;
 	if (header->type >= MPNIC_TYPE_FLOOD)
-		memcpy(foreigner->node, header->tagged.node, MPNIC_NODE_LEN);
-	else if (!ipv6_addr_equal(&foreigner->address, &from.address))
-		memset(foreigner->node, 0, MPNIC_NODE_LEN);
-	foreigner->address = from.address;
-	foreigner->version = header->version_flags >> 4;
-	foreigner->heard_at = ktime_get();
-	spin_unlock(&plane->foreigner_lock);
+		memcpy(stranger->node, header->tagged.node, MPNIC_NODE_LEN);
+	else if (!ipv6_addr_equal(&stranger->address, &from->address))
+		memset(stranger->node, 0, MPNIC_NODE_LEN);
+	stranger->address = from->address;
+	stranger->value = value;
+	stranger->heard_at = ktime_get();
+	spin_unlock(&plane->stranger_lock);
 }
 
 /* No device owns the packet, so each that it might be meant for counts it. Returns the
@@ -88,6 +87,7 @@ static int count_stray(const struct mpnic_socket *socket, const struct sk_buff *
 		       const struct mpnic_header *header, int stat)
 {
 	struct mpnic_plane *plane;
+	struct mpnic_origin from;
 	bool on_port = false;
 	struct mpnic *mp;
 
@@ -96,13 +96,16 @@ static int count_stray(const struct mpnic_socket *socket, const struct sk_buff *
 			continue;
 		on_port = true;
 		mpnic_count(plane->mp->underlay.stats, stat);
+		if (!read_origin(skb, &from))
+			continue;
 		if (stat == MPNIC_STAT(RX_DROP_VERSION))
-			note_foreigner(plane, skb, header);
+			note_stranger(plane, &from, header, MPNIC_ODDITY_VERSION,
+				      header->version_flags >> 4);
 		if (stat != MPNIC_STAT(RX_DROP_FABRIC))
 			continue;
 		mpnic_plane_count(plane->mp->underlay.stats, plane->index,
 				  MPNIC_PLANE_STAT(RX_WRONG_FABRIC));
-		WRITE_ONCE(plane->foreign_fabric_id, ntohl(header->vni) >> 8);
+		note_stranger(plane, &from, header, MPNIC_ODDITY_FABRIC, ntohl(header->vni) >> 8);
 	}
 	if (on_port)
 		return stat;
@@ -133,10 +136,21 @@ static void receive(struct mpnic_plane *plane, const struct mpnic_header *header
 		mpnic_plane_count(underlay->stats, plane->index, MPNIC_PLANE_STAT(RX_WRONG_PLANE));
 
 	if (likely(has_session(header->type)))
-		mpnic_session_receive(dir, &from, header, skb, now, out);
-	else if (mpnic_tagged_receive(dir, &from, header, skb, now, out) &&
-		 header->plane != plane->index)
-		set_bit(header->plane, &plane->hears_own);
+		return mpnic_session_receive(dir, &from, header, skb, now, out);
+	switch (mpnic_tagged_receive(dir, &from, header, skb, now, out)) {
+	case MPNIC_SENDER_SELF:
+		if (header->plane != plane->index)
+			set_bit(header->plane, &plane->hears_own);
+		break;
+	case MPNIC_SENDER_TWIN:
+		note_stranger(plane, &from, header, MPNIC_ODDITY_IDENTITY, 0);
+		break;
+	case MPNIC_SENDER_MISKEYED:
+		note_stranger(plane, &from, header, MPNIC_ODDITY_KEY, 0);
+		break;
+	case MPNIC_SENDER_OTHER:
+		break;
+	}
 }
 
 /* The socket's encap_rcv: it runs under RCU, and always consumes @skb. */

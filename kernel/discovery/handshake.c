@@ -411,6 +411,7 @@ static bool install(struct mpnic_peer *peer, const struct mpnic_tagged *packet,
 			sizeof(peer->handshake.former_nonces) - sizeof(*former));
 		*former = old_nonce;
 		mpnic_paths_restart(paths, now);
+		mpnic_count(paths->underlay->stats, MPNIC_STAT(SESSIONS));
 	}
 	mpnic_session_prove(rcu_dereference(paths->session), packet->key);
 	set_addresses(peer, remote, hello, mpnic_kind_of(&packet->from->address));
@@ -473,7 +474,7 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 		return 0;
 	mpnic_probe_resume(paths, now);
 	if (now < paths->examine_until)
-		mpnic_probe_request(paths, 0, now, out);
+		mpnic_probe_request(paths, &(struct mpnic_request) {}, now, out);
 	return 0;
 }
 

@@ -114,9 +114,10 @@ static void receive_data(struct mpnic_peer *peer, const struct mpnic_session *se
 }
 
 static int receive_probe(struct mpnic_peer *peer, const struct mpnic_origin *from,
-			 const struct mpnic_header *header, const struct mpnic_wire_probe *probe,
+			 const struct mpnic_header *header, const struct sk_buff *skb,
 			 ktime_t now, struct sk_buff_head *out)
 {
+	const struct mpnic_wire_probe *probe = (const void *)skb->data;
 	struct mpnic_paths *paths = &peer->paths;
 	int stat;
 
@@ -125,7 +126,7 @@ static int receive_probe(struct mpnic_peer *peer, const struct mpnic_origin *fro
 		keep_active(peer, now);
 	spin_lock(&paths->lock);
 	mpnic_paths_follow_view(paths, now);
-	stat = mpnic_probe_receive(paths, from, header, probe, now, out);
+	stat = mpnic_probe_receive(paths, from, header, skb, now, out);
 	spin_unlock(&paths->lock);
 	return stat;
 }
@@ -154,7 +155,7 @@ static int receive_control(struct mpnic_peer *peer, struct mpnic_session *sessio
 	if (likely(header->type == MPNIC_TYPE_ACK))
 		return mpnic_sender_acked(&peer->channels, session, header, skb, now, out);
 	if (header->type != MPNIC_TYPE_POLL)
-		return receive_probe(peer, from, header, (const void *)skb->data, now, out);
+		return receive_probe(peer, from, header, skb, now, out);
 	keep_active(peer, now);
 	return mpnic_receive_poll(&peer->channels, session, header, now, out);
 }
@@ -214,14 +215,15 @@ static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged
 		learn(peer, source, now);
 }
 
-/* Returns true if the packet is this device's own. */
-bool mpnic_tagged_receive(struct mpnic_directory *dir, const struct mpnic_origin *from,
-			  const struct mpnic_header *header, struct sk_buff *skb, ktime_t now,
-			  struct sk_buff_head *out)
+enum mpnic_sender mpnic_tagged_receive(struct mpnic_directory *dir,
+				       const struct mpnic_origin *from,
+				       const struct mpnic_header *header, struct sk_buff *skb,
+				       ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_tagged packet = { .from = from, .header = header };
 	struct mpnic_stats __percpu *stats = dir->underlay->stats;
 	bool own = !memcmp(header->tagged.node, dir->identity.node, MPNIC_NODE_LEN);
+	enum mpnic_sender sender = MPNIC_SENDER_OTHER;
 	int stat = MPNIC_STAT(RX_DROP_MALFORMED);
 
 	if (skb_is_gso(skb))
@@ -232,23 +234,26 @@ bool mpnic_tagged_receive(struct mpnic_directory *dir, const struct mpnic_origin
 	packet.key = mpnic_keyring_verify(rcu_dereference(dir->underlay->keyring), header,
 					  skb->data, skb->len, (struct mpnic_nonces) {}, now);
 	mpnic_plane_count(stats, from->plane, packet.key ? MPNIC_PLANE_STAT(RX_CONTROL) :
-							   MPNIC_PLANE_STAT(RX_WRONG_KEY));
+			  MPNIC_PLANE_STAT(RX_WRONG_KEY));
 	if (!packet.key) {
 		stat = MPNIC_STAT(RX_DROP_KEY);
+		sender = own ? sender : MPNIC_SENDER_MISKEYED;
+	} else if (own && ntohl(header->tagged.boot) == dir->identity.boot) {
+		stat = 0;
+		sender = MPNIC_SENDER_SELF;
 	} else if (own) {
-		/* Another device with this identity can never be a peer. */
-		stat = ntohl(header->tagged.boot) == dir->identity.boot ?
-		       0 : MPNIC_STAT(RX_DROP_SOURCE);
+		stat = MPNIC_STAT(RX_DROP_SOURCE);
+		sender = MPNIC_SENDER_TWIN;
 	} else if (header->type != MPNIC_TYPE_FLOOD) {
 		stat = mpnic_handshake_receive(dir, &packet, skb, now, out);
 	} else {
 		receive_flood(dir, &packet, skb, now);
-		return false;
+		return sender;
 	}
 done:
 	if (stat)
 		mpnic_drop(stats, skb, stat);
 	else
 		consume_skb(skb);
-	return own && !stat;
+	return sender;
 }

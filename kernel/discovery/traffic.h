@@ -4,6 +4,14 @@
 
 #include "discovery/directory.h"
 
+/* Whose a tagged packet turned out to be. */
+enum mpnic_sender {
+	MPNIC_SENDER_OTHER,
+	MPNIC_SENDER_SELF,
+	MPNIC_SENDER_TWIN,	/* another device with this identity, which can never be a peer */
+	MPNIC_SENDER_MISKEYED,
+};
+
 /* For mpnic_directory_init(). */
 enum hrtimer_restart mpnic_peer_ring(struct hrtimer *timer);
 
@@ -13,8 +21,9 @@ void mpnic_peer_send(struct mpnic_peer *peer, struct sk_buff *skb, struct mpnic_
 void mpnic_session_receive(struct mpnic_directory *dir, const struct mpnic_origin *from,
 			   const struct mpnic_header *header, struct sk_buff *skb, ktime_t now,
 			   struct sk_buff_head *out);
-bool mpnic_tagged_receive(struct mpnic_directory *dir, const struct mpnic_origin *from,
-			  const struct mpnic_header *header, struct sk_buff *skb, ktime_t now,
-			  struct sk_buff_head *out);
+enum mpnic_sender mpnic_tagged_receive(struct mpnic_directory *dir,
+				       const struct mpnic_origin *from,
+				       const struct mpnic_header *header, struct sk_buff *skb,
+				       ktime_t now, struct sk_buff_head *out);
 
 #endif

@@ -13,7 +13,7 @@
  */
 static size_t dev_size(const struct mpnic *mp)
 {
-	return hweight32(READ_ONCE(mp->underlay.view.present)) * SZ_1K + SZ_4K;
+	return hweight32(READ_ONCE(mp->underlay.view.present)) * (SZ_1K + SZ_256) + SZ_4K;
 }
 
 /* Each set that has 64-bit values begins with its pad. */
@@ -101,19 +101,29 @@ static bool put_summary(struct sk_buff *skb, const struct mpnic_plane *plane,
 			    div_u64(summary->loss_ppm, summary->active)));
 }
 
-static bool put_foreigner(struct sk_buff *skb, struct mpnic_plane *plane)
+static bool put_stranger(struct sk_buff *skb, struct mpnic_plane *plane, enum mpnic_oddity oddity)
 {
-	struct mpnic_foreigner who;
+	struct mpnic_stranger who;
+	struct nlattr *nest;
 
-	spin_lock_bh(&plane->foreigner_lock);
-	who = plane->foreigner;
-	spin_unlock_bh(&plane->foreigner_lock);
-	return who.heard_at &&
-	       (nla_put_u8(skb, MPNIC_A_PLANE_FOREIGN_VERSION, who.version) ||
-		put_address(skb, MPNIC_A_PLANE_FOREIGN_ADDRESS, &who.address) ||
-		put_age(skb, MPNIC_A_PLANE_FOREIGN_MS, who.heard_at, ktime_get()) ||
-		(memchr_inv(who.node, 0, sizeof(who.node)) &&
-		 nla_put(skb, MPNIC_A_PLANE_FOREIGN_NODE, sizeof(who.node), who.node)));
+	spin_lock_bh(&plane->stranger_lock);
+	who = plane->strangers[oddity];
+	spin_unlock_bh(&plane->stranger_lock);
+	if (!who.heard_at)
+		return false;
+	if (oddity == MPNIC_ODDITY_FABRIC &&
+	    nla_put_u32(skb, MPNIC_A_PLANE_FOREIGN_FABRIC_ID, who.value))
+		return true;
+	nest = nla_nest_start(skb, MPNIC_A_PLANE_STRANGER);
+	if (!nest || nla_put_u8(skb, MPNIC_A_STRANGER_ODDITY, oddity) ||
+	    nla_put_u32(skb, MPNIC_A_STRANGER_VALUE, who.value) ||
+	    put_address(skb, MPNIC_A_STRANGER_ADDRESS, &who.address) ||
+	    put_age(skb, MPNIC_A_STRANGER_HEARD_MS, who.heard_at, ktime_get()) ||
+	    (memchr_inv(who.node, 0, sizeof(who.node)) &&
+	     nla_put(skb, MPNIC_A_STRANGER_NODE, sizeof(who.node), who.node)))
+		return true;
+	nla_nest_end(skb, nest);
+	return false;
 }
 
 static int put_plane(struct sk_buff *skb, struct mpnic_plane *plane,
@@ -121,8 +131,6 @@ static int put_plane(struct sk_buff *skb, struct mpnic_plane *plane,
 {
 	struct nlattr *nest = nla_nest_start(skb, MPNIC_A_DEV_PLANE);
 	u32 speed = READ_ONCE(plane->speed);
-	bool foreign = mpnic_plane_stat(plane->mp->underlay.stats, plane->index,
-					MPNIC_PLANE_STAT(RX_WRONG_FABRIC));
 
 	if (!nest || nla_put_u8(skb, MPNIC_A_PLANE_INDEX, plane->index) ||
 	    nla_put_u32(skb, MPNIC_A_PLANE_PORT, plane->port.dev->ifindex) ||
@@ -132,11 +140,12 @@ static int put_plane(struct sk_buff *skb, struct mpnic_plane *plane,
 		     !(READ_ONCE(plane->mp->underlay.view.carrier) & BIT(plane->index))) ||
 	    (speed && nla_put_u32(skb, MPNIC_A_PLANE_SPEED, speed)) ||
 	    nla_put_u32(skb, MPNIC_A_PLANE_HEARS_OWN, READ_ONCE(plane->hears_own)) ||
-	    (foreign && nla_put_u32(skb, MPNIC_A_PLANE_FOREIGN_FABRIC_ID,
-				    READ_ONCE(plane->foreign_fabric_id))) ||
 	    put_summary(skb, plane, summary) || put_settings(skb, plane) ||
-	    put_foreigner(skb, plane) || put_plane_stats(skb, plane))
+	    put_plane_stats(skb, plane))
 		return -EMSGSIZE;
+	for (enum mpnic_oddity oddity = 0; oddity < MPNIC_ODDITIES; oddity++)
+		if (put_stranger(skb, plane, oddity))
+			return -EMSGSIZE;
 	for (int kind = 0; kind < MPNIC_KINDS; kind++)
 		if (put_address(skb, MPNIC_A_PLANE_ADDRESS, &plane->port.addresses.of[kind]))
 			return -EMSGSIZE;

@@ -8,12 +8,13 @@
 
 /* More than all the attributes of an event can take. */
 #define EVENT_SIZE	256
+#define ECHO_SIZE	64
 
 static struct sk_buff *begin(const struct mpnic *mp, u8 command, void **header)
 {
 	struct sk_buff *skb;
 
-	if (!genl_has_listeners(&mpnic_family, mp->underlay.net, 0))
+	if (!genl_has_listeners(&mpnic_family, mp->underlay.net, MPNIC_GROUP_EVENTS))
 		return NULL;
 	skb = genlmsg_new(EVENT_SIZE, GFP_ATOMIC | __GFP_NOWARN);
 	*header = skb ? genlmsg_put(skb, 0, 0, &mpnic_family, 0, command) : NULL;
@@ -22,7 +23,7 @@ static struct sk_buff *begin(const struct mpnic *mp, u8 command, void **header)
 		return skb;
 	nlmsg_free(skb);
 	/* Listeners dump again when they hear that an event was lost. */
-	genl_set_err(&mpnic_family, mp->underlay.net, 0, 0, -ENOBUFS);
+	genl_set_err(&mpnic_family, mp->underlay.net, 0, MPNIC_GROUP_EVENTS, -ENOBUFS);
 	return NULL;
 }
 
@@ -32,7 +33,8 @@ static void finish(const struct mpnic *mp, struct sk_buff *skb, void *header,
 	if (WARN_ON_ONCE(failed))
 		return nlmsg_free(skb);
 	genlmsg_end(skb, header);
-	genlmsg_multicast_netns(&mpnic_family, mp->underlay.net, skb, 0, 0, GFP_ATOMIC);
+	genlmsg_multicast_netns(&mpnic_family, mp->underlay.net, skb, 0, MPNIC_GROUP_EVENTS,
+				GFP_ATOMIC);
 }
 
 static bool put_state(struct sk_buff *skb, u8 index,
@@ -95,4 +97,43 @@ static void path_changed(const struct mpnic_paths *paths, const struct mpnic_pat
 		       nla_put_u8(skb, MPNIC_A_EVENT_DIRECTION, path->direction));
 }
 
-const struct mpnic_observer mpnic_events = { .peer = peer_changed, .path = path_changed };
+static void tell_echo(struct net *net, const struct mpnic *mp, const struct mpnic_peer *peer,
+		      u8 plane, u32 ticket, u32 rtt_ns)
+{
+	struct sk_buff *skb;
+	void *header;
+
+	if (!genl_has_listeners(&mpnic_family, net, MPNIC_GROUP_ECHOES))
+		return;
+	skb = genlmsg_new(ECHO_SIZE, GFP_ATOMIC | __GFP_NOWARN);
+	header = skb ? genlmsg_put(skb, 0, 0, &mpnic_family, 0, MPNIC_CMD_ECHO_NTF) : NULL;
+	if (!header || nla_put_u32(skb, MPNIC_A_ECHO_TICKET, ticket) ||
+	    nla_put_u32(skb, MPNIC_A_ECHO_DEV_ID, mp->id) ||
+	    nla_put(skb, MPNIC_A_ECHO_NODE, MPNIC_NODE_LEN, peer->node) ||
+	    nla_put_u8(skb, MPNIC_A_ECHO_PLANE, plane) ||
+	    (rtt_ns && nla_put_u32(skb, MPNIC_A_ECHO_RTT_NS, rtt_ns))) {
+		nlmsg_free(skb);
+		/* Or the ping would count as lost. */
+		genl_set_err(&mpnic_family, net, 0, MPNIC_GROUP_ECHOES, -ENOBUFS);
+		return;
+	}
+	genlmsg_end(skb, header);
+	genlmsg_multicast_netns(&mpnic_family, net, skb, 0, MPNIC_GROUP_ECHOES, GFP_ATOMIC);
+}
+
+/* A container that was given the device may probe too. */
+static void echo(const struct mpnic_paths *paths, const struct mpnic_path *path, u32 ticket,
+		 u32 rtt_ns)
+{
+	const struct mpnic_peer *peer = container_of(paths, struct mpnic_peer, paths);
+	struct net *net = dev_net(paths->underlay->dev);
+	const struct mpnic *mp = netdev_priv(paths->underlay->dev);
+
+	tell_echo(mp->underlay.net, mp, peer, path->plane, ticket, rtt_ns);
+	if (!net_eq(net, mp->underlay.net))
+		tell_echo(net, mp, peer, path->plane, ticket, rtt_ns);
+}
+
+const struct mpnic_observer mpnic_events = {
+	.peer = peer_changed, .path = path_changed, .echo = echo,
+};

@@ -108,7 +108,8 @@ static const struct genl_ops ops[] = {
 };
 
 static const struct genl_multicast_group groups[] = {
-	{ .name = MPNIC_MCGRP_EVENTS },
+	[MPNIC_GROUP_EVENTS] = { .name = MPNIC_MCGRP_EVENTS },
+	[MPNIC_GROUP_ECHOES] = { .name = MPNIC_MCGRP_ECHOES },
 };
 
 struct genl_family mpnic_family __ro_after_init = {

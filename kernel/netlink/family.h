@@ -6,6 +6,8 @@
 
 #include "dev/device.h"
 
+enum mpnic_group { MPNIC_GROUP_EVENTS, MPNIC_GROUP_ECHOES };
+
 extern struct genl_family mpnic_family;
 extern struct rtnl_link_ops mpnic_link_ops;
 

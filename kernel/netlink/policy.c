@@ -108,4 +108,6 @@ const struct nla_policy mpnic_probe_nl_policy[MPNIC_A_PROBE_MAX + 1] = {
 	[MPNIC_A_PROBE_SIZE] = NLA_POLICY_FULL_RANGE(NLA_U32, &mpnic_a_probe_size_range),
 	[MPNIC_A_PROBE_SAMPLE] = NLA_POLICY_RANGE(NLA_U32, 1, 256),
 	[MPNIC_A_PROBE_DISCOVER] = NLA_POLICY_MAX(NLA_U8, 15),
+	[MPNIC_A_PROBE_TICKET] = { .type = NLA_U32 },
+	[MPNIC_A_PROBE_TRAIN] = NLA_POLICY_RANGE(NLA_U8, 1, 16),
 };

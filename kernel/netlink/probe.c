@@ -9,8 +9,10 @@
 
 /* As many as the largest sample of peers. */
 #define DISCOVER_LISTED	256
+/* Without privilege, so many pings of a train count as one more probe. */
+#define TRAIN_PER_PROBE	4
 
-static void probe_peer(struct mpnic_peer *peer, u32 size, bool hello,
+static void probe_peer(struct mpnic_peer *peer, struct mpnic_request *request, bool hello,
 		       struct sk_buff_head *out)
 {
 	ktime_t now = ktime_get();
@@ -21,25 +23,53 @@ static void probe_peer(struct mpnic_peer *peer, u32 size, bool hello,
 	if (hello)
 		mpnic_peer_knock(peer, out);
 	else
-		mpnic_probe_request(&peer->paths, size, now, out);
+		mpnic_probe_request(&peer->paths, request, now, out);
 	spin_unlock(&peer->paths.lock);
 }
 
-static int probe_one(struct mpnic *mp, struct genl_info *info)
+static int reply_planes(struct genl_info *info, const struct mpnic_request *request)
 {
+	struct sk_buff *skb = genlmsg_new(2 * nla_total_size(sizeof(u32)), GFP_KERNEL);
+	void *header = skb ? genlmsg_put_reply(skb, info, &mpnic_family, 0, MPNIC_CMD_PROBE) : NULL;
+
+	if (!header || nla_put_u32(skb, MPNIC_A_PROBE_PLANES, request->planes) ||
+	    nla_put_u32(skb, MPNIC_A_PROBE_PADDED, request->padded)) {
+		nlmsg_free(skb);
+		return -ENOMEM;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+static int probe_one(struct mpnic *mp, struct genl_info *info, bool limited)
+{
+	const struct nlattr *ticket = info->attrs[MPNIC_A_PROBE_TICKET];
+	const struct nlattr *train = info->attrs[MPNIC_A_PROBE_TRAIN];
 	const struct nlattr *size = info->attrs[MPNIC_A_PROBE_SIZE];
 	const struct nlattr *node = info->attrs[MPNIC_A_PROBE_NODE];
+	struct mpnic_request request = {
+		.size = size ? nla_get_u32(size) : 0,
+		.ticket = ticket ? nla_get_u32(ticket) : 0,
+		.train = train ? nla_get_u8(train) : 0,
+	};
 	struct mpnic_peer *peer;
 	struct sk_buff_head out;
+
+	if (request.train && !request.size) {
+		NL_SET_ERR_MSG_ATTR(info->extack, train, "A train needs a size");
+		return -EINVAL;
+	}
+	for (int i = 0; limited && i <= request.train / TRAIN_PER_PROBE; i++)
+		if (!__ratelimit(&mp->probe_limit))
+			return -EBUSY;
 
 	mpnic_output_begin(&out);
 	peer = mpnic_peer_find(&mp->directory, nla_data(node));
 	if (peer)
-		probe_peer(peer, size ? nla_get_u32(size) : 0,
-			   info->attrs[MPNIC_A_PROBE_DISCOVER], &out);
+		probe_peer(peer, &request, info->attrs[MPNIC_A_PROBE_DISCOVER], &out);
 	mpnic_output_end(&mp->underlay, &out);
 	if (peer)
-		return 0;
+		return ticket ? reply_planes(info, &request) : 0;
 	NL_SET_ERR_MSG_ATTR(info->extack, node, "There is no such peer");
 	return -ENOENT;
 }
@@ -56,7 +86,7 @@ static int probe_sample(struct mpnic *mp, u32 count, bool limited)
 		mpnic_output_begin(&out);
 		peer = mpnic_table_next(&mp->directory.peers, &mp->probe_cursor);
 		if (peer)
-			probe_peer(peer, 0, false, &out);
+			probe_peer(peer, &(struct mpnic_request) {}, false, &out);
 		mpnic_output_end(&mp->underlay, &out);
 	}
 	return 0;
@@ -116,9 +146,11 @@ int mpnic_nl_probe(struct sk_buff *skb, struct genl_info *info)
 		return -ENETDOWN;
 	}
 	if (info->attrs[MPNIC_A_PROBE_NODE]) {
-		if (limited && !__ratelimit(&mp->probe_limit))
+		int err = probe_one(mp, info, limited);
+
+		if (err == -EBUSY)
 			goto busy;
-		return probe_one(mp, info);
+		return err;
 	}
 	if (!sample && !shift) {
 		GENL_SET_ERR_MSG(info, "A probe needs a peer, a sample or discovery");

@@ -37,13 +37,12 @@ struct mpnic_check {
 
 /* Pings that user space asked for. */
 struct mpnic_pings {
-	u32 nonce;
+	u64 await_any;		/* a bit for each of the last, by its serial */
+	u64 await_here;
 	u32 sent;
 	u32 reached;
 	u32 returned;
 	u32 rtt_ns;
-	bool await_any;
-	bool await_here;
 };
 
 #define MPNIC_RACERS		4

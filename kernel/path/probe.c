@@ -437,40 +437,57 @@ void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_he
 	mpnic_probe_watch(paths);
 }
 
-/* Pings each path for user space, in IP packets of @size bytes if not 0. */
-void mpnic_probe_request(struct mpnic_paths *paths, u32 size, ktime_t now,
+static void ping_requested(struct mpnic_paths *paths, struct mpnic_path *path,
+			   const struct mpnic_request *request, bool last, ktime_t now,
+			   struct sk_buff_head *out)
+{
+	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_REQUESTED, request->ticket);
+	u32 outer = mpnic_outer_len(path->kind);
+	struct mpnic_pings *pings = &path->pings;
+
+	if (request->train)
+		probe.purpose = last ? MPNIC_PROBE_TRAIN_END : MPNIC_PROBE_TRAIN;
+	if (last) {
+		probe.serial = pings->sent++ % BITS_PER_TYPE(pings->await_any);
+		pings->await_any |= BIT_ULL(probe.serial);
+		pings->await_here |= BIT_ULL(probe.serial);
+	}
+	ping(paths, path, &probe, path->proven ? max(request->size, outer) - outer : 0, now, out);
+}
+
+/* Pings each path for user space. */
+void mpnic_probe_request(struct mpnic_paths *paths, struct mpnic_request *request, ktime_t now,
 			 struct sk_buff_head *out)
 {
 	u32 planes = paths->planes & READ_ONCE(paths->underlay->view.carrier);
-	struct mpnic_wire_probe probe;
 	struct mpnic_path *path;
 
-	if (!size)
+	if (!request->size)
 		paths->examine_until = now + STALE_NS;
 	if (paths->choice.state != MPNIC_PEER_STATE_UP)
 		return;
 	mpnic_for_each_path(path, paths, planes) {
-		u32 outer = mpnic_outer_len(path->kind);
-
-		if (!mpnic_kinds(mpnic_path_addresses(paths, path)))
-			continue;
-		path->pings.nonce = get_random_u32();
-		path->pings.sent++;
-		path->pings.await_any = true;
-		path->pings.await_here = true;
-		probe = new_probe(path, MPNIC_PROBE_REQUESTED, path->pings.nonce);
-		ping(paths, path, &probe, path->proven ? max(size, outer) - outer : 0, now, out);
-		if (!size)
+		if (mpnic_kinds(mpnic_path_addresses(paths, path)))
+			request->planes |= BIT(path->plane);
+		request->padded |= path->proven ? request->planes & BIT(path->plane) : 0;
+	}
+	/* The planes take turns, so that a busy CPU delays them all alike. */
+	for (int i = 1; i < request->train; i++)
+		mpnic_for_each_path(path, paths, request->padded)
+			ping_requested(paths, path, request, false, now, out);
+	mpnic_for_each_path(path, paths, request->planes) {
+		ping_requested(paths, path, request, true, now, out);
+		if (!request->size)
 			mpnic_check_insist(paths, path, now);
 	}
 }
 
 static void pong(struct mpnic_paths *paths, struct mpnic_path *path, __be16 source_port,
-		 const struct in6_addr *address, struct mpnic_wire_probe *probe, ktime_t now,
-		 struct sk_buff_head *out)
+		 const struct in6_addr *address, struct mpnic_wire_probe *probe, u32 len,
+		 ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_control control = {
-		.path = path, .type = MPNIC_TYPE_PONG, .source_port = source_port,
+		.path = path, .type = MPNIC_TYPE_PONG, .source_port = source_port, .pad_to = len,
 	};
 	struct mpnic_hop *hop = emit(paths, &control, probe, now, out);
 
@@ -481,28 +498,29 @@ static void pong(struct mpnic_paths *paths, struct mpnic_path *path, __be16 sour
 }
 
 static void answer(struct mpnic_paths *paths, struct mpnic_path *path,
-		   const struct in6_addr *address, struct mpnic_wire_probe probe, ktime_t now,
-		   struct sk_buff_head *out)
+		   const struct in6_addr *address, struct mpnic_wire_probe probe, u32 len,
+		   ktime_t now, struct sk_buff_head *out)
 {
+	bool train = probe.purpose == MPNIC_PROBE_TRAIN || probe.purpose == MPNIC_PROBE_TRAIN_END;
 	bool checks = probe.purpose <= MPNIC_PROBE_FULL || probe.purpose == MPNIC_PROBE_SEARCH;
 	u32 others = any_way(paths) & ~BIT(path->plane), skip;
 
 	probe.arrival = htonl(mpnic_stamp(now));
 	/* A check's rounds try other routes, and so must the way back. */
-	pong(paths, path, checks ? probe.source_port : path->source_port, address, &probe, now,
-	     out);
+	pong(paths, path, checks ? probe.source_port : path->source_port, address, &probe,
+	     train ? len : 0, now, out);
 	if (checks && probe.source_port != path->source_port &&
 	    (!others || mpnic_path_lost_routes(path, now)))
-		pong(paths, path, path->source_port, address, &probe, now, out);
+		pong(paths, path, path->source_port, address, &probe, 0, now, out);
 	/* Few of a search's pings arrive, so those that do must not be wasted. */
 	if (probe.purpose == MPNIC_PROBE_SEARCH && now - paths->searched_at > LAST_INTERVAL_NS &&
 	    __ratelimit(&paths->underlay->search_limit)) {
 		paths->searched_at = now;
 		for (int i = 0; i < SEARCH_PONGS; i++)
 			pong(paths, path, next_port(paths, path, MPNIC_PROBE_PORTS, now), address,
-			     &probe, now, out);
+			     &probe, 0, now, out);
 	}
-	if (!others)
+	if (!others || train)
 		return;
 	/* Taking turns could fall into step with the pinger's rounds. */
 	skip = reciprocal_scale(jhash_2words(ntohl(probe.stamp), probe.purpose, path->plane),
@@ -510,7 +528,7 @@ static void answer(struct mpnic_paths *paths, struct mpnic_path *path,
 	while (skip--)
 		others &= others - 1;
 	path = paths->of[__ffs(others)];
-	pong(paths, path, path->source_port, NULL, &probe, now, out);
+	pong(paths, path, path->source_port, NULL, &probe, 0, now, out);
 }
 
 static void pass_round(struct mpnic_paths *paths, struct mpnic_path *path, bool full, ktime_t now)
@@ -586,17 +604,22 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	pass_round(paths, path, full, now);
 }
 
-static void request_answered(struct mpnic_pings *pings, u32 nonce, bool here, s64 rtt)
+static void request_answered(struct mpnic_paths *paths, struct mpnic_path *path,
+			     const struct mpnic_wire_probe *probe, bool here, s64 rtt)
 {
-	if (nonce != pings->nonce)
-		return;
-	pings->reached += pings->await_any;
-	pings->await_any = false;
-	if (here && pings->await_here) {
-		pings->await_here = false;
+	struct mpnic_pings *pings = &path->pings;
+	u64 bit = BIT_ULL(probe->serial % BITS_PER_TYPE(pings->await_any));
+	u32 rtt_ns = here ? clamp_t(s64, rtt, 1, U32_MAX) : 0;
+
+	if (pings->await_any & bit)
+		pings->reached++;
+	pings->await_any &= ~bit;
+	if (here && pings->await_here & bit) {
+		pings->await_here &= ~bit;
 		pings->returned++;
-		pings->rtt_ns = min_t(s64, rtt, U32_MAX);
+		pings->rtt_ns = rtt_ns;
 	}
+	paths->underlay->observer->echo(paths, path, ntohl(probe->nonce), rtt_ns);
 }
 
 static void race_answered(struct mpnic_race *race, const struct mpnic_wire_probe *probe)
@@ -611,9 +634,10 @@ static void race_answered(struct mpnic_race *race, const struct mpnic_wire_probe
 
 /* Returns 0, or the counter of the reason to drop the packet. */
 int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *from,
-			const struct mpnic_header *header, const struct mpnic_wire_probe *probe,
+			const struct mpnic_header *header, const struct sk_buff *skb,
 			ktime_t now, struct sk_buff_head *out)
 {
+	const struct mpnic_wire_probe *probe = (const void *)skb->data;
 	s64 rtt = mpnic_between(ntohl(probe->stamp), mpnic_stamp(now));
 	struct mpnic_path *path;
 
@@ -625,7 +649,7 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 		return MPNIC_STAT(RX_DROP_SOURCE);
 	if (header->type == MPNIC_TYPE_PING) {
 		mpnic_paths_hear(paths, &probe->view, now);
-		answer(paths, path, &from->address, *probe, now, out);
+		answer(paths, path, &from->address, *probe, skb->len, now, out);
 		return 0;
 	}
 	if (rtt < 0 || rtt > MPNIC_ACTIVE_NS)
@@ -647,9 +671,8 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 	if (!mpnic_before(ntohl(probe->stamp), paths->tell_stamp))
 		paths->tells = 0;
 
-	if (probe->purpose == MPNIC_PROBE_REQUESTED)
-		request_answered(&path->pings, ntohl(probe->nonce),
-				 header->plane == path->far_plane, rtt);
+	if (probe->purpose == MPNIC_PROBE_REQUESTED || probe->purpose == MPNIC_PROBE_TRAIN_END)
+		request_answered(paths, path, probe, header->plane == path->far_plane, rtt);
 	else if (probe->purpose == MPNIC_PROBE_RACE)
 		race_answered(&path->race, probe);
 	else if (probe->purpose <= MPNIC_PROBE_FULL || probe->purpose == MPNIC_PROBE_SEARCH)

@@ -4,6 +4,16 @@
 
 #include "path/packet.h"
 
+/* Pings that user space asks for; uapi/mpnic.yaml explains the fields. */
+struct mpnic_request {
+	u32 size;
+	u32 ticket;
+	u8 train;
+	/* Results. */
+	u32 planes;
+	u32 padded;
+};
+
 /* These take the paths' lock. */
 void mpnic_probe_race(struct mpnic_paths *paths, struct mpnic_path *path,
 		      const __be16 ports[MPNIC_RACERS], ktime_t now);
@@ -21,10 +31,10 @@ void mpnic_probe_tell(struct mpnic_paths *paths, ktime_t now);
 void mpnic_probe_resume(struct mpnic_paths *paths, ktime_t now);
 void mpnic_probe_watch(struct mpnic_paths *paths);
 void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_head *out);
-void mpnic_probe_request(struct mpnic_paths *paths, u32 size, ktime_t now,
+void mpnic_probe_request(struct mpnic_paths *paths, struct mpnic_request *request, ktime_t now,
 			 struct sk_buff_head *out);
 int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *from,
-			const struct mpnic_header *header, const struct mpnic_wire_probe *probe,
+			const struct mpnic_header *header, const struct sk_buff *skb,
 			ktime_t now, struct sk_buff_head *out);
 
 #endif

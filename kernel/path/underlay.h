@@ -40,6 +40,9 @@ struct mpnic_view {
 struct mpnic_observer {
 	void (*peer)(const struct mpnic_paths *paths);
 	void (*path)(const struct mpnic_paths *paths, const struct mpnic_path *path);
+	/* A requested ping was answered. @rtt_ns is 0 if by way of another plane. */
+	void (*echo)(const struct mpnic_paths *paths, const struct mpnic_path *path, u32 ticket,
+		     u32 rtt_ns);
 };
 
 struct mpnic_underlay {

@@ -30,7 +30,7 @@ each_file()
 	for file in scripts/shipped/health/*.sh; do
 		"$1" 755 "$file" "$share/mpnic/${file##*/}"
 	done
-	for file in scripts/{health/*.json,monitoring/{alerts.yml,dashboard.json},wireshark/*}; do
+	for file in scripts/shipped/{health/*.json,monitoring/{alerts.yml,dashboard.json},wireshark/*}; do
 		"$1" 644 "$file" "$share/mpnic/${file##*/}"
 	done
 	for file in scripts/shipped/systemd/examples/*; do

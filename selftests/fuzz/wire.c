@@ -154,7 +154,8 @@ static void step_probe(void)
 {
 	struct node *node = take_node();
 	struct mpnic_peer *peer = host_peer(&node->host, &other(node)->host);
-	u32 size = 8 * take();
+	u8 size = take();
+	struct mpnic_request request = { .size = 8 * size, .train = size % 8 == 7 ? 3 : 0 };
 	struct sk_buff_head out;
 
 	if (!peer)
@@ -162,7 +163,7 @@ static void step_probe(void)
 	mpnic_output_begin(&out);
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_touch(peer, ktime_get());
-	mpnic_probe_request(&peer->paths, size, ktime_get(), &out);
+	mpnic_probe_request(&peer->paths, &request, ktime_get(), &out);
 	spin_unlock(&peer->paths.lock);
 	mpnic_output_end(&node->host.device->mp.underlay, &out);
 }

@@ -131,9 +131,14 @@ static void carrier_changed(struct work_struct *work)
 	publish_view(device, device->mp.underlay.view.mtu);
 }
 
+static void echoed(const struct mpnic_paths *paths, const struct mpnic_path *path, u32 ticket,
+		   u32 rtt_ns)
+{
+}
+
 void host_create(struct host *host, const struct host_config *config)
 {
-	static const struct mpnic_observer observer = { peer_changed, path_changed };
+	static const struct mpnic_observer observer = { peer_changed, path_changed, echoed };
 	struct host_device *device = shim_must(kzalloc(sizeof(*device), GFP_KERNEL));
 	struct mpnic_underlay *underlay = &device->mp.underlay;
 

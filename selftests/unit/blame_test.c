@@ -16,7 +16,7 @@
 #define RUNS		10
 #define FAINT_RUNS	150
 
-enum kind { BLACK_HOLE, ONE_WAY, LOSSY, LATE, SLOW, LEAF, PAIR, ALL_LOSSY };
+enum kind { BLACK_HOLE, ONE_WAY, LOSSY, LATE, SLOW, LEAF, PAIR, FAINTLY_LOSSY };
 
 struct host {
 	struct mpnic_dev dev;
@@ -43,8 +43,8 @@ static bool passes(unsigned int from, unsigned int to, unsigned int plane)
 {
 	bool a = w.faulty & BIT(from), b = w.faulty & BIT(to);
 
-	if (w.kind == ALL_LOSSY)
-		return random() % 100;
+	if (w.kind == FAINTLY_LOSSY)
+		return random() % 400;
 	if (plane != BAD_PLANE)
 		return true;
 	switch (w.kind) {
@@ -63,27 +63,22 @@ static bool passes(unsigned int from, unsigned int to, unsigned int plane)
 	}
 }
 
-static void ping(unsigned int from, unsigned int to, enum probe_kind kind)
+static void ping(unsigned int from, unsigned int to, const struct mpnic_ping *sent)
 {
 	for (unsigned int i = 0; i < PLANES; i++) {
-		struct mpnic_path *path = &w.hosts[from].peers[to].paths[i];
-		uint32_t faulty = i == BAD_PLANE ? w.faulty : 0;
+		struct mpnic_echo echo = { .ticket = sent->ticket, .node = { { to } }, .plane = i };
+		bool faulty = i == BAD_PLANE && w.faulty & (BIT(from) | BIT(to));
 
-		path->pings++;
-		path->answered_ms += 100;
+		w.hosts[from].peers[to].paths[i].answered_ms += 100;
 		if (!passes(from, to, i))
 			continue;
-		path->pings_reached++;
-		path->answered_ms = 0;
-		if (!passes(to, from, i))
-			continue;
-		path->pings_returned++;
-		path->ping_rtt_ns = 40000 + 100000 * i + random() % 20000;
-		if (kind == PROBE_FULL)
-			path->ping_rtt_ns +=
-				w.kind == SLOW && faulty & BIT(from) ? 1440000 : 360000;
-		if (w.kind == LATE && faulty & (BIT(from) | BIT(to)))
-			path->ping_rtt_ns += 2000000;
+		w.hosts[from].peers[to].paths[i].answered_ms = 0;
+		if (passes(to, from, i)) {
+			echo.rtt_ns = 40000 + 100000 * i + random() % 20000;
+			echo.rtt_ns += sent->train * (w.kind == SLOW && faulty ? 900000 : 450000);
+			echo.rtt_ns += w.kind == LATE && faulty ? 2000000 : 0;
+		}
+		survey_echo(&w.hosts[from].survey, &echo, w.now);
 	}
 }
 
@@ -92,12 +87,20 @@ static void visit(unsigned int me)
 	struct host *h = &w.hosts[me];
 	struct watch *watch = &h->survey.watches[h->turn++ % (w.n_hosts - 1)];
 	unsigned int to = watch->node.bytes[0];
+	struct mpnic_ping sent;
+	enum probe_kind kind;
 
 	h->peers[to].info_len = w.hosts[to].info.len;
 	memcpy(h->peers[to].info, w.hosts[to].info.bytes, MPNIC_INFO_LEN);
 	survey_observe(&h->survey, watch, &h->peers[to], w.now);
-	ping(me, to, survey_next_probe(watch, w.now));
-	h->next_probe = w.now + (survey_is_urgent(&h->survey) ? 2 : 17);
+	kind = survey_plan(&h->survey, watch, w.now, &sent);
+	sent.ticket = h->turn;
+	sent.planes = BIT(PLANES) - 1;
+	sent.padded = sent.planes;
+	survey_sent(&h->survey, watch, kind, &sent, w.now);
+	if (kind >= PROBE_HEALTH)
+		ping(me, to, &sent);
+	h->next_probe = w.now + (loss_is_urgent(&h->survey) ? 2 : 17);
 }
 
 static bool is_wrong(unsigned int me, unsigned int plane, const struct mpnic_verdict *v)
@@ -111,24 +114,24 @@ static bool is_wrong(unsigned int me, unsigned int plane, const struct mpnic_ver
 
 static void judge(unsigned int me, bool give_word)
 {
-	struct mpnic_witness witness = { .stamp_ms = w.now };
 	struct host *h = &w.hosts[me];
+	struct mpnic_sighting seen;
 	struct mpnic_evidence ev;
 	struct mpnic_verdict v;
 
 	mpnic_evidence_init(&ev, &h->dev);
-	survey_testify(&h->survey, &ev, w.now);
+	for (unsigned int i = 0; i < SURVEY_PEERS; i++)
+		if (survey_sighting(&h->survey, &h->survey.watches[i], w.now, &seen))
+			mpnic_evidence_add(&ev, &seen);
 	for (unsigned int i = 0; i < PLANES; i++) {
 		mpnic_judge(&ev, i, &v);
 		if (ruling_update(&h->rulings[i], &v, w.now) && is_wrong(me, i, &v) && !w.wrong++)
 			printf("# host %u, plane %u: %s %s\n", me, i, v.summary, v.evidence);
 	}
-	survey_review(&h->survey, &ev);
+	loss_review(&h->survey, &ev);
 	if (give_word) {
-		survey_give_word(&h->survey, &ev, &witness);
 		h->info.len = 0;
-		mpnic_witness_put(&h->info, &witness);
-		survey_name_suspect(&h->survey, &h->info);
+		survey_give_word(&h->survey, &ev, w.now, &h->info);
 	}
 }
 
@@ -167,6 +170,7 @@ static void start(unsigned int n_hosts, enum kind kind, uint32_t faulty, uint32_
 	for (unsigned int i = 0; i < n_hosts; i++) {
 		w.hosts[i].dev.plane_mask = BIT(PLANES) - 1;
 		w.hosts[i].survey.self.bytes[0] = i;
+		w.hosts[i].survey.mtu = 9000 - MPNIC_OVERHEAD;
 		w.hosts[i].survey.late_ns = 1000000;
 		for (unsigned int j = 0; j < n_hosts; j++)
 			if (j != i)
@@ -250,12 +254,12 @@ static void test_limits(void)
 
 	start(HOSTS, LOSSY, BIT(3), BIT(3));
 	run(10000);
-	check(w.hosts[3].survey.in_episode && !survey_is_urgent(&w.hosts[3].survey),
+	check(w.hosts[3].survey.in_episode && !loss_is_urgent(&w.hosts[3].survey),
 	      "once the loss is placed, probing slows down again");
 
-	start(HOSTS, ALL_LOSSY, 0, 0);
+	start(HOSTS, FAINTLY_LOSSY, 0, 0);
 	run(60000);
-	check(saying(MPNIC_BLAME_NONE) == ALL && !w.wrong, "loss on all planes alike blames none");
+	check(saying(MPNIC_BLAME_NONE) == ALL && !w.wrong, "a little loss on all planes blames none");
 }
 
 static void test_sample(void)

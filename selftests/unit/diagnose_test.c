@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "mpctl/diagnose/survey.h"
+#include "mpctl/diagnose/diagnose.h"
 #include "mpctl/show/status.h"
 #include "tap.h"
 
@@ -14,12 +14,13 @@ static enum mpnic_symptom symptom(unsigned int plane)
 	static struct diagnosis d;
 
 	diagnose(&dev, NULL, &d);
-	return d.verdicts[plane].symptom;
+	return d.status.planes[plane].verdict.symptom;
 }
 
 int main(void)
 {
 	char dir[] = "/tmp/mpnic-etc.XXXXXX", text[128];
+	static struct mpnic_status status;
 	FILE *f;
 
 	if (!mkdtemp(dir) || chdir(dir))
@@ -28,7 +29,8 @@ int main(void)
 	setenv("MPNIC_RUN_DIR", dir, 1);
 	for_each_plane(i, dev.plane_mask)
 		dev.planes[i] = (struct mpnic_plane){ .state = MPNIC_STATE_UP, .speed = 400000 };
-	status_summary(&dev, BIT(3), text, sizeof(text));
+	status_from_dev(&status, &dev, BIT(3));
+	status_summary(&status, text, sizeof(text));
 	check_str(text, "3 of 4 planes up, 1200 of 1600 Gbit/s", "a missing port is lost capacity");
 
 	dev.planes[1].speed = 100000;

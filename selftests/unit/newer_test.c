@@ -10,6 +10,8 @@
 
 #define NEW	200
 
+static struct mpnic_status status;
+
 static union {
 	struct nlmsghdr hdr;
 	char bytes[4096];
@@ -60,7 +62,8 @@ static void test_device(void)
 	      dev.planes[0].stats[MPNIC_A_PLANE_STATS_TX_BYTES] == 42,
 	      "new attributes and counters leave the known ones alone");
 	check_str(mpnic_state_name(dev.planes[0].state), "unknown", "a new state has a name");
-	status_summary(&dev, 0, text, sizeof(text));
+	status_from_dev(&status, &dev, 0);
+	status_summary(&status, text, sizeof(text));
 	check_str(text, "0 of 1 plane up", "and does not count as capacity");
 	status_reason(&dev.planes[0], NULL, text, sizeof(text));
 	check_str(text, "a reason that needs a newer mpctl", "a new reason is shown as such");

@@ -46,6 +46,7 @@ static void judge(void)
 	d.policy.planes[1].failing = true;
 	mpnic_evidence_init(&ev, &d.dev);
 	port_testify(&d, 1, &ev.planes[1].port);
+	status_from_dev(&d.status, &d.dev, d.plane_mask);
 	for_each_plane(i, d.plane_mask)
 		mpnic_judge(&ev, i, &d.planes[i].ruling.verdict);
 }

@@ -1,72 +1,113 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which planes mpctl calls late or slow, given their round trips in microseconds. */
-#include "mpctl/diagnose/survey.h"
+/* Which planes a survey calls late or slow, given their round trips in microseconds. */
+#include "lib/health/survey.h"
 #include "tap.h"
 
 static uint32_t late(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
 	uint64_t delay_ns[MPNIC_MAX_PLANES] = { a * 1000, b * 1000, c * 1000, d * 1000 };
 
-	return survey_outliers(delay_ns, 1000000);
+	return delay_outliers(delay_ns, 1000000);
 }
 
-static struct sample sample = { .late_ns = 1000000 };
+static struct survey survey;
+static struct watch *const watch = survey.watches;
+static uint64_t now = 1000;
+
+static void begin(void)
+{
+	survey = (struct survey){ .late_ns = 1000000 };
+	*watch = (struct watch){ .used = true, .live = true, .train_bits = 5 * 9000 * 8 };
+}
 
 /* Plane 1 takes "ours" to answer, and the three others "theirs". */
-static void rounds(unsigned int count, bool full, uint64_t ours, uint64_t theirs)
+static void rounds(unsigned int count, bool train, uint32_t ours, uint32_t theirs)
 {
-	struct pinger *p = &sample.pinger;
+	for (; count--; now += 100) {
+		for_each_plane(i, 0xf) {
+			uint32_t ns = (i == 1 ? ours : theirs) * 1000;
 
-	p->peer.path_mask = 0xf;
-	while (count--) {
-		p->before = p->peer;
-		p->out = true;
-		for_each_plane(i, p->peer.path_mask) {
-			p->peer.paths[i].pings++;
-			p->peer.paths[i].pings_returned++;
-			p->peer.paths[i].ping_rtt_ns = (i == 1 ? ours : theirs) * 1000;
+			if (train)
+				delay_add_train(&watch->trails[i], ns);
+			else
+				delay_add(&survey, &watch->trails[i], ns, now);
 		}
-		survey_count(&sample, full);
 	}
 }
 
-/* Of plane 1; the sample then starts anew. */
+/* Of plane 1; the survey then starts anew. */
 static enum mpnic_symptom symptom(void)
 {
-	struct mpnic_sighting sighting = {};
+	enum mpnic_symptom found;
 
-	survey_add_delays(&sample, &sighting);
-	sample = (struct sample){ .late_ns = 1000000 };
-	return sighting.paths[1].symptom;
+	delay_judge(&survey, watch, now);
+	found = watch->seen.paths[1].symptom;
+	begin();
+	return found;
+}
+
+/* Trains at 200 Mbit/s take 1,800 us. */
+static void rates(uint32_t ours, uint32_t theirs)
+{
+	rounds(7, false, 240, 240);
+	rounds(3, true, 240 + 360000 / ours, 240 + 360000 / theirs);
+}
+
+static void load(uint64_t ours, uint64_t theirs)
+{
+	for_each_plane(i, 0xf)
+		survey.load[i] = i == 1 ? ours : theirs;
 }
 
 static void test_rounds(void)
 {
+	begin();
 	rounds(7, false, 4140, 240);
-	rounds(7, true, 4500, 600);
+	rounds(3, true, 5940, 2040);
 	check(symptom() == MPNIC_SYMPTOM_LATE, "a plane that delays all pings alike is late");
 
-	sample.late_ns = 5000000;
+	survey.late_ns = 5000000;
 	rounds(7, false, 4140, 240);
-	rounds(7, true, 4500, 600);
 	check(!symptom(), "unless LateUSec= allows for that much");
 
 	rounds(7, false, 3000, 240);
-	rounds(7, true, 17000, 600);
-	check(symptom() == MPNIC_SYMPTOM_SLOW, "one that delays long pings far more is slow");
+	rounds(3, true, 17000, 2040);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "one that delays trains far more is slow");
 
-	rounds(6, false, 4000, 4000);
+	rounds(5, false, 4000, 4000);
 	rounds(1, false, 4000, 600);
-	rounds(6, true, 9000, 9000);
+	rounds(2, true, 9000, 9000);
 	rounds(1, true, 9000, 1000);
 	check(!symptom(), "a lucky round of the others, on a busy host, is no fault");
+}
 
-	sample.pinger.peer.paths[1].state = MPNIC_STATE_PROBING;
-	rounds(1, true, 150, 600);
-	sample.pinger.peer.paths[1].state = MPNIC_STATE_UP;
-	rounds(7, false, 150, 240);
-	rounds(6, true, 1580, 600);
-	check(symptom() == MPNIC_SYMPTOM_SLOW, "a ping that went unpadded hides no slow port");
+static void test_rates(void)
+{
+	rates(100, 200);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "half the rate is slow");
+	rates(170, 200);
+	check(!symptom(), "a little less is not");
+	rates(20000, 40000);
+	check(!symptom(), "nor is half of what a CPU limits");
+	survey.mixed_speeds = true;
+	rates(100, 200);
+	check(!symptom(), "nor anything with MixedSpeeds=yes");
+	load(150, 150);
+	rates(100, 200);
+	check(!symptom(), "traffic that shares the link excuses a slow train");
+	load(100, 200);
+	rates(100, 200);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "unless the traffic is slower there too");
+
+	watch->pace.rate = 200;
+	rates(20, 20);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "all planes are slow if other hosts see ten times more");
+	watch->pace = (struct mpnic_pace){ .rate = 200, .load = 180 };
+	rates(20, 20);
+	check(!symptom(), "but not if the peer is busy");
+	watch->pace = (struct mpnic_pace){ .rate = 200, .speed = 400000 };
+	rates(20, 20);
+	check(!symptom(), "or is a host with faster ports");
 }
 
 int main(void)
@@ -78,5 +119,6 @@ int main(void)
 	check(!late(1000, 2000, 3000, 4200), "the slope of a busy host is no fault");
 	check(!late(600, 0, 2400, 3300), "nor is it with a plane missing");
 	test_rounds();
+	test_rates();
 	return tap_done();
 }

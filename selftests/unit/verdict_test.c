@@ -4,11 +4,12 @@
 #include "tap.h"
 
 #define PEERS	5
-#define WALL_MS	1000000
 
 static struct mpnic_dev dev;
 static struct mpnic_peer peers[PEERS];
 static struct mpnic_verdict v;
+static struct mpnic_reach reach;
+static uint32_t word_age_ms;
 
 static void reset(void)
 {
@@ -36,9 +37,10 @@ static void fail_paths(uint32_t whose, enum mpnic_reason reason)
 
 static void give_words(uint8_t word, uint32_t age_ms)
 {
-	struct mpnic_witness w = { .stamp_ms = WALL_MS - age_ms, .words[1] = word };
+	struct mpnic_witness w = { .words[1] = word };
 	struct mpnic_info info = {};
 
+	word_age_ms = age_ms;
 	mpnic_info_put(&info, 200, "other", 5);
 	mpnic_witness_put(&info, &w);
 	for (int i = 0; i < PEERS; i++) {
@@ -53,9 +55,13 @@ static void expect(enum mpnic_blame blame, enum mpnic_symptom symptom, const cha
 	struct mpnic_sighting s;
 
 	mpnic_evidence_init(&ev, &dev);
-	for (int i = 0; i < PEERS; i++)
-		if (mpnic_sighting_init(&s, &peers[i], WALL_MS))
-			mpnic_evidence_add(&ev, &s);
+	for (int i = 0; i < PEERS; i++) {
+		mpnic_sighting_init(&s, &peers[i]);
+		mpnic_sighting_add_data(&s, &peers[i]);
+		s.witness_ms = peers[i].info_len ? word_age_ms : MPNIC_NEVER;
+		mpnic_evidence_add(&ev, &s);
+	}
+	mpnic_judge_reach(&ev, &reach);
 	mpnic_judge(&ev, 1, &v);
 	if (!check(v.blame == blame && v.symptom == symptom, "%s", name))
 		printf("# %s %s\n", v.summary, v.evidence);
@@ -126,7 +132,58 @@ static void test_peers(void)
 	expect(MPNIC_BLAME_PEER, MPNIC_SYMPTOM_LOSS, "data is lost towards one peer");
 	for (int i = 0; i < PEERS; i++)
 		peers[i].state = MPNIC_PEER_STATE_LOST;
-	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NONE, "lost peers prove nothing");
+	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NO_ANSWER, "all peers are lost");
+}
+
+static void lose(uint32_t whom)
+{
+	for_each_plane(i, whom) {
+		peers[i].state = MPNIC_PEER_STATE_LOST;
+		peers[i].heard_ms = 5000;
+	}
+}
+
+static void test_reach(void)
+{
+	struct mpnic_stranger *stranger = &dev.planes[2].strangers[MPNIC_ODDITY_KEY];
+
+	reset();
+	lose(BIT(1));
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "a lost peer is no plane's fault");
+	check(!reach.trouble && reach.silent == 1 && !strcmp(reach.named[0].name, "gpu1"),
+	      "but it is named");
+	lose(0x7);
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "nor are most peers");
+	check(reach.trouble == MPNIC_TROUBLE_PARTED, "but the host is parted from them");
+	for (int i = 0; i < 3; i++)
+		peers[i].heard_ms = MPNIC_FORGET_MS + 1;
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "hosts that left long ago");
+	check(!reach.trouble && !reach.silent, "are forgotten");
+
+	reset();
+	lose(BIT(1));
+	for (int i = 0; i < PEERS; i++)
+		for (int j = 0; j < 4; j++)
+			peers[i].paths[j].answered_ms = MPNIC_FRESH_MS;
+	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NONE, "old answers prove nothing");
+	check(!reach.trouble, "and one lost peer among idle ones is no sign of being cut off");
+
+	lose(0x1f);
+	*stranger = (struct mpnic_stranger){ true, MPNIC_ODDITY_KEY, .heard_ms = 60000 };
+	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NO_ANSWER, "with all of them lost");
+	check(reach.trouble == MPNIC_TROUBLE_CUT_OFF, "the host is cut off");
+	stranger->heard_ms = 100;
+	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NO_ANSWER, "if another key was heard since");
+	check(reach.trouble == MPNIC_TROUBLE_KEY, "that is why");
+
+	reset();
+	peers[0].mtu = 500;
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "one peer with another MTU");
+	check(!reach.trouble, "is that peer's trouble");
+	peers[1].mtu = 500;
+	peers[2].mtu = 500;
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "if most have another");
+	check(reach.trouble == MPNIC_TROUBLE_MTU, "it is this host's");
 }
 
 /* Of five peers that are all delayed, so many seem slow and the rest late. */
@@ -138,7 +195,7 @@ static enum mpnic_symptom delay_with(int slow)
 	reset();
 	mpnic_evidence_init(&ev, &dev);
 	for (int i = 0; i < PEERS; i++) {
-		mpnic_sighting_init(&s, &peers[i], WALL_MS);
+		mpnic_sighting_init(&s, &peers[i]);
 		s.paths[1].symptom = i < slow ? MPNIC_SYMPTOM_SLOW : MPNIC_SYMPTOM_LATE;
 		mpnic_evidence_add(&ev, &s);
 	}
@@ -150,6 +207,7 @@ int main(void)
 {
 	test_ports();
 	test_peers();
+	test_reach();
 	check(delay_with(3) == MPNIC_SYMPTOM_SLOW && delay_with(2) == MPNIC_SYMPTOM_LATE,
 	      "most peers decide between slow and late");
 	return tap_done();

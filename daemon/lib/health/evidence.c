@@ -8,11 +8,11 @@
 #include "lib/util/text.h"
 #include "lib/util/util.h"
 
-/* An answer or a word that is older than this proves nothing about now. */
-#define FRESH_MS		10000
 #define WITNESS_PATIENCE_MS	3500
 /* The kernel's loss rate is a moving average, worth about this many samples. */
 #define KERNEL_LOSS_SAMPLES	2000
+/* A path whose probes have been missing this long is no longer shown to work. */
+#define DOUBT_MS		500
 
 static enum mpnic_symptom reason_symptom(enum mpnic_reason reason)
 {
@@ -45,38 +45,58 @@ static void sight_path(struct mpnic_path_sighting *s, const struct mpnic_path *p
 	s->answered_ms = path->answered_ms;
 	if (path->state == MPNIC_STATE_UP && path->direction == MPNIC_DIRECTION_RX)
 		s->symptom = MPNIC_SYMPTOM_NO_ANSWER;
-	s->tested = s->symptom || path->answered_ms < FRESH_MS;
-	if (path->state == MPNIC_STATE_UP) {
-		s->sent = MIN(path->tx_segments, KERNEL_LOSS_SAMPLES);
-		s->lost = MIN(path->lost, (uint64_t)s->sent * path->loss_ppm / 1000000);
+	s->tested = s->symptom || path->answered_ms < (path->suspect ? DOUBT_MS : MPNIC_FRESH_MS);
+}
+
+void mpnic_culprit_init(struct mpnic_culprit *who, const struct mpnic_node *node, const char *name)
+{
+	who->node = *node;
+	if (name[0])
+		text_escape(who->name, sizeof(who->name), name);
+	else
+		mpnic_node_format(node, who->name);
+}
+
+bool mpnic_sighting_init(struct mpnic_sighting *s, const struct mpnic_peer *peer)
+{
+	bool answered = false;
+
+	memset(s, 0, sizeof(*s));
+	mpnic_culprit_init(&s->who, &peer->node, peer->name);
+	s->heard_ms = peer->heard_ms;
+	s->mtu = peer->mtu;
+	s->witness_ms = MPNIC_NEVER;
+	if (peer->state == MPNIC_PEER_STATE_LOST)
+		s->presence = peer->active ? MPNIC_PRESENCE_SILENT : MPNIC_PRESENCE_LEFT;
+	if (peer->state != MPNIC_PEER_STATE_UP)
+		return false;
+
+	mpnic_witness_get(peer, &s->witness);
+	for_each_plane(i, peer->path_mask) {
+		sight_path(&s->paths[i], &peer->paths[i]);
+		answered |= s->paths[i].tested && peer->paths[i].answered_ms < MPNIC_FRESH_MS;
+	}
+	if (answered)
+		s->presence = MPNIC_PRESENCE_ANSWERING;
+	return answered;
+}
+
+void mpnic_sighting_add_data(struct mpnic_sighting *s, const struct mpnic_peer *peer)
+{
+	for_each_plane(i, peer->path_mask) {
+		const struct mpnic_path *path = &peer->paths[i];
+		struct mpnic_path_sighting *p = &s->paths[i];
+
+		if (path->state != MPNIC_STATE_UP)
+			continue;
+		p->data_sent = MIN(path->tx_segments, KERNEL_LOSS_SAMPLES);
+		p->data_lost = MIN(path->lost, (uint64_t)p->data_sent * path->loss_ppm / 1000000);
+		p->sent += p->data_sent;
+		p->lost += p->data_lost;
 	}
 }
 
-bool mpnic_sighting_init(struct mpnic_sighting *s, const struct mpnic_peer *peer,
-			 uint64_t wall_ms)
-{
-	memset(s, 0, sizeof(*s));
-	if (peer->state != MPNIC_PEER_STATE_UP || peer->heard_ms >= FRESH_MS)
-		return false;
-
-	s->who.node = peer->node;
-	if (peer->name[0])
-		text_escape(s->who.name, sizeof(s->who.name), peer->name);
-	else
-		mpnic_node_format(&peer->node, s->who.name);
-
-	s->witness_ms = MPNIC_NEVER;
-	if (mpnic_witness_get(peer, &s->witness) &&
-	    (uint32_t)wall_ms - s->witness.stamp_ms < FRESH_MS)
-		s->witness_ms = (uint32_t)wall_ms - s->witness.stamp_ms;
-
-	for_each_plane(i, peer->path_mask)
-		sight_path(&s->paths[i], &peer->paths[i]);
-	return true;
-}
-
-/* The lower median of the values that are not 0, leaving one out; 0 if there are none. */
-static uint64_t median_of_others(const uint64_t values[MPNIC_MAX_PLANES], unsigned int skip)
+uint64_t mpnic_median_of_others(const uint64_t values[MPNIC_MAX_PLANES], unsigned int skip)
 {
 	uint64_t sorted[MPNIC_MAX_PLANES];
 	unsigned int n = 0, at;
@@ -91,17 +111,17 @@ static uint64_t median_of_others(const uint64_t values[MPNIC_MAX_PLANES], unsign
 	return n ? sorted[(n - 1) / 2] : 0;
 }
 
-uint32_t mpnic_late_planes(const uint64_t rtt_ns[MPNIC_MAX_PLANES], uint64_t margin_ns)
+/* Another fabric id is no sign of a fault: fabrics may share their switches. */
+static void note_strangers(struct mpnic_host_evidence *host, const struct mpnic_plane *plane)
 {
-	uint32_t late = 0;
+	static const enum mpnic_oddity oddities[] = { MPNIC_ODDITY_KEY, MPNIC_ODDITY_VERSION };
 
-	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
-		uint64_t usual = rtt_ns[i] > margin_ns ? median_of_others(rtt_ns, i) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(oddities); i++) {
+		const struct mpnic_stranger *who = &plane->strangers[oddities[i]];
 
-		if (usual && rtt_ns[i] > 2 * usual && rtt_ns[i] > usual + margin_ns)
-			late |= BIT(i);
+		if (who->seen && (!host->stranger.seen || who->heard_ms < host->stranger.heard_ms))
+			host->stranger = *who;
 	}
-	return late;
 }
 
 void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
@@ -109,14 +129,19 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 	uint64_t speeds[MPNIC_MAX_PLANES] = {};
 
 	ev->plane_mask = dev->plane_mask;
+	ev->host = (struct mpnic_host_evidence){
+		.had_peers = dev->stats[MPNIC_A_DEV_STATS_SESSIONS],
+		.mtu = dev->mtu,
+	};
 	for_each_plane(i, dev->plane_mask)
 		speeds[i] = dev->planes[i].speed;
 
 	for_each_plane(i, dev->plane_mask) {
 		const struct mpnic_plane *plane = &dev->planes[i];
 		struct mpnic_plane_evidence *p = &ev->planes[i];
-		uint64_t usual = median_of_others(speeds, i);
+		uint64_t usual = mpnic_median_of_others(speeds, i);
 
+		note_strangers(&ev->host, plane);
 		memset(p, 0, sizeof(*p));
 		p->answered_ms = MPNIC_NEVER;
 		str_copy(p->port.name, plane->port_name, sizeof(p->port.name));
@@ -199,6 +224,8 @@ static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sight
 	p->sent += path->sent;
 	p->lost += path->lost;
 	p->lost_rx += path->lost_rx;
+	p->pings += path->sent - path->data_sent;
+	p->pings_lost += path->lost - path->data_lost;
 	tally_word(&p->losing, s, plane);
 	if (path->lost)
 		tally_peer(&p->losing, s, plane);
@@ -209,8 +236,47 @@ static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sight
 	}
 }
 
+void mpnic_evidence_add_silent(struct mpnic_evidence *ev, const struct mpnic_culprit *who,
+			       enum mpnic_presence presence, uint32_t heard_ms)
+{
+	struct mpnic_tally *t = &ev->host.silent;
+
+	if (heard_ms != MPNIC_NEVER && heard_ms > MPNIC_FORGET_MS)
+		return;
+	if (t->peers < MPNIC_BLAMED_MAX)
+		t->first[t->peers] = *who;
+	t->youngest_ms = t->peers++ ? MIN(t->youngest_ms, heard_ms) : heard_ms;
+	ev->host.left += presence == MPNIC_PRESENCE_LEFT;
+}
+
+static void add_answering(struct mpnic_host_evidence *host, const struct mpnic_sighting *s)
+{
+	uint32_t pings = 0, lost = 0;
+
+	host->answering++;
+	if (s->mtu && s->mtu != host->mtu) {
+		host->other_mtus++;
+		host->other_mtu = s->mtu;
+	}
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		pings += s->paths[i].sent - s->paths[i].data_sent;
+		lost += s->paths[i].lost - s->paths[i].data_lost;
+	}
+	if (lost > host->worst_lost) {
+		host->worst_lost = lost;
+		host->worst_pings = pings;
+	}
+}
+
 void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *s)
 {
+	if (s->presence == MPNIC_PRESENCE_UNTESTED) {
+		ev->host.untested++;
+		return;
+	}
+	if (s->presence != MPNIC_PRESENCE_ANSWERING)
+		return mpnic_evidence_add_silent(ev, &s->who, s->presence, s->heard_ms);
+	add_answering(&ev->host, s);
 	for_each_plane(i, ev->plane_mask) {
 		const struct mpnic_path_sighting *path = &s->paths[i];
 		struct mpnic_plane_evidence *p = &ev->planes[i];

@@ -60,12 +60,12 @@ const char *mpnic_symptom_name(enum mpnic_symptom symptom)
 	return symptoms[symptom].name;
 }
 
-static void say_peers(char *buf, size_t size, const struct mpnic_culprit *who, uint32_t total)
+void mpnic_name_peers(char *buf, size_t size, const struct mpnic_culprit *first, uint32_t total)
 {
 	uint32_t n = MIN(total, MPNIC_BLAMED_MAX);
 
 	for (uint32_t i = 0; i < n; i++)
-		str_append(buf, size, "%s%s", i ? ", " : "", who[i].name);
+		str_append(buf, size, "%s%s", i ? ", " : "", first[i].name);
 	if (total > n)
 		str_append(buf, size, " and %u more", total - n);
 }
@@ -79,7 +79,7 @@ static void say_culprit(struct mpnic_verdict *v, const char *port)
 		break;
 	case MPNIC_BLAME_PEER:
 		SAY(v->summary, "The port of peer ");
-		say_peers(v->summary, sizeof(v->summary), v->blamed, v->affected);
+		mpnic_name_peers(v->summary, sizeof(v->summary), v->blamed, v->affected);
 		SAY(v->summary, " is at fault, not this host's %s", port);
 		SAY(v->advice, "On %s, %s.", v->blamed[0].name, symptoms[v->symptom].remedy);
 		break;
@@ -112,7 +112,7 @@ static void say_tally(struct mpnic_verdict *v, const struct mpnic_plane_evidence
 		      const struct mpnic_tally *t)
 {
 	SAY(v->evidence, "Seen with %u of %u peers tested (", t->peers, p->tested);
-	say_peers(v->evidence, sizeof(v->evidence), t->first, t->peers);
+	mpnic_name_peers(v->evidence, sizeof(v->evidence), t->first, t->peers);
 	SAY(v->evidence, "). ");
 	if (t == &p->losing)
 		SAY(v->evidence, "Lost %" PRIu64 " of %" PRIu64 ", %u of them with %s. ", p->lost,
@@ -153,4 +153,32 @@ void mpnic_explain(const struct mpnic_plane_evidence *p, const struct mpnic_tall
 	SAY(v->evidence, "%s", p->port.detail);
 	for (size_t n = strlen(v->evidence); n && v->evidence[n - 1] == ' '; n--)
 		v->evidence[n - 1] = '\0';
+}
+
+void mpnic_verdict_brief(const struct mpnic_verdict *v, char *buf, size_t size)
+{
+	static const char *const briefs[MPNIC_SYMPTOM_COUNT] = {
+		[MPNIC_SYMPTOM_LOSS] = "packet loss",
+		[MPNIC_SYMPTOM_ERRORS] = "CRC or FEC errors",
+		[MPNIC_SYMPTOM_RDMA] = "RoCE fails",
+		[MPNIC_SYMPTOM_MTU] = "MTU too small",
+		[MPNIC_SYMPTOM_NO_ANSWER] = "no answer",
+		[MPNIC_SYMPTOM_NO_ROUTE] = "no route",
+		[MPNIC_SYMPTOM_NO_ADDRESS] = "no usable address",
+		[MPNIC_SYMPTOM_CARRIER] = "no carrier",
+		[MPNIC_SYMPTOM_NO_PORT] = "no port",
+	};
+
+	str_copy(buf, briefs[v->symptom] ?: mpnic_symptom_name(v->symptom), size);
+	if (v->blame == MPNIC_BLAME_PEER && v->n_blamed) {
+		str_append(buf, size, " at %s", v->blamed[0].name);
+		if (v->affected > 1)
+			str_append(buf, size, " and %u more", v->affected - 1);
+	} else if (v->blame == MPNIC_BLAME_FABRIC) {
+		str_append(buf, size, " in the fabric");
+	} else if (v->blame == MPNIC_BLAME_LOCAL && v->symptom < MPNIC_SYMPTOM_NO_ROUTE) {
+		str_append(buf, size, " at this port");
+	} else if (v->affected < v->tested) {
+		str_append(buf, size, " with %u of %u peers", v->affected, v->tested);
+	}
 }

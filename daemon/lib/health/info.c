@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <endian.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/health/info.h"
 
 #define RECORD_HEADER	2
 #define STAMP_LEN	4
+#define SPEED_UNIT	100
 
 bool mpnic_info_put(struct mpnic_info *info, enum mpnic_info_type type, const void *value,
 		    size_t len)
@@ -60,4 +62,28 @@ bool mpnic_witness_get(const struct mpnic_peer *peer, struct mpnic_witness *w)
 	w->stamp_ms = be32toh(stamp);
 	memcpy(w->words, value + STAMP_LEN, len - STAMP_LEN);
 	return true;
+}
+
+/* Three numbers of 16 bits. Trains cannot measure a rate that does not fit. */
+bool mpnic_pace_put(struct mpnic_info *info, const struct mpnic_pace *pace)
+{
+	const uint16_t value[] = {
+		htobe16(MIN(pace->rate, UINT16_MAX)), htobe16(MIN(pace->load, UINT16_MAX)),
+		htobe16(MIN(pace->speed / SPEED_UNIT, UINT16_MAX)),
+	};
+
+	return mpnic_info_put(info, MPNIC_INFO_PACE, value, sizeof(value));
+}
+
+struct mpnic_pace mpnic_pace_get(const struct mpnic_peer *peer)
+{
+	uint16_t value[3] = {};
+	size_t len;
+	const uint8_t *found = mpnic_info_find(peer, MPNIC_INFO_PACE, &len);
+
+	if (found && len >= sizeof(value))
+		memcpy(value, found, sizeof(value));
+	return (struct mpnic_pace){
+		be16toh(value[0]), be16toh(value[1]), be16toh(value[2]) * SPEED_UNIT,
+	};
 }

@@ -14,6 +14,7 @@ enum mpnic_info_type {
 	MPNIC_INFO_WITNESS = 1,
 	MPNIC_INFO_ROCE,
 	MPNIC_INFO_SUSPECT,	/* a node: the one peer with which pings were lost */
+	MPNIC_INFO_PACE,
 };
 
 struct mpnic_info {
@@ -44,11 +45,21 @@ enum mpnic_word {
 #define MPNIC_WORD_UNIT	4
 
 struct mpnic_witness {
-	uint32_t stamp_ms;		/* the low bits of the writer's wall clock */
+	uint32_t stamp_ms;		/* only that it changes means anything */
 	uint8_t words[MPNIC_MAX_PLANES];
 };
 
 bool mpnic_witness_put(struct mpnic_info *info, const struct mpnic_witness *w);
 bool mpnic_witness_get(const struct mpnic_peer *peer, struct mpnic_witness *w);
+
+/* What lets hosts compare their speed. All are in Mbit/s, of one plane, and 0 if unknown. */
+struct mpnic_pace {
+	uint32_t rate;		/* that trains of pings show to the usual peer */
+	uint32_t load;		/* of data, on the busiest plane */
+	uint32_t speed;		/* that the fastest port negotiated */
+};
+
+bool mpnic_pace_put(struct mpnic_info *info, const struct mpnic_pace *pace);
+struct mpnic_pace mpnic_pace_get(const struct mpnic_peer *peer);
 
 #endif

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "lib/health/published.h"
+#include "lib/health/status.h"
 #include "lib/netlink/names.h"
 #include "lib/util/json.h"
-#include "lib/util/text.h"
 #include "lib/util/util.h"
 
 const char *mpnic_run_dir(void)
@@ -16,63 +16,12 @@ const char *mpnic_run_dir(void)
 	return getenv("MPNIC_RUN_DIR") ?: "/run/mpnic";
 }
 
-struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v)
-{
-	struct json_object *o = json_object_new_object(), *blamed;
-	char node[MPNIC_NODE_STRLEN];
-
-	json_add_text(o, "blame", mpnic_blame_name(v->blame));
-	json_add_text(o, "symptom", mpnic_symptom_name(v->symptom));
-	json_add_text(o, "direction", mpnic_direction_name(v->direction));
-	json_add_number(o, "tested", v->tested);
-	json_add_number(o, "affected", v->affected);
-	json_object_object_add(o, "loss_ppm",
-			       v->loss_ppm ? json_object_new_int64(v->loss_ppm) : NULL);
-	blamed = json_add_array(o, "blamed");
-	for (unsigned int i = 0; i < v->n_blamed; i++) {
-		struct json_object *peer = json_add_object(blamed, NULL);
-
-		json_add_text(peer, "node", mpnic_node_format(&v->blamed[i].node, node));
-		json_add_text(peer, "name", v->blamed[i].name);
-	}
-	json_add_text(o, "summary", v->summary);
-	json_add_text(o, "evidence", v->evidence);
-	json_add_text(o, "advice", v->advice);
-	return o;
-}
-
-static void verdict_from_json(struct json_object *o, struct mpnic_verdict *v)
-{
-	struct json_object *peer;
-
-	v->blame = MPNIC_BLAME_UNKNOWN;
-	for (int i = 0; i < MPNIC_BLAME_COUNT; i++)
-		if (!strcmp(json_text(o, "blame"), mpnic_blame_name(i)))
-			v->blame = i;
-	for (int i = 0; i < MPNIC_SYMPTOM_COUNT; i++)
-		if (!strcmp(json_text(o, "symptom"), mpnic_symptom_name(i)))
-			v->symptom = i;
-	for (int i = 0; i <= MPNIC_DIRECTION_BOTH; i++)
-		if (!strcmp(json_text(o, "direction"), mpnic_direction_name(i)))
-			v->direction = i;
-	v->tested = json_number(o, "tested");
-	v->affected = json_number(o, "affected");
-	v->loss_ppm = json_number(o, "loss_ppm");
-	while (v->n_blamed < MPNIC_BLAMED_MAX && (peer = json_element(o, "blamed", v->n_blamed))) {
-		struct mpnic_culprit *who = &v->blamed[v->n_blamed++];
-
-		mpnic_node_parse(json_text(peer, "node"), &who->node);
-		text_escape(who->name, sizeof(who->name), json_text(peer, "name"));
-	}
-	text_escape(v->summary, sizeof(v->summary), json_text(o, "summary"));
-	text_escape(v->evidence, sizeof(v->evidence), json_text(o, "evidence"));
-	text_escape(v->advice, sizeof(v->advice), json_text(o, "advice"));
-}
-
 static int read_planes(struct json_object *device, struct mpnic_published *out)
 {
 	struct json_object *plane;
 
+	mpnic_reach_from_json(json_member(device, "reach", json_type_object), &out->reach);
+	out->reach_since_ms = json_number(device, "since_ms");
 	for (size_t i = 0; (plane = json_element(device, "planes", i)); i++) {
 		uint64_t index = json_number(plane, "plane");
 
@@ -80,8 +29,8 @@ static int read_planes(struct json_object *device, struct mpnic_published *out)
 			return -EPROTO;
 		out->plane_mask |= BIT(index);
 		out->since_ms[index] = json_number(plane, "since_ms");
-		verdict_from_json(json_member(plane, "verdict", json_type_object),
-				  &out->verdicts[index]);
+		mpnic_verdict_from_json(json_member(plane, "verdict", json_type_object),
+					&out->verdicts[index]);
 		rdma_report_from_json(json_member(plane, "rdma_probes", json_type_object),
 				      &out->rdma[index]);
 	}

@@ -25,6 +25,8 @@ const char *mpnic_run_dir(void);
 struct mpnic_published {
 	uint32_t plane_mask;		/* includes configured planes that lack their port */
 	uint64_t since_ms[MPNIC_MAX_PLANES];	/* wall clock */
+	struct mpnic_reach reach;
+	uint64_t reach_since_ms;
 	struct mpnic_verdict verdicts[MPNIC_MAX_PLANES];
 	struct rdma_report rdma[MPNIC_MAX_PLANES];
 };
@@ -47,7 +49,5 @@ bool mpnic_published_identity(const struct mpnic_dev *dev, struct mpnic_identity
 
 /* The settings in force for a device that has a file, less the key. May be NULL. */
 struct config *mpnic_published_settings(const struct mpnic_identity *identity);
-
-struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v);
 
 #endif

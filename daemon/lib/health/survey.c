@@ -1,50 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Whom to watch, what to send, and which answer belongs to what. */
 #include <string.h>
 #include <sys/param.h>
 
 #include "lib/health/survey.h"
 #include "lib/util/util.h"
 
-#define DEAD_PINGS		3
+#define SMALL_PING		160
+/* More than the burst that a rate limit usually lets through at once. */
+#define TRAIN_BYTES		36000
 #define HEALTH_INTERVAL_MS	2000
 #define FULL_INTERVAL_MS	400
-#define FULL_SAMPLES		3
-#define SAMPLE_SPACING_MS	100
+#define BRIEF_FULL_INTERVAL_MS	80
+#define GREETING_INTERVAL_MS	8000
+#define BRIEF_GREETING_MS	550
+/* A ping is lost after this long, and a few of its peer's round trips. */
+#define PATIENCE_MS		60
+#define PATIENCE_RTTS		4
+#define RTT_MAX_MS		1000
+/* A peer is silent after so many probes in this time. The default hold is 2 s. */
+#define SILENT_PROBES		4
+#define SILENT_MS		2500
+#define BRIEF_SILENT_MS		500
 #define WORD_LIFE_MS		15000
-#define READING_LIFE_MS		10000
-/* Scattered loss has mostly gone on for longer than this before a ping meets it. */
-#define LOSS_LEAD_MS		750
-/* An episode ends after this many mean gaps between losses without one. */
-#define QUIET_GAPS		8
-#define QUIET_MIN		600
-#define QUIET_MAX		4000
-#define EPISODE_MEMORY		16384
+#define LOAD_SPAN_MS		150
+
+void survey_follow(struct survey *s, const struct mpnic_dev *dev, uint64_t now)
+{
+	uint64_t span = now - s->counted_ms;
+
+	s->self = dev->node;
+	s->mtu = dev->mtu;
+	if (s->counted_ms && span < LOAD_SPAN_MS)
+		return;
+	s->speed = 0;
+	for_each_plane(i, dev->plane_mask) {
+		const uint64_t *stats = dev->planes[i].stats;
+		const uint64_t bytes[] = {
+			stats[MPNIC_A_PLANE_STATS_TX_BYTES], stats[MPNIC_A_PLANE_STATS_RX_BYTES],
+		};
+
+		s->speed = MAX(s->speed, dev->planes[i].speed);
+		/* Trains that met a burst are remembered for a while, and so must the burst be. */
+		s->load[i] /= 2;
+		for (size_t way = 0; way < ARRAY_SIZE(bytes); way++) {
+			if (s->counted_ms && bytes[way] > s->bytes[i][way])
+				s->load[i] = MAX(s->load[i],
+						 (bytes[way] - s->bytes[i][way]) / 125 / span);
+			s->bytes[i][way] = bytes[way];
+		}
+	}
+	s->counted_ms = now;
+}
 
 struct watch *survey_find(struct survey *s, const struct mpnic_node *node)
 {
 	for (struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++)
-		if (w->used && !memcmp(&w->node, node, sizeof(*node)))
+		if (w->used && mpnic_same_node(&w->node, node))
 			return w;
 	return NULL;
 }
 
-static bool has_lost(const struct watch *w)
+unsigned int survey_count(const struct survey *s, bool live_only)
 {
-	for (unsigned int i = 0; w->live && i < MPNIC_MAX_PLANES; i++)
-		if (w->trails[i].lost)
-			return true;
-	return false;
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < SURVEY_PEERS; i++)
+		count += s->watches[i].used && (s->watches[i].live || !live_only);
+	return count;
 }
 
-bool survey_is_troubled(const struct watch *w)
+static bool is_troubled(const struct watch *w)
 {
 	for (unsigned int i = 0; w->live && i < MPNIC_MAX_PLANES; i++)
 		if (w->seen.paths[i].symptom)
 			return true;
-	return has_lost(w);
+	return loss_seen(w);
 }
 
-static struct watch *find_place(struct survey *s, uint64_t now)
+static struct watch *find_place(struct survey *s)
 {
 	struct watch *oldest[2] = {}, *w;
 	unsigned int troubled = 0;
@@ -53,9 +87,9 @@ static struct watch *find_place(struct survey *s, uint64_t now)
 		if (!w->used)
 			return w;
 	for (w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
-		bool kind = survey_is_troubled(w);
+		bool kind = is_troubled(w);
 
-		if (!w->live && now - w->added_ms >= HEALTH_INTERVAL_MS)
+		if (w->seen.presence >= MPNIC_PRESENCE_SILENT)
 			return w;
 		troubled += kind;
 		if (!oldest[kind] || w->added_ms < oldest[kind]->added_ms)
@@ -67,185 +101,45 @@ static struct watch *find_place(struct survey *s, uint64_t now)
 void survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now)
 {
 	if (!survey_find(s, node))
-		*find_place(s, now) =
-			(struct watch){ .used = true, .node = *node, .added_ms = now };
+		*find_place(s) = (struct watch){ .used = true, .node = *node, .added_ms = now };
 }
 
-/* Faster probing only refines the latest sample, so that a passing queue cannot fill them all. */
-static void add_delay(struct delays *d, uint64_t ns, uint64_t now)
+static uint64_t patience_ms(const struct watch *w)
 {
-	ns = MIN(ns, UINT32_MAX);
-	if (now - d->taken_ms < SAMPLE_SPACING_MS) {
-		d->ns[0] = MIN(d->ns[0], ns);
-		return;
+	return PATIENCE_MS + PATIENCE_RTTS * w->rtt_ms;
+}
+
+/* In order, so that a ping is given up only after all that could have overtaken it. */
+static void count_rounds(struct survey *s, struct watch *w, const struct mpnic_peer *peer,
+			 uint64_t now)
+{
+	for (; w->n_rounds; w->n_rounds--) {
+		const struct round *round = &w->rounds[w->first_round];
+
+		if (round->returned != round->planes && now < round->sent_ms + patience_ms(w))
+			break;
+		/* What a wholly silent round means, only the next answer can tell. */
+		if (!round->returned && w->live && w->answered_ms < round->sent_ms &&
+		    w->n_rounds < SURVEY_ROUNDS / 2)
+			break;
+		if (w->live)
+			loss_count(s, w, round, peer, now);
+		w->first_round = (w->first_round + 1) % SURVEY_ROUNDS;
+		w->rtt_ms -= howmany(w->rtt_ms, SURVEY_ROUNDS);
 	}
-	memmove(d->ns + 1, d->ns, sizeof(d->ns) - sizeof(d->ns[0]));
-	d->ns[0] = ns;
-	d->taken_ms = now;
-}
-
-/* 0 until there are that many. */
-static uint32_t least_delay(const struct delays *d, unsigned int samples)
-{
-	uint32_t least = d->ns[0];
-
-	for (unsigned int i = 1; i < samples; i++)
-		least = MIN(least, d->ns[i]);
-	return least;
-}
-
-static void scale_counts(struct survey *s, unsigned int shift)
-{
-	uint32_t losing = 0;
-
-	for (struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
-		for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
-			struct trail *t = &w->trails[i];
-
-			t->sent >>= shift;
-			t->lost >>= shift;
-			t->lost_rx >>= shift;
-			losing |= t->lost ? BIT(i) : 0;
-		}
-	}
-	for_each_plane(i, ~losing)
-		s->loss_since_ms[i] = 0;
-	s->visits >>= shift;
-	s->losses >>= shift;
-}
-
-static void open_episode(struct survey *s)
-{
-	if (!s->in_episode)
-		s->quiet_visits = 0;
-	s->in_episode = true;
-}
-
-/* In visits, between losses. */
-static uint32_t mean_gap(const struct survey *s)
-{
-	return s->losses ? (s->visits - MIN(s->visits, s->quiet_visits)) / s->losses : 0;
-}
-
-static void count_visit(struct survey *s)
-{
-	if (!s->in_episode)
-		return;
-	s->visits++;
-	s->quiet_visits++;
-	if (s->quiet_visits >= MIN(MAX(QUIET_GAPS * mean_gap(s), QUIET_MIN), QUIET_MAX)) {
-		scale_counts(s, 31);
-		s->in_episode = false;
-	} else if (s->visits >= EPISODE_MEMORY) {
-		scale_counts(s, 1);
-	}
-}
-
-static void count_missed(struct survey *s, struct trail *t, unsigned int plane, uint64_t now)
-{
-	open_episode(s);
-	t->sent += t->missed;
-	t->lost += t->missed;
-	t->lost_rx += t->missed_rx;
-	s->losses += t->missed;
-	s->quiet_visits = 0;
-	s->loss_since_ms[plane] = s->loss_since_ms[plane] ?: now - LOSS_LEAD_MS;
 }
 
 /*
- * A missed ping or lost data counts only once a ping returns, and the kernel
- * has no doubt left: it may be the start of an outage, or a small MTU.
+ * Clocks differ, and the kernel repeats a dead daemon's last word. So a word counts only from
+ * when its stamp was seen to change, after a hello that we asked for.
  */
-static void ping_returned(struct survey *s, struct watch *w, const struct mpnic_path *path,
-			  uint64_t now)
-{
-	struct trail *t = &w->trails[path->plane];
-
-	if (!path->suspect && !w->seen.paths[path->plane].symptom) {
-		if (t->missed && t->missed < DEAD_PINGS)
-			count_missed(s, t, path->plane, now);
-		if (path->lost != t->data_lost)
-			open_episode(s);
-	}
-	t->data_lost = path->lost;
-	t->missed = 0;
-	t->missed_rx = 0;
-	t->sent += s->in_episode;
-	s->answering |= BIT(path->plane);
-	s->clean[0][path->plane] += !t->lost;
-	if (w->probe != PROBE_HEALTH)
-		add_delay(w->probe == PROBE_FULL ? &t->full : &t->small, path->ping_rtt_ns, now);
-}
-
-static void count_pings(struct survey *s, struct watch *w, const struct mpnic_peer *peer,
-			uint64_t now)
-{
-	uint32_t pinged = 0, returned = 0;
-
-	for_each_plane(i, peer->path_mask) {
-		const struct mpnic_path *path = &peer->paths[i];
-
-		/* With more than one, another program pings too, and answers go unmatched. */
-		if (path->pings - w->trails[i].pings == 1)
-			pinged |= BIT(i);
-		if (path->pings_returned != w->trails[i].returned)
-			returned |= BIT(i);
-	}
-	/* Silence on every plane is a busy host. */
-	if (!(pinged & returned))
-		return;
-
-	for_each_plane(i, pinged & returned)
-		ping_returned(s, w, &peer->paths[i], now);
-	for_each_plane(i, pinged & ~returned) {
-		struct trail *t = &w->trails[i];
-
-		t->missed_rx += peer->paths[i].pings_reached != t->reached;
-		if (!t->missed++ && peer->paths[i].state == MPNIC_STATE_UP)
-			w->health_ms = 0;
-	}
-	count_visit(s);
-}
-
-static void diagnose(struct survey *s, struct watch *w, const struct mpnic_peer *peer)
-{
-	uint64_t small[MPNIC_MAX_PLANES] = {}, full[MPNIC_MAX_PLANES] = {};
-	uint32_t late, slow;
-
-	for_each_plane(i, peer->path_mask) {
-		struct mpnic_path_sighting *seen = &w->seen.paths[i];
-		struct trail *t = &w->trails[i];
-
-		if (!seen->symptom && t->missed >= DEAD_PINGS) {
-			seen->tested = true;
-			seen->symptom = MPNIC_SYMPTOM_NO_ANSWER;
-			seen->direction = 2 * t->missed_rx > t->missed ? MPNIC_DIRECTION_RX :
-									 MPNIC_DIRECTION_TX;
-		}
-		if (seen->symptom) {
-			t->sent = 0;
-			t->lost = 0;
-			t->lost_rx = 0;
-			t->small = (struct delays){};
-			t->full = (struct delays){};
-		}
-		small[i] = least_delay(&t->small, DELAY_SAMPLES);
-		full[i] = least_delay(&t->full, FULL_SAMPLES);
-	}
-	/* A slow link delays only long packets, and only on the way out. */
-	late = mpnic_late_planes(small, s->late_ns);
-	slow = mpnic_late_planes(full, s->late_ns / 2);
-	for_each_plane(i, late | slow) {
-		w->seen.paths[i].symptom = late & BIT(i) ? MPNIC_SYMPTOM_LATE : MPNIC_SYMPTOM_SLOW;
-		w->seen.paths[i].direction = MPNIC_DIRECTION_NONE;
-	}
-}
-
-/* Clocks may differ, so a word counts from when its stamp was seen to change. */
-static void follow_stamp(struct watch *w, const struct mpnic_peer *peer, uint64_t now)
+static void follow_word(struct watch *w, const struct mpnic_peer *peer, uint64_t now)
 {
 	struct mpnic_witness witness;
 
+	w->pace = mpnic_pace_get(peer);
+	if (!w->has_stamp && (!w->greeted_ms || now < w->greeted_ms + patience_ms(w)))
+		return;
 	if (!mpnic_witness_get(peer, &witness))
 		w->stamp_changed_ms = 0;
 	else if (w->has_stamp && witness.stamp_ms != w->stamp)
@@ -263,124 +157,208 @@ static bool suspects_us(const struct survey *s, const struct mpnic_peer *peer)
 	return node && len == sizeof(s->self) && !memcmp(node, &s->self, len);
 }
 
-void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *peer, uint64_t now)
+static bool is_silent(const struct survey *s, const struct watch *w, uint64_t now)
 {
-	bool was_live = w->live;
+	return w->unanswered >= SILENT_PROBES &&
+	       now >= w->asked_ms + (s->brief ? BRIEF_SILENT_MS : SILENT_MS) + 2 * w->rtt_ms;
+}
 
-	w->read_ms = now;
-	w->live = mpnic_sighting_init(&w->seen, peer, 0);
-	if (!w->live || !was_live)
-		memset(w->trails, 0, sizeof(w->trails));
-	if (!w->live)
-		return;
-	w->mtu = peer->mtu;
-	follow_stamp(w, peer, now);
-	if (w->stamp_changed_ms == now && suspects_us(s, peer))
-		open_episode(s);
-
-	/* The peer's word on its direction may be old; our own pings are not. */
-	for_each_plane(i, peer->path_mask)
-		if (peer->paths[i].state == MPNIC_STATE_UP)
-			w->seen.paths[i].symptom = MPNIC_SYMPTOM_NONE;
-	if (was_live)
-		count_pings(s, w, peer, now);
-	diagnose(s, w, peer);
-
-	w->rtt_ms = 0;
+static void date_symptoms(struct watch *w, const struct mpnic_peer *peer, uint64_t now)
+{
 	for_each_plane(i, peer->path_mask) {
 		const struct mpnic_path *path = &peer->paths[i];
 		struct trail *t = &w->trails[i];
 
-		if (path->pings_returned != t->returned)
-			w->rtt_ms = MAX(w->rtt_ms, MIN(path->ping_rtt_ns / 1000000, 1000));
-		t->since_ms = w->seen.paths[i].symptom ? t->since_ms ?: now : 0;
-		t->pings = path->pings;
-		t->reached = path->pings_reached;
-		t->returned = path->pings_returned;
-		if (!was_live || w->seen.paths[i].symptom >= MPNIC_SYMPTOM_MTU)
+		if (!w->seen.paths[i].symptom)
+			t->since_ms = 0;
+		else if (!t->since_ms)
+			t->since_ms = now - (path->reason ? MIN(path->changed_ms, now - 1) : 0);
+		if (w->seen.paths[i].symptom >= MPNIC_SYMPTOM_MTU)
 			t->data_lost = path->lost;
 	}
 }
 
-enum probe_kind survey_next_probe(struct watch *w, uint64_t now)
+void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *peer,
+		    uint64_t now)
 {
-	w->probe = PROBE_SMALL;
-	if (!w->live || !w->health_ms || now - w->health_ms >= HEALTH_INTERVAL_MS) {
-		w->probe = PROBE_HEALTH;
-		w->health_ms = now;
-	} else if (now - w->full_ms >= FULL_INTERVAL_MS) {
-		w->probe = PROBE_FULL;
-		w->full_ms = now;
+	bool was_live = w->live;
+
+	w->read_ms = now;
+	w->live = mpnic_sighting_init(&w->seen, peer) && !is_silent(s, w, now);
+	if (is_silent(s, w, now))
+		w->seen.presence = MPNIC_PRESENCE_SILENT;
+	if (w->live && !was_live) {
+		for_each_plane(i, peer->path_mask)
+			w->trails[i].data_lost = peer->paths[i].lost;
+	} else if (was_live && !w->live) {
+		memset(w->trails, 0, sizeof(w->trails));
 	}
+	/* The peer's word on its direction may be old; our own pings are not. */
+	for_each_plane(i, peer->path_mask)
+		if (peer->paths[i].state == MPNIC_STATE_UP)
+			w->seen.paths[i].symptom = MPNIC_SYMPTOM_NONE;
+	count_rounds(s, w, peer, now);
+	if (!w->live)
+		return;
+
+	follow_word(w, peer, now);
+	if (w->stamp_changed_ms == now && suspects_us(s, peer))
+		loss_open_episode(s);
+	loss_judge(w);
+	delay_judge(s, w, now);
+	date_symptoms(w, peer, now);
+}
+
+static bool misses_full(const struct watch *w)
+{
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		if (w->trails[i].missed_full && !w->seen.paths[i].symptom)
+			return true;
+	return false;
+}
+
+enum probe_kind survey_plan(const struct survey *s, const struct watch *w, uint64_t now,
+			    struct mpnic_ping *ping)
+{
+	uint32_t full = MIN(MIN(s->mtu, w->seen.mtu ?: s->mtu) + MPNIC_OVERHEAD, UINT16_MAX);
+	bool eager = s->brief || misses_full(w);
+
+	*ping = (struct mpnic_ping){};
+	if (w->n_rounds == SURVEY_ROUNDS)
+		return PROBE_NONE;
+	if (!w->live || !w->health_ms || now - w->health_ms >= HEALTH_INTERVAL_MS)
+		return PROBE_HEALTH;
+	if (!w->greeted_ms ||
+	    now - w->greeted_ms >= (s->brief ? BRIEF_GREETING_MS : GREETING_INTERVAL_MS))
+		return PROBE_HELLO;
+	ping->size = full;
+	if (delay_wants_train(s, w, now)) {
+		ping->train = MIN(MAX(TRAIN_BYTES / full, 2), MPNIC_MAX_TRAIN);
+		return PROBE_TRAIN;
+	}
+	/* Never two in a row, so that small pings go on. */
+	if (now - w->full_ms >= (eager ? BRIEF_FULL_INTERVAL_MS : FULL_INTERVAL_MS) &&
+	    w->full_ms != w->probed_ms)
+		return PROBE_FULL;
+	ping->size = SMALL_PING;
+	return PROBE_SMALL;
+}
+
+void survey_sent(struct survey *s, struct watch *w, enum probe_kind kind,
+		 const struct mpnic_ping *ping, uint64_t now)
+{
+	const struct round round = {
+		.kind = kind, .ticket = ping->ticket, .sent_ms = now,
+		.planes = kind >= PROBE_FULL ? ping->padded : ping->planes,
+	};
+
 	w->probed_ms = now;
-	return w->probe;
+	if (kind == PROBE_HELLO)
+		w->greeted_ms = now;
+	if (kind == PROBE_NONE || kind == PROBE_HELLO)
+		return;
+	if (!w->unanswered++)
+		w->asked_ms = now;
+	if (kind == PROBE_TRAIN) {
+		w->train = round;
+		/* The last ping crosses a second link on its way back. */
+		w->train_bits = 8 * ping->size * (ping->train + 1);
+		w->trains++;
+		s->train_ms = now;
+		return;
+	}
+	if (kind == PROBE_HEALTH)
+		w->health_ms = now;
+	if (kind == PROBE_FULL)
+		w->full_ms = now;
+	w->rounds[(w->first_round + w->n_rounds++) % SURVEY_ROUNDS] = round;
 }
 
-void survey_testify(const struct survey *s, struct mpnic_evidence *ev, uint64_t now)
+static struct round *find_round(struct watch *w, uint32_t ticket)
 {
-	for (const struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
-		struct mpnic_sighting seen;
+	for (unsigned int n = 0; n < w->n_rounds; n++) {
+		struct round *round = &w->rounds[(w->first_round + n) % SURVEY_ROUNDS];
 
-		if (!w->used || !w->live || now - w->read_ms > READING_LIFE_MS)
-			continue;
-		seen = w->seen;
-		seen.witness_ms = MPNIC_NEVER;
-		if (w->stamp_changed_ms && now - w->stamp_changed_ms < WORD_LIFE_MS)
-			seen.witness_ms = now - w->stamp_changed_ms;
+		if (round->ticket == ticket)
+			return round;
+	}
+	return w->train.ticket == ticket ? &w->train : NULL;
+}
 
-		for_each_plane(i, ev->plane_mask) {
-			struct mpnic_path_sighting *path = &seen.paths[i];
-			const struct trail *t = &w->trails[i];
-			uint64_t since = t->since_ms ?: s->loss_since_ms[i] ?: now;
+void survey_echo(struct survey *s, const struct mpnic_echo *echo, uint64_t now)
+{
+	struct watch *w = survey_find(s, &echo->node);
+	struct round *round = w ? find_round(w, echo->ticket) : NULL;
+	uint32_t bit = BIT(echo->plane);
+	struct trail *t;
 
-			path->age_ms = MIN(now - since, INT32_MAX);
-			if (path->answered_ms != MPNIC_NEVER)
-				path->answered_ms += now - w->read_ms;
-			path->sent = t->sent;
-			path->lost = t->lost;
-			path->lost_rx = t->lost_rx;
-		}
-		mpnic_evidence_add(ev, &seen);
+	if (!w)
+		return;
+	t = &w->trails[echo->plane];
+	w->answered_ms = now;
+	w->unanswered = 0;
+	if (round != &w->train)
+		w->rtt_ms = MAX(w->rtt_ms, MIN(echo->rtt_ns / 1000000, RTT_MAX_MS));
+	if (!round && echo->rtt_ns) {
+		/* It was given up too soon. */
+		t->missed = 0;
+		t->missed_rx = 0;
+		t->missed_full = 0;
+	}
+	if (!round || !(round->planes & ~round->returned & bit))
+		return;
+	round->reached |= bit;
+	if (!echo->rtt_ns)
+		return;
+	round->returned |= bit;
+	if (round->kind == PROBE_SMALL)
+		delay_add(s, t, echo->rtt_ns, now);
+	else if (round->kind == PROBE_TRAIN)
+		delay_add_train(t, echo->rtt_ns);
+}
+
+void survey_void(struct survey *s)
+{
+	for (struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
+		w->n_rounds = 0;
+		w->unanswered = 0;
 	}
 }
 
-void survey_review(struct survey *s, const struct mpnic_evidence *ev)
+bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now,
+		     struct mpnic_sighting *seen)
 {
-	bool lost = false, unplaced = false;
+	uint64_t age = now - MIN(now, w->read_ms);
 
-	for_each_plane(i, ev->plane_mask) {
-		lost |= ev->planes[i].lost > 0;
-		unplaced |= mpnic_loss_is_unplaced(ev, i);
+	if (!w->used || !w->read_ms || age > MPNIC_FRESH_MS)
+		return false;
+	*seen = w->seen;
+	if (seen->heard_ms != MPNIC_NEVER)
+		seen->heard_ms += age;
+	if (w->stamp_changed_ms && now < w->stamp_changed_ms + WORD_LIFE_MS)
+		seen->witness_ms = now - MIN(now, w->stamp_changed_ms);
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		struct mpnic_path_sighting *path = &seen->paths[i];
+		const struct trail *t = &w->trails[i];
+		uint64_t since = t->since_ms ?: s->loss_since_ms[i] ?: now;
+
+		path->age_ms = MIN(now - MIN(now, since), INT32_MAX);
+		if (path->answered_ms != MPNIC_NEVER)
+			path->answered_ms += age;
+		path->sent = t->sent;
+		path->lost = t->lost;
+		path->lost_rx = t->lost_rx;
 	}
-	/* Once losses pause, only more pings can tell whether they have ended. */
-	s->placed = lost && !unplaced && s->quiet_visits < QUIET_MIN / 2;
+	return true;
 }
 
-bool survey_is_urgent(const struct survey *s)
-{
-	return s->in_episode && !s->placed;
-}
-
-void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, struct mpnic_witness *w)
-{
-	memset(w->words, 0, sizeof(w->words));
-	for_each_plane(i, ev->plane_mask) {
-		uint32_t clean = 0;
-
-		for (unsigned int bucket = 0; bucket < CLEAN_BUCKETS; bucket++)
-			clean += s->clean[bucket][i];
-		w->words[i] = mpnic_word(ev, i, clean);
-	}
-	memmove(s->clean[1], s->clean[0], sizeof(s->clean) - sizeof(s->clean[0]));
-	memset(s->clean[0], 0, sizeof(s->clean[0]));
-}
-
-void survey_name_suspect(const struct survey *s, struct mpnic_info *info)
+/* The peer with which alone pings were lost. Its daemon then probes faster too. */
+static void name_suspect(const struct survey *s, struct mpnic_info *info)
 {
 	const struct watch *suspect = NULL;
 
 	for (const struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
-		if (!w->used || !has_lost(w))
+		if (!w->used || !loss_seen(w))
 			continue;
 		if (suspect)
 			return;
@@ -388,4 +366,24 @@ void survey_name_suspect(const struct survey *s, struct mpnic_info *info)
 	}
 	if (suspect)
 		mpnic_info_put(info, MPNIC_INFO_SUSPECT, &suspect->node, sizeof(suspect->node));
+}
+
+void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, uint64_t now,
+		      struct mpnic_info *info)
+{
+	struct mpnic_witness witness = { .stamp_ms = now };
+	const struct mpnic_pace pace = delay_pace(s);
+
+	for_each_plane(i, ev->plane_mask) {
+		uint32_t clean = 0;
+
+		for (unsigned int bucket = 0; bucket < CLEAN_BUCKETS; bucket++)
+			clean += s->clean[bucket][i];
+		witness.words[i] = mpnic_word(ev, i, clean);
+	}
+	memmove(s->clean[1], s->clean[0], sizeof(s->clean) - sizeof(s->clean[0]));
+	memset(s->clean[0], 0, sizeof(s->clean[0]));
+	mpnic_witness_put(info, &witness);
+	mpnic_pace_put(info, &pace);
+	name_suspect(s, info);
 }

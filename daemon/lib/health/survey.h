@@ -1,46 +1,67 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A small rotating sample of peers, and what repeated probes of them show.
- * Pure: prober.c does the probing, and time is an argument.
+ * A small sample of peers, and what repeated pings of them show. The daemon keeps one going, and
+ * mpctl makes a brief one. All but survey_visit() is pure, and takes the time as an argument.
  */
-#ifndef MPNICD_SURVEY_H
-#define MPNICD_SURVEY_H
+#ifndef MPNIC_LIB_SURVEY_H
+#define MPNIC_LIB_SURVEY_H
 
 #include "lib/health/verdict.h"
+#include "lib/netlink/echo.h"
 
 #define SURVEY_PEERS	8
+#define SURVEY_ROUNDS	16
 #define DELAY_SAMPLES	6
+#define TRAIN_SAMPLES	3
 #define CLEAN_BUCKETS	3
 
 enum probe_kind {
+	PROBE_NONE,
+	PROBE_HELLO,	/* brings the peer's word */
 	PROBE_HEALTH,	/* the kernel's own test of each path; it also makes the session */
 	PROBE_SMALL,
 	PROBE_FULL,
+	PROBE_TRAIN,
 };
 
-struct delays {
-	uint32_t ns[DELAY_SAMPLES];	/* the latest first */
-	uint64_t taken_ms;
+/* One ping on each plane, and the answers so far. */
+struct round {
+	enum probe_kind kind;
+	uint32_t ticket;
+	uint32_t planes, reached, returned;
+	uint64_t sent_ms;
 };
 
 /* The history of one path. */
 struct trail {
-	uint32_t pings, reached, returned;	/* the kernel's counts at the last reading */
-	uint64_t data_lost;
-	uint32_t missed, missed_rx;		/* pings in a row */
+	uint64_t data_lost;			/* the kernel's count at the last reading */
+	uint32_t missed, missed_rx;		/* small pings in a row */
+	uint64_t missed_from_ms, missed_to_ms;	/* when the first and the last were sent */
+	uint32_t missed_full;
 	uint32_t sent, lost, lost_rx;
-	struct delays small, full;
+	uint32_t rtt_ns[DELAY_SAMPLES];		/* the latest first, here and below */
+	uint64_t rtt_ms;			/* when that was begun */
+	uint32_t wire_ns[TRAIN_SAMPLES];	/* what a train takes more than a small ping */
 	uint64_t since_ms;			/* of the symptom */
 };
 
 struct watch {
 	bool used;
-	bool live;			/* it answers, and "seen" is valid */
+	bool live;			/* it answers */
 	struct mpnic_node node;
-	uint32_t mtu;
-	uint64_t added_ms, read_ms, probed_ms, health_ms, full_ms;
-	uint32_t rtt_ms;		/* the longest of its paths */
-	enum probe_kind probe;		/* the latest sent */
+	uint64_t added_ms, read_ms, probed_ms, greeted_ms, health_ms, full_ms;
+	uint32_t rtt_ms;		/* the longest of late */
+	uint64_t answered_ms;		/* of its last echo */
+	uint32_t unanswered;		/* probes since */
+	uint64_t asked_ms;		/* when the first of those was sent */
+	struct round rounds[SURVEY_ROUNDS];	/* a ring of those that are not yet counted */
+	unsigned int first_round, n_rounds;
+	struct round train;		/* the latest */
+	uint32_t train_bits;
+	unsigned int trains;
+	bool seems_slow;		/* by the latest train */
+	uint64_t slow_ms;		/* since when */
+	struct mpnic_pace pace;		/* by its own word */
 	bool has_stamp;
 	uint32_t stamp;
 	uint64_t stamp_changed_ms;	/* 0 until its daemon is seen to be alive */
@@ -49,38 +70,90 @@ struct watch {
 };
 
 struct survey {
-	struct mpnic_node self;
+	bool brief;			/* it has less than a second */
 	uint64_t late_ns;
+	bool mixed_speeds;
 	struct watch watches[SURVEY_PEERS];
-	/* An episode runs from a lost probe until enough have come back since. */
+
+	/* Of this host's device. */
+	struct mpnic_node self;
+	uint32_t mtu, speed;
+	uint64_t counted_ms;
+	uint64_t bytes[MPNIC_MAX_PLANES][2];	/* sent and received by then */
+	uint64_t load[MPNIC_MAX_PLANES];	/* Mbit/s, in the busier direction */
+
+	/* An episode runs from a lost ping until enough have come back since. */
 	bool in_episode;
-	bool placed;		/* its losses need no more samples */
+	bool placed;			/* its losses need no more samples */
 	uint32_t visits, losses, quiet_visits;
 	uint64_t loss_since_ms[MPNIC_MAX_PLANES];
-	uint32_t answering;	/* planes on which a ping has returned; others may clear it */
+	uint32_t answering;		/* planes on which a ping returned; others may clear it */
 	uint32_t clean[CLEAN_BUCKETS][MPNIC_MAX_PLANES];
+
+	uint64_t train_ms;		/* when the latest train left */
+	uint64_t suspicion_ms;		/* when a peer last began to seem slow */
 };
 
+/* survey.c */
+/* Call it first, and then with each new reading of the device. */
+void survey_follow(struct survey *s, const struct mpnic_dev *dev, uint64_t now);
 struct watch *survey_find(struct survey *s, const struct mpnic_node *node);
 /*
  * Starts to watch a peer. The place is taken from a silent peer, or else from
  * the troubled or the untroubled, whichever are more, so that both stay in view.
  */
 void survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now);
-bool survey_is_troubled(const struct watch *w);
+unsigned int survey_count(const struct survey *s, bool live_only);
+/* Takes a reading of the peer, after all echoes that have come. */
+void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *peer,
+		    uint64_t now);
+/* What to send next. The caller sends it, and says so. */
+enum probe_kind survey_plan(const struct survey *s, const struct watch *w, uint64_t now,
+			    struct mpnic_ping *ping);
+void survey_sent(struct survey *s, struct watch *w, enum probe_kind kind,
+		 const struct mpnic_ping *ping, uint64_t now);
+void survey_echo(struct survey *s, const struct mpnic_echo *echo, uint64_t now);
+/* Echoes were lost on this host, so the pings that are out prove nothing. */
+void survey_void(struct survey *s);
+/* False if the watch has no recent reading. */
+bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now,
+		     struct mpnic_sighting *seen);
+/* Call it twice a second: it also ages the count of clean pings. */
+void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, uint64_t now,
+		      struct mpnic_info *info);
 
-/* Takes a reading of the peer, made a round trip or more after the last probe. */
-void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *peer, uint64_t now);
-/* What to send next; the caller sends it. */
-enum probe_kind survey_next_probe(struct watch *w, uint64_t now);
-
-void survey_testify(const struct survey *s, struct mpnic_evidence *ev, uint64_t now);
+/* loss.c */
+void loss_count(struct survey *s, struct watch *w, const struct round *round,
+		const struct mpnic_peer *peer, uint64_t now);
+/* Marks the paths on which pings, or full-size ones, no longer pass. */
+void loss_judge(struct watch *w);
+bool loss_seen(const struct watch *w);
+void loss_open_episode(struct survey *s);
 /* Notes whether the episode still needs fast probing. */
-void survey_review(struct survey *s, const struct mpnic_evidence *ev);
-bool survey_is_urgent(const struct survey *s);
-/* Call it twice a second: it also ages the count of clean probes. */
-void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, struct mpnic_witness *w);
-/* Names the peer, if pings were lost with just one. Its daemon then probes faster too. */
-void survey_name_suspect(const struct survey *s, struct mpnic_info *info);
+void loss_review(struct survey *s, const struct mpnic_evidence *ev);
+bool loss_is_urgent(const struct survey *s);
+
+/* delay.c */
+void delay_add(const struct survey *s, struct trail *t, uint32_t rtt_ns, uint64_t now);
+void delay_add_train(struct trail *t, uint32_t rtt_ns);
+/* Marks the paths that are late or slow. */
+void delay_judge(struct survey *s, struct watch *w, uint64_t now);
+bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t now);
+struct mpnic_pace delay_pace(const struct survey *s);
+/* The planes whose delay stands well clear of the rest; 0 is not measured. */
+uint32_t delay_outliers(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t margin_ns);
+
+/* visit.c */
+struct visitor {
+	struct mpnic_client *client;
+	struct mpnic_echoes *echoes;
+	uint32_t dev_id;
+};
+
+/* Takes the echoes, waiting up to wait_ms for the first. */
+void survey_listen(const struct visitor *v, struct survey *s, unsigned int wait_ms);
+/* Reads the peer into *peer, and probes it if asked to. A peer that is gone frees its place. */
+int survey_visit(const struct visitor *v, struct survey *s, struct watch *w, bool probe,
+		 struct mpnic_peer *peer);
 
 #endif

@@ -5,6 +5,7 @@
  * the peers' word on each other tells which. In doubt no port is blamed.
  */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,6 +15,9 @@
 #define PLANE_LOSS_PROOF	9.0
 #define PEER_LOSS_PROOF		12.0
 #define MIN_LOSS_RATE		0.0005
+/* Congestion may cost all planes alike this share of their pings, and no more. */
+#define BEARABLE_LOSS		0.005
+#define SHARED_LOSS_PINGS	100
 /* Losses that clean witnesses would have seen, if the whole plane lost alike. */
 #define WITNESS_LOSS_PROOF	4.0
 
@@ -40,19 +44,36 @@ static double loses_more(double lost_a, double sent_a, double lost_b, double sen
 	return xlog(lost_a, rate * sent_a) + xlog(lost_b, rate * sent_b);
 }
 
-/* Loss that all planes share is congestion, or a busy host. */
+static double beyond_bearable(double lost, double sent)
+{
+	if (sent < SHARED_LOSS_PINGS || lost < 3 * BEARABLE_LOSS * sent)
+		return 0;
+	return xlog(lost, BEARABLE_LOSS * sent) - (lost - BEARABLE_LOSS * sent);
+}
+
+/*
+ * A plane is judged against the others, which cancels out congestion. What they all share
+ * counts only where pings show much of it, to all peers or to one.
+ */
 static bool is_lossy(const struct mpnic_evidence *ev, unsigned int plane)
 {
 	const struct mpnic_plane_evidence *p = &ev->planes[plane];
-	uint64_t sent = 0, lost = 0;
+	uint64_t sent = 0, lost = 0, pings = 0, pings_lost = 0;
 
-	for_each_plane(i, ev->plane_mask) {
-		if (i != plane) {
-			sent += ev->planes[i].sent;
-			lost += ev->planes[i].lost;
-		}
+	for_each_plane(i, ev->plane_mask & ~(1U << plane)) {
+		sent += ev->planes[i].sent;
+		lost += ev->planes[i].lost;
+		pings += ev->planes[i].pings;
+		pings_lost += ev->planes[i].pings_lost;
 	}
-	return loses_more(p->lost, p->sent, lost, sent) >= PLANE_LOSS_PROOF;
+	if (loses_more(p->lost, p->sent, lost, sent) >= PLANE_LOSS_PROOF)
+		return true;
+	/* This plane must have its part in the loss, and the others theirs. */
+	if (!p->pings_lost || 4 * p->pings_lost * pings < pings_lost * p->pings ||
+	    p->pings_lost * pings > 4 * pings_lost * p->pings)
+		return false;
+	return beyond_bearable(pings_lost + p->pings_lost, pings + p->pings) >= PLANE_LOSS_PROOF ||
+	       beyond_bearable(ev->host.worst_lost, ev->host.worst_pings) >= PEER_LOSS_PROOF;
 }
 
 static bool loss_is_one_peers(const struct mpnic_plane_evidence *p)
@@ -158,6 +179,8 @@ static struct finding find_delay(const struct mpnic_plane_evidence *p)
 		f.blame = MPNIC_BLAME_PEER;
 	else if (t->peers > 1 && t->doubtful == t->peers)
 		f.blame = MPNIC_BLAME_FABRIC;
+	else if (f.symptom == MPNIC_SYMPTOM_SLOW && t->clean == t->peers)
+		return (struct finding){};
 	return f;
 }
 
@@ -244,18 +267,37 @@ static void judge_plane(const struct mpnic_evidence *ev, unsigned int plane,
 	mpnic_explain(p, f->tally, v);
 }
 
+/* With no peer left to ask, the host cannot tell its own fault from that of all the others. */
+static void judge_cut_off(const struct mpnic_evidence *ev, unsigned int plane,
+			  struct mpnic_verdict *v)
+{
+	struct mpnic_reach reach;
+
+	mpnic_judge_reach(ev, &reach);
+	v->blame = MPNIC_BLAME_UNKNOWN;
+	v->symptom = MPNIC_SYMPTOM_NO_ANSWER;
+	v->tested = MAX(reach.silent, 1);
+	v->affected = v->tested;
+	snprintf(v->summary, sizeof(v->summary), "No peer answers on any plane.");
+	snprintf(v->evidence, sizeof(v->evidence), "This host %s.", reach.summary);
+	snprintf(v->advice, sizeof(v->advice), "If other hosts are up, run 'mpctl doctor' here.");
+}
+
 void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpnic_verdict *v)
 {
 	static const struct mpnic_plane_evidence absent;
 
 	memset(v, 0, sizeof(*v));
-	if (ev->plane_mask & (1U << plane)) {
+	if (!(ev->plane_mask & (1U << plane))) {
+		v->blame = MPNIC_BLAME_LOCAL;
+		v->symptom = MPNIC_SYMPTOM_NO_PORT;
+		mpnic_explain(&absent, NULL, v);
+	} else if (mpnic_is_cut_off(&ev->host) &&
+		   ev->planes[plane].port.symptom < MPNIC_SYMPTOM_MTU) {
+		judge_cut_off(ev, plane, v);
+	} else {
 		judge_plane(ev, plane, v);
-		return;
 	}
-	v->blame = MPNIC_BLAME_LOCAL;
-	v->symptom = MPNIC_SYMPTOM_NO_PORT;
-	mpnic_explain(&absent, NULL, v);
 }
 
 uint8_t mpnic_word(const struct mpnic_evidence *ev, unsigned int plane, uint32_t clean_probes)

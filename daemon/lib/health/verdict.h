@@ -4,12 +4,13 @@
  *
  *	mpnic_evidence_init(&ev, dev);
  *	for each peer:
- *		if (mpnic_sighting_init(&s, peer, realtime_ms()))
- *			mpnic_evidence_add(&ev, &s);
+ *		mpnic_sighting_init(&s, peer);
+ *		mpnic_evidence_add(&ev, &s);
+ *	mpnic_judge_reach(&ev, &reach);
  *	for each plane:
  *		mpnic_judge(&ev, plane, &verdict);
  *
- * A port includes its cable and its switch port.
+ * A port includes its cable and its switch port. health.h says what the verdicts mean.
  */
 #ifndef MPNIC_LIB_VERDICT_H
 #define MPNIC_LIB_VERDICT_H
@@ -65,6 +66,36 @@ struct mpnic_verdict {
 	char advice[192];	/* what to do next; empty if nothing */
 };
 
+/* What is wrong with a host as a whole, which no comparison of its planes would show. */
+enum mpnic_trouble {
+	MPNIC_TROUBLE_NONE,
+	MPNIC_TROUBLE_MTU,		/* most peers' devices have another */
+	MPNIC_TROUBLE_PARTED,		/* most peers answer on no plane */
+	/* From here on, none answers. */
+	MPNIC_TROUBLE_CUT_OFF,
+	MPNIC_TROUBLE_KEY,
+	MPNIC_TROUBLE_VERSION,
+	MPNIC_TROUBLE_COUNT
+};
+
+/* The verdict on a host's peers as wholes. */
+struct mpnic_reach {
+	enum mpnic_trouble trouble;
+	uint32_t answering;
+	uint32_t silent;	/* peers that were known, and answer on no plane */
+	unsigned int n_named;	/* the first few of those */
+	struct mpnic_culprit named[MPNIC_BLAMED_MAX];
+	uint32_t silent_ms;	/* since the latest of them was heard, or MPNIC_NEVER */
+	char summary[384];	/* a clause; empty if all is well */
+};
+
+enum mpnic_presence {
+	MPNIC_PRESENCE_UNTESTED,	/* idle, or without a session */
+	MPNIC_PRESENCE_ANSWERING,
+	MPNIC_PRESENCE_SILENT,
+	MPNIC_PRESENCE_LEFT,		/* it was silent when it was last tried */
+};
+
 struct mpnic_path_sighting {
 	bool tested;
 	enum mpnic_symptom symptom;	/* scattered loss is judged from the counts below */
@@ -74,11 +105,15 @@ struct mpnic_path_sighting {
 	uint32_t sent;
 	uint32_t lost;			/* either way */
 	uint32_t lost_rx;		/* of those, on the way back */
+	uint32_t data_sent, data_lost;	/* the part that is not pings */
 };
 
 /* What this host knows of one peer. */
 struct mpnic_sighting {
 	struct mpnic_culprit who;
+	enum mpnic_presence presence;	/* paths count only if it is answering */
+	uint32_t heard_ms;		/* or MPNIC_NEVER */
+	uint32_t mtu;
 	uint32_t witness_ms;		/* the age of its word, or MPNIC_NEVER */
 	struct mpnic_witness witness;
 	struct mpnic_path_sighting paths[MPNIC_MAX_PLANES];
@@ -116,35 +151,56 @@ struct mpnic_plane_evidence {
 	struct mpnic_tally losing;	/* every working path; "peers" counts those that lost any */
 	uint32_t working;
 	uint64_t sent, lost, lost_rx;
+	uint64_t pings, pings_lost;	/* the part of those that is not data */
 	uint32_t worst_sent, worst_lost;
 	struct mpnic_culprit worst;
 };
 
+struct mpnic_host_evidence {
+	bool had_peers;
+	bool searched;			/* for peers; the caller says so */
+	uint32_t mtu;
+	uint32_t answering, untested;
+	struct mpnic_tally silent;
+	uint32_t left;			/* of the silent */
+	uint32_t other_mtus, other_mtu;	/* how many peers have one, and the latest */
+	struct mpnic_stranger stranger;	/* the latest with another key or wire version */
+	uint32_t worst_pings, worst_lost; /* of the peer that lost most on all planes together */
+};
+
 struct mpnic_evidence {
 	uint32_t plane_mask;
+	struct mpnic_host_evidence host;
 	struct mpnic_plane_evidence planes[MPNIC_MAX_PLANES];
 };
 
 /* A peer's word counts once it has had this long to meet the same fault. */
 #define MPNIC_WITNESS_DELAY_MS	1500
 
-/*
- * From one reading of a peer that was probed a moment ago. False if the peer
- * tells nothing about any plane: it is lost, idle or has no session.
- */
-bool mpnic_sighting_init(struct mpnic_sighting *s, const struct mpnic_peer *peer,
-			 uint64_t wall_ms);
+/* An answer that is older than this proves nothing about now. */
+#define MPNIC_FRESH_MS		10000
+/* A peer that has been silent this long was most likely switched off on purpose. */
+#define MPNIC_FORGET_MS		3600000
 
-/*
- * The planes whose round trip to one peer is over twice that of the others and
- * longer by margin_ns. Give the least of several samples, and 0 for none.
- */
-uint32_t mpnic_late_planes(const uint64_t rtt_ns[MPNIC_MAX_PLANES], uint64_t margin_ns);
+void mpnic_culprit_init(struct mpnic_culprit *who, const struct mpnic_node *node, const char *name);
+/* From one reading of a peer. Returns whether it is answering. */
+bool mpnic_sighting_init(struct mpnic_sighting *s, const struct mpnic_peer *peer);
+/* Adds the kernel's mean loss of data, which is old unless data flows. */
+void mpnic_sighting_add_data(struct mpnic_sighting *s, const struct mpnic_peer *peer);
+
+/* The lower median of the values that are not 0, leaving one out; 0 if there are none. */
+uint64_t mpnic_median_of_others(const uint64_t values[MPNIC_MAX_PLANES], unsigned int skip);
 
 void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev);
 /* For MixedSpeeds=yes. */
 void mpnic_excuse_speed(struct mpnic_port_evidence *port);
 void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *s);
+/* The short way to add a peer that is silent, or has left. */
+void mpnic_evidence_add_silent(struct mpnic_evidence *ev, const struct mpnic_culprit *who,
+			       enum mpnic_presence presence, uint32_t heard_ms);
+/* Whether no peer answers, though the host has had some or hears some. */
+bool mpnic_is_cut_off(const struct mpnic_host_evidence *host);
+void mpnic_judge_reach(const struct mpnic_evidence *ev, struct mpnic_reach *reach);
 /* A plane outside plane_mask gets MPNIC_SYMPTOM_NO_PORT. */
 void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpnic_verdict *v);
 
@@ -161,5 +217,10 @@ void mpnic_explain(const struct mpnic_plane_evidence *p, const struct mpnic_tall
 /* "healthy", "local-port", "peer-port", "fabric" or "unknown". */
 const char *mpnic_blame_name(enum mpnic_blame blame);
 const char *mpnic_symptom_name(enum mpnic_symptom symptom);
+const char *mpnic_trouble_name(enum mpnic_trouble trouble);
+/* Appends "a, b and 3 more". */
+void mpnic_name_peers(char *buf, size_t size, const struct mpnic_culprit *first, uint32_t total);
+/* "packet loss at h2" */
+void mpnic_verdict_brief(const struct mpnic_verdict *v, char *buf, size_t size);
 
 #endif

@@ -58,6 +58,35 @@ static void get_stats(const struct nlattr *nest, uint64_t *stats, size_t count)
 	}
 }
 
+static void add_stranger(const struct nlattr *nest, struct mpnic_plane *plane)
+{
+	struct mpnic_stranger who = { .seen = true };
+	const struct nlattr *attr;
+
+	mnl_attr_for_each_nested(attr, nest) {
+		switch (mnl_attr_get_type(attr)) {
+		case MPNIC_A_STRANGER_ODDITY:
+			who.oddity = get_uint(attr);
+			break;
+		case MPNIC_A_STRANGER_VALUE:
+			who.value = get_uint(attr);
+			break;
+		case MPNIC_A_STRANGER_ADDRESS:
+			get_addr(attr, &who.address);
+			break;
+		case MPNIC_A_STRANGER_NODE:
+			who.has_node = true;
+			get_node(attr, &who.node);
+			break;
+		case MPNIC_A_STRANGER_HEARD_MS:
+			who.heard_ms = get_uint(attr);
+			break;
+		}
+	}
+	if (who.oddity < MPNIC_ODDITIES)
+		plane->strangers[who.oddity] = who;
+}
+
 static void parse_plane(const struct nlattr *nest, struct mpnic_plane *plane)
 {
 	const struct nlattr *attr;
@@ -135,19 +164,8 @@ static void parse_plane(const struct nlattr *nest, struct mpnic_plane *plane)
 			plane->has_foreign_fabric_id = true;
 			plane->foreign_fabric_id = get_uint(attr);
 			break;
-		case MPNIC_A_PLANE_FOREIGN_VERSION:
-			plane->foreign.seen = true;
-			plane->foreign.version = get_uint(attr);
-			break;
-		case MPNIC_A_PLANE_FOREIGN_ADDRESS:
-			get_addr(attr, &plane->foreign.address);
-			break;
-		case MPNIC_A_PLANE_FOREIGN_NODE:
-			plane->foreign.has_node = true;
-			get_node(attr, &plane->foreign.node);
-			break;
-		case MPNIC_A_PLANE_FOREIGN_MS:
-			plane->foreign.age_ms = get_uint(attr);
+		case MPNIC_A_PLANE_STRANGER:
+			add_stranger(attr, plane);
 			break;
 		case MPNIC_A_PLANE_STATS:
 			get_stats(attr, plane->stats, ARRAY_SIZE(plane->stats));
@@ -461,6 +479,44 @@ void mpnic_parse_event(const struct nlmsghdr *msg, struct mpnic_event *event)
 			break;
 		case MPNIC_A_EVENT_PEER_STATE:
 			event->peer_state = get_uint(attr);
+			break;
+		}
+	}
+}
+
+void mpnic_parse_ping(const struct nlmsghdr *msg, struct mpnic_ping *ping)
+{
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, msg, sizeof(struct genlmsghdr)) {
+		if (mnl_attr_get_type(attr) == MPNIC_A_PROBE_PLANES)
+			ping->planes = get_uint(attr);
+		if (mnl_attr_get_type(attr) == MPNIC_A_PROBE_PADDED)
+			ping->padded = get_uint(attr);
+	}
+}
+
+void mpnic_parse_echo(const struct nlmsghdr *msg, struct mpnic_echo *echo)
+{
+	const struct nlattr *attr;
+
+	memset(echo, 0, sizeof(*echo));
+	mnl_attr_for_each(attr, msg, sizeof(struct genlmsghdr)) {
+		switch (mnl_attr_get_type(attr)) {
+		case MPNIC_A_ECHO_TICKET:
+			echo->ticket = get_uint(attr);
+			break;
+		case MPNIC_A_ECHO_DEV_ID:
+			echo->dev_id = get_uint(attr);
+			break;
+		case MPNIC_A_ECHO_NODE:
+			get_node(attr, &echo->node);
+			break;
+		case MPNIC_A_ECHO_PLANE:
+			echo->plane = get_uint(attr);
+			break;
+		case MPNIC_A_ECHO_RTT_NS:
+			echo->rtt_ns = get_uint(attr);
 			break;
 		}
 	}

@@ -69,7 +69,7 @@ int mpnic_create(struct mpnic_client *c, const struct mpnic_create *req, int *ba
 	if (strlen(req->ifname) >= IF_NAMESIZE)
 		return netlink_fail(c, -ENAMETOOLONG, "a device's name has at most 15 characters");
 	/* This loads the module, and tells its absence from a refusal. */
-	err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
+	err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family);
 	if (err)
 		return err;
 
@@ -307,17 +307,6 @@ int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed *
 	*list = (struct mpnic_listed *)a.items;
 	*count = a.count;
 	return err;
-}
-
-int mpnic_probe_peer(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node,
-		     uint32_t size)
-{
-	struct nlmsghdr *req = start(c, MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID, id);
-
-	mnl_attr_put(req, MPNIC_A_PROBE_NODE, sizeof(node->bytes), node->bytes);
-	if (size)
-		mnl_attr_put_u32(req, MPNIC_A_PROBE_SIZE, size);
-	return netlink_genl_talk(c, NULL, NULL);
 }
 
 int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers)

@@ -93,9 +93,7 @@ int mpnic_listed_del(struct mpnic_client *c, uint32_t id, const struct mpnic_add
 int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed **list,
 		      size_t *count);
 
-/* These return at once. A size of 0 probes the paths' health as well. */
-int mpnic_probe_peer(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node,
-		     uint32_t size);
+/* These return at once. echo.h has the pings that are counted. */
 int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers);
 /* Asks one peer for its current name and info. */
 int mpnic_probe_hello(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node);

@@ -93,10 +93,9 @@ void ethtool_read(struct mpnic_client *c, uint32_t ifindex, struct port_counters
 	struct nlattr *groups;
 	struct nlmsghdr *req;
 	uint16_t family;
-	uint32_t group;
 
 	memset(counters, 0, sizeof(*counters));
-	if (netlink_resolve(c, ETHTOOL_GENL_NAME, &family, &group))
+	if (netlink_resolve(c, ETHTOOL_GENL_NAME, &family))
 		return;
 
 	req = start(c, ETHTOOL_MSG_STATS_GET, ETHTOOL_A_STATS_HEADER, ifindex);

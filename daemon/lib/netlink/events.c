@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/genetlink.h>
 #include <stdlib.h>
 
 #include "lib/netlink/netlink.h"
 
-/* A plane that fails sends an event for each of thousands of peers. */
-#define EVENTS_SOCKET_BUFFER	(4 << 20)
 #define EVENTS_BATCH		256
 #define EVENTS_FLUSH_MAX	65536
 
@@ -20,39 +17,23 @@ struct mpnic_events {
 	} buf;
 };
 
-static int subscribe(struct mpnic_events *events, uint32_t group)
-{
-	int fd = mnl_socket_get_fd(events->sock), size = EVENTS_SOCKET_BUFFER;
-	/* The controller's group, which tells of unloading, has its family's number. */
-	uint32_t groups[] = { group, GENL_ID_CTRL };
-
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
-		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
-	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
-		if (mnl_socket_setsockopt(events->sock, NETLINK_ADD_MEMBERSHIP, &groups[i],
-					  sizeof(groups[i])))
-			return -errno;
-	}
-	return fcntl(fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
-}
-
 int mpnic_events_open(struct mpnic_client *c, struct mpnic_events **events)
 {
-	int err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
-	struct mpnic_events *e;
+	struct mpnic_events *e = calloc(1, sizeof(*e));
+	/* The controller's group, which tells of unloading, has its family's number. */
+	uint32_t group = GENL_ID_CTRL;
+	int err;
 
-	if (err)
-		return err;
-	e = calloc(1, sizeof(*e));
 	if (!e)
 		return netlink_fail(c, -ENOMEM, NULL);
-	e->family = c->family;
-	e->sock = netlink_socket(NETLINK_GENERIC);
-	err = e->sock ? subscribe(e, c->group) : -errno;
+	err = netlink_subscribe(c, MPNIC_MCGRP_EVENTS, &e->sock);
+	if (!err && mnl_socket_setsockopt(e->sock, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)))
+		err = netlink_fail(c, -errno, NULL);
 	if (err) {
 		mpnic_events_close(e);
-		return netlink_fail(c, err, NULL);
+		return err;
 	}
+	e->family = c->family;
 	*events = e;
 	return 0;
 }

@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <netinet/ether.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/netlink/names.h"
@@ -78,6 +79,7 @@ static const char *const dev_stats[] = {
 	[MPNIC_A_DEV_STATS_RESETS_SENT] = "resets_sent",
 	[MPNIC_A_DEV_STATS_TX_CUT] = "tx_cut",
 	[MPNIC_A_DEV_STATS_TX_FLOOD_SPRAYED] = "tx_flood_sprayed",
+	[MPNIC_A_DEV_STATS_SESSIONS] = "sessions",
 };
 
 static const char *const plane_stats[] = {
@@ -177,6 +179,15 @@ const char *mpnic_fingerprint_format(const struct mpnic_fingerprint *print,
 	for (int i = 0; i < MPNIC_FINGERPRINT_LEN; i++)
 		str_append(buf, MPNIC_FINGERPRINT_STRLEN, "%02x", print->bytes[i]);
 	return buf;
+}
+
+bool mpnic_fingerprint_parse(const char *text, struct mpnic_fingerprint *print)
+{
+	char *end;
+	uint64_t value = htobe64(strtoull(text, &end, 16));
+
+	memcpy(print->bytes, &value, sizeof(print->bytes));
+	return end - text == MPNIC_FINGERPRINT_STRLEN - 1 && !*end;
 }
 
 void json_add_node(struct json_object *to, const char *key, const struct mpnic_node *node)

@@ -28,6 +28,7 @@ const char *mpnic_addr_format(const struct mpnic_addr *addr, char buf[MPNIC_ADDR
 bool mpnic_addr_parse(const char *text, struct mpnic_addr *addr);
 const char *mpnic_fingerprint_format(const struct mpnic_fingerprint *print,
 				     char buf[MPNIC_FINGERPRINT_STRLEN]);
+bool mpnic_fingerprint_parse(const char *text, struct mpnic_fingerprint *print);
 
 /* Null for NULL, and for no address. */
 void json_add_node(struct json_object *to, const char *key, const struct mpnic_node *node);

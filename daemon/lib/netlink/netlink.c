@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/genetlink.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/netlink/netlink.h"
+
+/* A plane that fails sends an event for each of thousands of peers. */
+#define EVENTS_BUFFER	(4 << 20)
 
 int netlink_fail(struct mpnic_client *c, int err, const char *text)
 {
@@ -122,27 +126,39 @@ static int talk(struct mpnic_client *c, struct mnl_socket *sock, struct nlmsghdr
 }
 
 struct family {
+	const char *group_name;
 	uint16_t id;
 	uint32_t group;
 };
 
+static void read_group(const struct nlattr *nest, struct family *family)
+{
+	const struct nlattr *attr;
+	bool wanted = false;
+	uint32_t id = 0;
+
+	mnl_attr_for_each_nested(attr, nest) {
+		if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_ID)
+			id = mnl_attr_get_u32(attr);
+		if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_NAME)
+			wanted = !strcmp(mnl_attr_get_str(attr), family->group_name);
+	}
+	if (wanted)
+		family->group = id;
+}
+
 static int read_family(const struct nlmsghdr *msg, void *arg)
 {
-	const struct nlattr *attr, *field;
+	const struct nlattr *attr, *group;
 	struct family *family = arg;
 
 	mnl_attr_for_each(attr, msg, sizeof(struct genlmsghdr)) {
-		const struct nlattr *first = mnl_attr_get_payload(attr);
-
 		if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
 			family->id = mnl_attr_get_u16(attr);
-		if (mnl_attr_get_type(attr) != CTRL_ATTR_MCAST_GROUPS ||
-		    !mnl_attr_ok(first, mnl_attr_get_payload_len(attr)))
+		if (mnl_attr_get_type(attr) != CTRL_ATTR_MCAST_GROUPS || !family->group_name)
 			continue;
-		mnl_attr_for_each_nested(field, first) {
-			if (mnl_attr_get_type(field) == CTRL_ATTR_MCAST_GRP_ID)
-				family->group = mnl_attr_get_u32(field);
-		}
+		mnl_attr_for_each_nested(group, attr)
+			read_group(group, family);
 	}
 	return 0;
 }
@@ -158,19 +174,51 @@ static struct nlmsghdr *genl_header(void *buf, uint8_t cmd, uint16_t flags)
 	return req;
 }
 
-int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family, uint32_t *group)
+static int find_family(struct mpnic_client *c, const char *name, struct family *found)
 {
 	uint32_t buf[32] = {};
 	struct nlmsghdr *req = genl_header(buf, CTRL_CMD_GETFAMILY, 0);
-	struct family found = {};
 	int err;
 
 	req->nlmsg_type = GENL_ID_CTRL;
 	mnl_attr_put_strz(req, CTRL_ATTR_FAMILY_NAME, name);
-	err = talk(c, c->genl, req, read_family, &found);
-	*family = found.id;
-	*group = found.group;
+	err = talk(c, c->genl, req, read_family, found);
 	return err == -ENOENT ? netlink_fail(c, -ENOPKG, NULL) : err;
+}
+
+int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family)
+{
+	struct family found = {};
+	int err = find_family(c, name, &found);
+
+	*family = found.id;
+	return err;
+}
+
+int netlink_subscribe(struct mpnic_client *c, const char *group, struct mnl_socket **sock)
+{
+	struct family found = { .group_name = group };
+	int err = find_family(c, MPNIC_FAMILY_NAME, &found), size = EVENTS_BUFFER, fd;
+
+	c->family = found.id;
+	if (err)
+		return err;
+	if (!found.group)
+		return netlink_fail(c, -EPROTONOSUPPORT,
+				    "the loaded module is older than this program; reload it");
+	*sock = netlink_socket(NETLINK_GENERIC);
+	if (!*sock)
+		return netlink_fail(c, -errno, NULL);
+	fd = mnl_socket_get_fd(*sock);
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+	if (mnl_socket_setsockopt(*sock, NETLINK_ADD_MEMBERSHIP, &found.group,
+				  sizeof(found.group)) || fcntl(fd, F_SETFL, O_NONBLOCK)) {
+		err = netlink_fail(c, -errno, NULL);
+		mnl_socket_close(*sock);
+		*sock = NULL;
+	}
+	return err;
 }
 
 struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_t flags)
@@ -183,7 +231,7 @@ int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
 {
 	/* A reloaded module gets a new number, and the old one may be another's by now. */
 	int err = c->family_pinned ? 0 :
-		  netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family, &c->group);
+		  netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family);
 
 	return err ?: netlink_family_talk(c, c->family, fn, arg);
 }

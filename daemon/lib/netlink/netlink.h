@@ -17,7 +17,6 @@ struct mpnic_client {
 	struct mnl_socket *rdma;	/* likewise */
 	uint32_t seq;
 	uint16_t family;		/* 0 until it is looked up */
-	uint32_t group;
 	bool family_pinned;
 	char error[256];
 	uint32_t error_offset;		/* of the attribute at fault, or 0 */
@@ -37,8 +36,10 @@ typedef int (*netlink_reply_fn)(const struct nlmsghdr *msg, void *arg);
 int netlink_fail(struct mpnic_client *c, int err, const char *text);
 
 struct mnl_socket *netlink_socket(int bus);
-/* Finds the family that a name has now, and its first multicast group. */
-int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family, uint32_t *group);
+/* Finds the number that a family has now. */
+int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family);
+/* A socket that never blocks, and listens to one of the mpnic family's groups. */
+int netlink_subscribe(struct mpnic_client *c, const char *group, struct mnl_socket **sock);
 
 /* Each starts the client's one request. */
 struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint16_t flags);
@@ -55,5 +56,7 @@ void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev);
 void mpnic_parse_peer(const struct nlmsghdr *msg, struct mpnic_peer *peer);
 void mpnic_parse_listed(const struct nlmsghdr *msg, struct mpnic_listed *listed);
 void mpnic_parse_event(const struct nlmsghdr *msg, struct mpnic_event *event);
+void mpnic_parse_ping(const struct nlmsghdr *msg, struct mpnic_ping *ping);
+void mpnic_parse_echo(const struct nlmsghdr *msg, struct mpnic_echo *echo);
 
 #endif

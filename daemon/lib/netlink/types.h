@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "uapi/mpnic.h"
 
@@ -34,14 +35,17 @@ struct mpnic_fingerprint {
 	uint8_t bytes[MPNIC_FINGERPRINT_LEN];
 };
 
-/* The latest sender of another wire version. */
-struct mpnic_foreign_sender {
+#define MPNIC_ODDITIES		(MPNIC_ODDITY_IDENTITY + 1)
+
+/* A host that was heard, and cannot be a peer. */
+struct mpnic_stranger {
 	bool seen;
-	uint8_t version;
+	enum mpnic_oddity oddity;
+	uint32_t value;
 	struct mpnic_addr address;
 	bool has_node;
 	struct mpnic_node node;
-	uint32_t age_ms;
+	uint32_t heard_ms;
 };
 
 struct mpnic_plane {
@@ -70,7 +74,7 @@ struct mpnic_plane {
 	uint32_t hears_own;
 	bool has_foreign_fabric_id;
 	uint32_t foreign_fabric_id;
-	struct mpnic_foreign_sender foreign;
+	struct mpnic_stranger strangers[MPNIC_ODDITIES];	/* by oddity */
 	uint64_t stats[MPNIC_A_PLANE_STATS_MAX + 1];	/* by attribute */
 };
 
@@ -169,6 +173,29 @@ struct mpnic_event {
 	enum mpnic_direction direction;
 	enum mpnic_peer_state peer_state;
 };
+
+/* One ping on each plane. */
+struct mpnic_ping {
+	uint32_t size;		/* 0 is small, and has the kernel test the paths' health too */
+	uint8_t train;
+	/* Filled in when it is sent. */
+	uint32_t ticket;
+	uint32_t planes;
+	uint32_t padded;
+};
+
+struct mpnic_echo {
+	uint32_t ticket;
+	uint32_t dev_id;
+	struct mpnic_node node;
+	uint8_t plane;
+	uint32_t rtt_ns;	/* 0 if the answer came back on another plane */
+};
+
+static inline bool mpnic_same_node(const struct mpnic_node *a, const struct mpnic_node *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
 
 static inline bool mpnic_dev_lacks_key(const struct mpnic_dev *dev)
 {

@@ -34,6 +34,13 @@ enum colour state_colour(enum mpnic_state state)
 									    COLOUR_WARN;
 }
 
+enum colour health_colour(enum health health)
+{
+	if (health == HEALTH_OK)
+		return COLOUR_GOOD;
+	return health == HEALTH_CRITICAL ? COLOUR_BAD : COLOUR_WARN;
+}
+
 static __printf(1, 0) char *format_escaped(const char *fmt, va_list ap)
 {
 	char *raw, *text;

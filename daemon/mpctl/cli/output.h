@@ -3,7 +3,7 @@
 #ifndef MPCTL_OUTPUT_H
 #define MPCTL_OUTPUT_H
 
-#include "lib/netlink/types.h"
+#include "lib/health/health.h"
 #include "lib/util/util.h"
 
 enum colour {
@@ -16,6 +16,7 @@ enum colour {
 
 bool colour_wanted(void);
 enum colour state_colour(enum mpnic_state state);
+enum colour health_colour(enum health health);
 
 /* Prints part of a line, or a whole one. */
 __printf(2, 3) void put(enum colour colour, const char *fmt, ...);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
+
 #include "lib/netlink/names.h"
 #include "mpctl/cli/discover.h"
 #include "mpctl/cli/emit.h"
@@ -22,10 +24,12 @@ static void connect_peer(struct pinger *p)
 		if (monotonic_ms() > end)
 			die(EXIT_FAILED, "%s answers on no plane of %s; try: mpctl doctor",
 			    format_peer(p->peer.name, &p->peer.node).s, p->dev->ifname);
-		pinger_send(p, 0);
+		pinger_round(p, 0, 0);
 		sleep_ms(50);
 		pinger_read(p);
 	}
+	memset(p->awaited, 0, sizeof(p->awaited));
+	memset(p->counts, 0, sizeof(p->counts));
 }
 
 static uint32_t lost_ppm(uint32_t of, uint32_t arrived)
@@ -149,11 +153,13 @@ static int run_ping(const struct call *call)
 	for (uint64_t n = 0; n < count; n++) {
 		uint64_t next = monotonic_ms() + interval, now;
 
-		pinger_round(p, 0, p->dev->plane_mask, ping.counts);
+		pinger_round(p, 0, p->dev->plane_mask);
 		now = monotonic_ms();
 		if (n + 1 < count && now < next)
 			sleep_ms(next - now);
 	}
+	pinger_finish(p);
+	memcpy(ping.counts, p->counts, sizeof(ping.counts));
 	for_each_plane(i, p->dev->plane_mask)
 		reached |= ping.counts[i].reached ? BIT(i) : 0;
 	pinger_largest(p, reached, ping.sizes);

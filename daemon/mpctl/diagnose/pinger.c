@@ -8,9 +8,11 @@
 
 #define PATIENCE_MS	25
 #define PATIENCE_MAX_MS	1000
+#define LAST_CHANCE_MS	500
+#define BUSY_TRIES	30
 #define SMALLEST_SIZE	256
 /* A size is too large only if it is lost this many times running. */
-#define SIZE_TRIES	3
+#define SIZE_TRIES	5
 
 bool pinger_read(struct pinger *p)
 {
@@ -24,92 +26,87 @@ bool pinger_read(struct pinger *p)
 	return true;
 }
 
-bool pinger_send(struct pinger *p, uint32_t size)
+static void count_echo(const struct mpnic_echo *echo, void *arg)
 {
-	int err;
+	struct pinger *p = arg;
+	struct ping_count *c = &p->counts[echo->plane];
+	uint32_t bit = BIT(echo->plane);
 
-	p->out = false;
-	if (!pinger_read(p))
-		return false;
-	p->before = p->peer;
-	err = mpnic_probe_peer(client(), p->dev->id, &p->peer.node, size);
-	if (err != -EBUSY && err != -ENOENT)
-		or_die(err, "cannot probe %s", format_peer(p->peer.name, &p->peer.node).s);
-	p->out = !err;
-	return p->out;
-}
-
-void pinger_count(struct pinger *p, struct ping_count counts[MPNIC_MAX_PLANES])
-{
-	for_each_plane(i, p->out ? p->peer.path_mask & p->before.path_mask : 0) {
-		const struct mpnic_path *now = &p->peer.paths[i], *before = &p->before.paths[i];
-		struct ping_count *c = &counts[i];
-		bool returned = now->pings_returned != before->pings_returned;
-
-		/* Only a path's latest ping is matched, so another program's spoils ours. */
-		if (now->pings - before->pings != 1)
+	p->slowest_ns = MAX(p->slowest_ns, echo->rtt_ns);
+	for (struct awaited *a = p->awaited; a < p->awaited + PINGER_AWAITED; a++) {
+		if (a->ticket != echo->ticket)
 			continue;
-		c->sent++;
-		c->reached += returned || now->pings_reached != before->pings_reached;
-		if (!returned)
-			continue;
-		c->rtt_least =
-			c->returned++ ? MIN(c->rtt_least, now->ping_rtt_ns) : now->ping_rtt_ns;
-		c->rtt_most = MAX(c->rtt_most, now->ping_rtt_ns);
-		c->rtt_sum += now->ping_rtt_ns;
+		c->reached += !!(a->unreached & bit);
+		a->unreached &= ~bit;
+		if (!echo->rtt_ns || !(a->unreturned & bit))
+			return;
+		a->unreturned &= ~bit;
+		c->rtt_least = c->returned++ ? MIN(c->rtt_least, echo->rtt_ns) : echo->rtt_ns;
+		c->rtt_most = MAX(c->rtt_most, echo->rtt_ns);
+		c->rtt_sum += echo->rtt_ns;
 	}
-	p->out = false;
 }
 
-static bool all_returned(const struct pinger *p, uint32_t planes)
+static uint64_t patience_ms(const struct pinger *p)
 {
-	for_each_plane(i, planes & p->peer.path_mask) {
-		const struct mpnic_path *now = &p->peer.paths[i], *before = &p->before.paths[i];
+	uint64_t slowest = p->slowest_ns;
 
-		if (now->pings != before->pings && now->pings_returned == before->pings_returned)
-			return false;
-	}
-	return true;
-}
-
-static uint64_t patience_ms(const struct mpnic_peer *peer)
-{
-	uint64_t slowest = 0;
-
-	for_each_plane(i, peer->path_mask)
-		slowest = MAX(slowest, MAX(peer->paths[i].rtt_ns, peer->paths[i].ping_rtt_ns));
+	for_each_plane(i, p->peer.path_mask)
+		slowest = MAX(slowest, p->peer.paths[i].rtt_ns);
 	return MIN(PATIENCE_MS + 4 * slowest / 1000000, PATIENCE_MAX_MS);
 }
 
-void pinger_round(struct pinger *p, uint32_t size, uint32_t planes,
-		  struct ping_count counts[MPNIC_MAX_PLANES])
+static void await(struct pinger *p, const struct awaited *a, uint32_t planes, uint64_t end)
 {
-	uint64_t end;
-	bool late;
+	for (uint64_t now = 0; now <= end && a->unreturned & planes;) {
+		now = monotonic_ms();
+		if (mpnic_echoes_read(p->echoes, end - MIN(end, now), count_echo, p))
+			die(EXIT_FAILED, "answers were lost on this host; it is short of memory");
+	}
+}
 
-	for (int tries = 0; !pinger_send(p, size); tries++) {
-		if (tries == 30)
-			die(EXIT_FAILED, "cannot probe %s: %s",
-			    format_peer(p->peer.name, &p->peer.node).s, mpnic_error(client()));
+void pinger_round(struct pinger *p, uint32_t size, uint32_t planes)
+{
+	struct awaited *a = &p->awaited[p->sent++ % PINGER_AWAITED];
+	struct mpnic_ping ping = { .size = size };
+	int err, tries = 0;
+
+	if (!p->echoes)
+		or_die(mpnic_echoes_open(client(), &p->echoes), "cannot probe");
+	for (;;) {
+		err = mpnic_ping(client(), p->echoes, p->dev->id, &p->peer.node, &ping);
+		if (err != -EBUSY || ++tries == BUSY_TRIES)
+			break;
 		sleep_ms(100);
 	}
-	end = monotonic_ms() + patience_ms(&p->peer);
-	do {
-		sleep_ms(1);
-		late = monotonic_ms() > end;
-	} while (pinger_read(p) && !late && !all_returned(p, planes));
-	pinger_count(p, counts);
+	or_die(err, "cannot probe %s", format_peer(p->peer.name, &p->peer.node).s);
+	/* A ping that went unpadded says nothing of its size. */
+	ping.planes &= size ? ping.padded : ~0U;
+	*a = (struct awaited){ ping.ticket, ping.planes, ping.planes };
+	for_each_plane(i, ping.planes)
+		p->counts[i].sent++;
+	await(p, a, planes, monotonic_ms() + patience_ms(p));
+}
+
+void pinger_finish(struct pinger *p)
+{
+	uint64_t end = monotonic_ms() + LAST_CHANCE_MS;
+
+	for (const struct awaited *a = p->awaited; a < p->awaited + PINGER_AWAITED; a++)
+		await(p, a, ~0U, end);
+	pinger_read(p);
 }
 
 static uint32_t size_passes(struct pinger *p, uint32_t size, uint32_t planes)
 {
-	struct ping_count counts[MPNIC_MAX_PLANES] = {};
 	uint32_t passed = 0;
 
+	memset(p->awaited, 0, sizeof(p->awaited));
+	memset(p->counts, 0, sizeof(p->counts));
 	for (int tries = 0; tries < SIZE_TRIES && passed != planes; tries++) {
-		pinger_round(p, size, planes & ~passed, counts);
+		pinger_round(p, size, planes & ~passed);
 		for_each_plane(i, planes)
-			passed |= counts[i].reached ? BIT(i) : 0;
+			passed |= p->counts[i].reached ? BIT(i) : 0;
 	}
 	return passed;
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Pings to one peer, on all its paths at once. The kernel sends them and counts. */
+/* Pings to one peer, on all its paths at once, each counted by its own answer. */
 #ifndef MPCTL_PINGER_H
 #define MPCTL_PINGER_H
 
-#include "lib/netlink/types.h"
+#include "lib/netlink/echo.h"
+
+#define PINGER_AWAITED	64
 
 struct ping_count {
 	uint32_t sent;
@@ -14,24 +16,30 @@ struct ping_count {
 	uint64_t rtt_sum;
 };
 
+/* Zero it, and set dev and peer.node. */
 struct pinger {
 	const struct mpnic_dev *dev;
 	struct mpnic_peer peer;		/* the latest reading */
-	struct mpnic_peer before;	/* that from before the ping that is out */
-	bool out;
+	struct ping_count counts[MPNIC_MAX_PLANES];
+	struct mpnic_echoes *echoes;
+	uint64_t slowest_ns;
+	unsigned int sent;
+	/* A ring of the latest pings, with the planes that have yet to answer. */
+	struct awaited {
+		uint32_t ticket, unreached, unreturned;
+	} awaited[PINGER_AWAITED];
 };
 
-/* Both are false if the peer is gone; sending also if it is rate-limited. */
+/* False if the peer is gone. */
 bool pinger_read(struct pinger *p);
-/* A size of 0 is a small ping, and has the kernel test the paths' health too. */
-bool pinger_send(struct pinger *p, uint32_t size);
-/* Adds the fate of the ping that is out, as of the latest reading. */
-void pinger_count(struct pinger *p, struct ping_count counts[MPNIC_MAX_PLANES]);
-
-/* Sends one, waits for it as long as these planes may need, and counts it. */
-void pinger_round(struct pinger *p, uint32_t size, uint32_t planes,
-		  struct ping_count counts[MPNIC_MAX_PLANES]);
-/* The largest IP packet that reaches the peer on each of these planes, or 0. */
+/*
+ * Sends one, and waits as long as these planes may need; a later answer still counts. A size of 0
+ * is a small ping, and has the kernel test the paths' health too.
+ */
+void pinger_round(struct pinger *p, uint32_t size, uint32_t planes);
+/* Gives the answers that are still out their last chance. */
+void pinger_finish(struct pinger *p);
+/* The largest IP packet that reaches the peer on each of these planes, or 0. Spoils the counts. */
 void pinger_largest(struct pinger *p, uint32_t planes, uint32_t sizes[MPNIC_MAX_PLANES]);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,27 +12,27 @@
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/output.h"
 #include "mpctl/commands.h"
-#include "mpctl/diagnose/survey.h"
+#include "mpctl/diagnose/diagnose.h"
+#include "mpctl/diagnose/pinger.h"
+#include "mpctl/show/status.h"
 
 /* What is said of a plane: the verdict, and what an operator or the daemon did about it. */
 struct answer {
 	char summary[1024];
 	char advice[512];
 	uint64_t since_ms;
-	bool remarkable;
 };
 
 static void compose(const struct mpnic_dev *dev, const struct diagnosis *d, unsigned int i,
 		    struct answer *a)
 {
-	const struct mpnic_verdict *v = &d->verdicts[i];
+	const struct mpnic_verdict *v = &d->status.planes[i].verdict;
 	const struct mpnic_plane *plane = &dev->planes[i];
 	bool withdrawn = plane->drain || plane->hold_ms;
 	/* For a reason that may be one that only a newer module knows. */
 	bool unused = plane->state != MPNIC_STATE_UP && plane->reason >= MPNIC_REASON_DRAIN;
 
-	*a = (struct answer){ .since_ms = d->since_ms[i] };
-	a->remarkable = withdrawn || unused || v->blame != MPNIC_BLAME_NONE;
+	*a = (struct answer){ .since_ms = d->status.planes[i].since_ms };
 	if (plane->drain)
 		snprintf(a->summary, sizeof(a->summary), "Drained%s%s%s%s. ",
 			 plane->drain_user[0] ? " by " : "", plane->drain_user,
@@ -50,16 +51,15 @@ static void compose(const struct mpnic_dev *dev, const struct diagnosis *d, unsi
 	if (plane->drain) {
 		str_append(a->advice, sizeof(a->advice), "%sWhen it is mended: mpctl undrain %s %u",
 			   a->advice[0] ? " " : "", dev->ifname, i);
-		a->since_ms = plane->drain_time * 1000;
 	} else if (plane->hold_ms && !a->advice[0]) {
 		str_copy(a->advice, "It returns by itself; 'mpctl events' shows what led to this.",
 			 sizeof(a->advice));
 	}
 }
 
-static const char *state_name(const struct mpnic_dev *dev, unsigned int i)
+static const char *state_name(const struct diagnosis *d, unsigned int i)
 {
-	return mpnic_state_name(dev->plane_mask & BIT(i) ? dev->planes[i].state : MPNIC_STATE_DOWN);
+	return mpnic_state_name(health_plane_state(&d->status, i));
 }
 
 static struct word since_text(uint64_t since_ms)
@@ -73,7 +73,7 @@ static struct word since_text(uint64_t since_ms)
 
 static void plane_text(const struct mpnic_dev *dev, const struct diagnosis *d, unsigned int i)
 {
-	const struct mpnic_verdict *v = &d->verdicts[i];
+	const struct mpnic_verdict *v = &d->status.planes[i].verdict;
 	struct answer a;
 
 	compose(dev, d, i, &a);
@@ -81,7 +81,7 @@ static void plane_text(const struct mpnic_dev *dev, const struct diagnosis *d, u
 	if (dev->plane_mask & BIT(i)) {
 		put(COLOUR_BOLD, " (%s)", dev->planes[i].port_name);
 		put(COLOUR_NONE, " is ");
-		put(state_colour(dev->planes[i].state), "%s", state_name(dev, i));
+		put(state_colour(health_plane_state(&d->status, i)), "%s", state_name(d, i));
 	}
 	putchar('\n');
 	paragraph("  Verdict:  ", a.summary);
@@ -102,108 +102,119 @@ static void plane_json(struct json_object *obj, const struct mpnic_dev *dev,
 	compose(dev, d, i, &a);
 	json_add_number(obj, "plane", i);
 	json_add_text(obj, "port_name", dev->plane_mask & BIT(i) ? dev->planes[i].port_name : NULL);
-	json_add_text(obj, "state", state_name(dev, i));
+	json_add_text(obj, "state", state_name(d, i));
+	json_add_text(obj, "standing", standing_name(health_of_plane(&d->status, i)));
 	json_add_text(obj, "summary", a.summary);
 	json_add_text(obj, "advice", a.advice);
 	json_add_number_if(obj, "since", a.since_ms, a.since_ms / 1000);
 	json_add_text(obj, "source", d->from_daemon & BIT(i) ? "daemon" : "probe");
-	json_object_object_add(obj, "verdict", mpnic_verdict_to_json(&d->verdicts[i]));
+	json_object_object_add(obj, "verdict", mpnic_verdict_to_json(&d->status.planes[i].verdict));
 }
 
-/* Says how a peer is, and returns the planes that fail towards it. */
-static uint32_t describe_peer(const struct survey *s, const struct mpnic_peer *peer, char *buf,
-			      size_t size)
+/* Says how a peer is, and sets the planes that fail towards it. */
+static enum health describe_peer(const struct probe *p, const struct mpnic_peer *peer,
+				 uint32_t *troubled, char *buf, size_t size)
 {
 	struct word name = format_peer(peer->name, &peer->node);
-	uint32_t troubled = 0, withdrawn = 0;
 	struct mpnic_sighting sighting;
+	bool answering = probe_sighting(p, peer, &sighting), all_well = true;
+	enum health health = health_of_peer(&sighting, p->dev->plane_mask, troubled);
 
-	if (!survey_sighting(s, peer, &sighting)) {
+	if (!answering) {
 		snprintf(buf, size, "%s answers on no plane", name.s);
 		if (peer->heard_ms != MPNIC_NEVER)
 			str_append(buf, size, ", and was last heard %s ago",
 				   format_span(peer->heard_ms).s);
 		str_append(buf, size, ". Check that it runs, then run 'mpctl doctor' on it.");
-		return 0;
+		return health;
 	}
 	snprintf(buf, size, "%s answers", name.s);
-	for_each_plane(i, s->dev->plane_mask) {
+	for_each_plane(i, p->dev->plane_mask) {
 		const struct mpnic_path_sighting *seen = &sighting.paths[i];
-		struct mpnic_verdict v = { .symptom = seen->symptom };
 		enum mpnic_reason reason = peer->path_mask & BIT(i) ? peer->paths[i].reason :
 								      MPNIC_REASON_NO_PLANE;
-		char brief[128];
+		char brief[128] = "no answer yet";
 
-		if (!v.symptom && seen->lost)
-			v.symptom = MPNIC_SYMPTOM_LOSS;
-		if (!v.symptom && !reason)
+		if (*troubled & BIT(i))
+			mpnic_verdict_brief(&(struct mpnic_verdict){
+				.symptom = seen->symptom ?: MPNIC_SYMPTOM_LOSS,
+			}, brief, sizeof(brief));
+		else if (!reason && seen->tested)
 			continue;
-		verdict_brief(&v, brief, sizeof(brief));
-		str_append(buf, size, "%s plane %u (%s): %s",
-			   troubled | withdrawn ? ";" : ", but on", i, s->dev->planes[i].port_name,
-			   reason ? reason_text(reason) : brief);
+		str_append(buf, size, "%s plane %u (%s): %s", all_well ? ", but on" : ";", i,
+			   p->dev->planes[i].port_name, reason ? reason_text(reason) : brief);
 		if (seen->direction)
 			str_append(buf, size, ", %s", direction_text(seen->direction));
-		*(v.symptom ? &troubled : &withdrawn) |= BIT(i);
+		all_well = false;
 	}
-	str_append(buf, size, "%s", troubled | withdrawn ? "." : " well on every plane.");
-	return troubled;
+	str_append(buf, size, "%s", all_well ? " well on every plane." : ".");
+	return health;
 }
 
-static uint32_t remarkable_planes(const struct mpnic_dev *dev, const struct diagnosis *d)
+/* That no peer answered is said once, not for each plane. */
+static uint32_t remarkable_planes(const struct mpnic_status *s)
 {
 	uint32_t planes = 0;
-	struct answer a;
 
-	for_each_plane(i, d->plane_mask) {
-		compose(dev, d, i, &a);
-		/* That no peer answered is said once, not for each plane. */
-		if (a.remarkable && (d->answered || d->verdicts[i].symptom ||
-				     dev->planes[i].drain || dev->planes[i].hold_ms))
+	for_each_plane(i, s->plane_mask) {
+		enum standing standing = health_of_plane(s, i);
+
+		if (s->reach.answering ? standing != STANDING_GOOD :
+		    standing != STANDING_UNPROVEN &&
+		    (s->planes[i].verdict.symptom != MPNIC_SYMPTOM_NO_ANSWER ||
+		     standing == STANDING_DRAINED))
 			planes |= BIT(i);
 	}
 	return planes;
 }
 
-static void describe_device(const struct mpnic_dev *dev, const struct diagnosis *d, char *buf,
+static void describe_device(const struct mpnic_status *s, const struct assessment *a, char *buf,
 			    size_t size)
 {
-	int total = __builtin_popcount(d->plane_mask);
-	int remarkable = __builtin_popcount(remarkable_planes(dev, d));
-
-	if (!dev->running)
-		snprintf(buf, size, "The device is down. Start it with: ip link set %s up",
-			 dev->ifname);
-	else if (!d->answered)
-		snprintf(buf, size, "No peer answers on any plane. Next: mpctl doctor");
+	snprintf(buf, size, "%s. It ", health_name(a->health));
+	buf[0] = toupper(buf[0]);
+	health_describe(s, a, buf, size);
+	if (s->reach.answering)
+		str_append(buf, size, "; %u peer%s answered", s->reach.answering,
+			   plural(s->reach.answering));
+	if (a->cause == CAUSE_REACH && a->since_ms)
+		str_append(buf, size, ". Since %s", since_text(a->since_ms).s);
+	if (a->cause == CAUSE_DEVICE_DOWN)
+		str_append(buf, size, ". Next: ip link set %s up", s->ifname);
+	else if (!s->reach.answering || a->cause == CAUSE_REACH)
+		str_append(buf, size, ". Next: mpctl doctor");
 	else
-		snprintf(buf, size, "%d of %d planes are healthy; %u peer%s answered.",
-			 total - remarkable, total, d->answered, plural(d->answered));
+		str_append(buf, size, ".");
 }
 
 /* planes is 0 for the whole device, or for a peer. */
-static void explain(const struct survey *s, uint32_t planes, const struct mpnic_peer *peer,
+static void explain(const struct probe *p, uint32_t planes, const struct mpnic_peer *peer,
 		    struct json_object *devices)
 {
-	const struct mpnic_dev *dev = s->dev;
+	const struct mpnic_dev *dev = p->dev;
 	char summary[2048], lead[IF_NAMESIZE + 2];
+	enum health peer_health = HEALTH_UNKNOWN;
 	bool whole = !planes && !peer;
 	static struct diagnosis d;
+	struct assessment a;
 
-	diagnose(dev, s, &d);
+	diagnose(dev, p, &d);
+	a = health_of_host(&d.status, 0);
 	if (peer)
-		planes = describe_peer(s, peer, summary, sizeof(summary));
+		peer_health = describe_peer(p, peer, &planes, summary, sizeof(summary));
 	else
-		describe_device(dev, &d, summary, sizeof(summary));
+		describe_device(&d.status, &a, summary, sizeof(summary));
 	if (whole)
-		planes = devices ? d.plane_mask : remarkable_planes(dev, &d);
+		planes = devices ? d.status.plane_mask : remarkable_planes(&d.status);
 
 	if (devices) {
 		struct json_object *obj = json_add_object(devices, NULL), *list;
 
 		json_add_text(obj, "ifname", dev->ifname);
+		status_add_health(obj, &d.status, &a);
 		json_add_text(obj, "summary", summary);
 		json_add_node(obj, "node", peer ? &peer->node : NULL);
+		json_add_text(obj, "peer_health", peer ? health_name(peer_health) : NULL);
 		list = json_add_array(obj, "planes");
 		for_each_plane(i, planes)
 			plane_json(json_add_object(list, NULL), dev, &d, i);
@@ -258,7 +269,7 @@ static int run_why(const struct call *call)
 	struct json_object *doc = NULL, *devices = NULL;
 	const struct mpnic_peer *peer = NULL;
 	static struct pinger subject;
-	struct survey *surveys;
+	struct probe *probes;
 	uint32_t planes = 0;
 	struct devices all;
 	const char *name;
@@ -270,7 +281,7 @@ static int run_why(const struct call *call)
 		planes = find_subject(&all, name, &subject.peer);
 		peer = planes ? NULL : &subject.peer;
 	}
-	surveys = survey_run(all, peer);
+	probes = probe_run(all, peer);
 	subject.dev = all.dev;
 	if (peer)
 		pinger_read(&subject);
@@ -281,11 +292,11 @@ static int run_why(const struct call *call)
 	for (size_t i = 0; i < all.count; i++) {
 		if (i && !doc)
 			putchar('\n');
-		explain(&surveys[i], planes, peer, devices);
+		explain(&probes[i], planes, peer, devices);
 	}
 	if (doc)
 		emit_print(doc);
-	free(surveys);
+	free(probes);
 	return EXIT_OK;
 }
 

@@ -13,6 +13,7 @@
 #include "mpctl/cli/output.h"
 #include "mpctl/cli/rtnl.h"
 #include "mpctl/commands.h"
+#include "mpctl/diagnose/pinger.h"
 #include "mpctl/doctor/doctor.h"
 #include "mpctl/show/roce.h"
 
@@ -33,7 +34,7 @@ static int gather(const struct mpnic_peer *peer, void *arg)
 {
 	struct gathering *g = arg;
 	struct mpnic_sighting s;
-	bool fresh = survey_sighting(g->exam->survey, peer, &s);
+	bool fresh = probe_sighting(g->exam->probe, peer, &s);
 
 	for_each_plane(i, peer->path_mask) {
 		enum mpnic_symptom symptom = fresh ? s.paths[i].symptom : MPNIC_SYMPTOM_NONE;
@@ -77,7 +78,7 @@ static void gather_planes(struct exam *e)
 			    rtnl_route(&g.any[i][ipv6]).gateway)
 				p->on_link[ipv6] = 1;
 		}
-		if (e->diagnosis.answered)
+		if (e->answered)
 			continue;
 		p->suffers = e->dev->running;
 		for (unsigned int a = 0; a < plane->n_addresses; a++)
@@ -163,12 +164,12 @@ static uint64_t rise(const struct exam *e, unsigned int plane, int attr)
 /* Old counts matter only while no peer answers. */
 static uint64_t strays(const struct exam *e, unsigned int plane, int attr)
 {
-	return e->diagnosis.answered ? rise(e, plane, attr) : e->dev->planes[plane].stats[attr];
+	return e->answered ? rise(e, plane, attr) : e->dev->planes[plane].stats[attr];
 }
 
 static void examine_strangers(const struct exam *e)
 {
-	enum severity severity = e->diagnosis.answered ? SEVERITY_WARNING : SEVERITY_ERROR;
+	enum severity severity = e->answered ? SEVERITY_WARNING : SEVERITY_ERROR;
 	const struct mpnic_plane *wrong_fabric = NULL, *wrong_key = NULL;
 	const struct mpnic_dev *dev = e->dev;
 
@@ -190,7 +191,7 @@ static void examine_strangers(const struct exam *e)
 		fix_key(finding_add(e->findings, "key", severity, dev, wrong_key,
 				    "port %s has heard packets under %s", wrong_key->port_name,
 				    dev->open ? "a key, and this device has none" :
-						"another key than this device's"), dev);
+				    "another key than this device's"), dev);
 }
 
 struct sender_search {
@@ -203,22 +204,22 @@ struct sender_search {
 static int match_sender(const struct mpnic_peer *peer, void *arg)
 {
 	struct sender_search *s = arg;
-	const struct mpnic_foreign_sender *sender = &s->plane->foreign;
+	const struct mpnic_stranger *sender = &s->plane->strangers[MPNIC_ODDITY_VERSION];
 	unsigned int i = s->plane->index;
 
 	if (sender->has_node ? !memcmp(&peer->node, &sender->node, sizeof(peer->node)) :
 	    peer->path_mask & BIT(i) &&
 	    !memcmp(&peer->paths[i].address, &sender->address, sizeof(sender->address))) {
 		str_copy(s->name, peer->name, sizeof(s->name));
-		s->upgraded = peer->state == MPNIC_PEER_STATE_UP && peer->heard_ms < sender->age_ms;
+		s->upgraded = peer->state == MPNIC_PEER_STATE_UP && peer->heard_ms < sender->heard_ms;
 	}
 	return 0;
 }
 
 static void examine_foreign_sender(const struct exam *e, const struct mpnic_plane *plane)
 {
-	const struct mpnic_foreign_sender *sender = &plane->foreign;
-	enum severity severity = e->diagnosis.answered ? SEVERITY_WARNING : SEVERITY_ERROR;
+	const struct mpnic_stranger *sender = &plane->strangers[MPNIC_ODDITY_VERSION];
+	enum severity severity = e->answered ? SEVERITY_WARNING : SEVERITY_ERROR;
 	char address[MPNIC_ADDR_STRLEN], node[MPNIC_NODE_STRLEN];
 	struct sender_search s = { .plane = plane };
 	const struct mpnic_dev *dev = e->dev;
@@ -232,15 +233,15 @@ static void examine_foreign_sender(const struct exam *e, const struct mpnic_plan
 				"%s at %s on plane %u (%s) sent wire version %u, %s ago, and this host speaks only %u",
 				s.name[0] ? s.name : "the host",
 				mpnic_addr_format(&sender->address, address), plane->index,
-				plane->port_name, sender->version, format_span(sender->age_ms).s,
+				plane->port_name, sender->value, format_span(sender->heard_ms).s,
 				dev->wire_version),
 		    "upgrade mpnic on %s host, and reload its module",
-		    sender->version < dev->wire_version ? "that" : "this");
+		    sender->value < dev->wire_version ? "that" : "this");
 }
 
-static bool is_recent(const struct exam *e, const struct mpnic_foreign_sender *sender)
+static bool is_recent(const struct exam *e, const struct mpnic_stranger *sender)
 {
-	return sender->seen && (!e->diagnosis.answered || sender->age_ms < FOREIGN_RECENT_MS);
+	return sender->seen && (!e->answered || sender->heard_ms < FOREIGN_RECENT_MS);
 }
 
 /* A host sends on every plane, and is named once if its packets say who it is. */
@@ -250,11 +251,11 @@ static void examine_wire_versions(const struct exam *e)
 	uint32_t named = 0;
 
 	for_each_plane(i, e->dev->plane_mask) {
-		const struct mpnic_foreign_sender *sender = &planes[i].foreign;
+		const struct mpnic_stranger *sender = &planes[i].strangers[MPNIC_ODDITY_VERSION];
 		bool again = false;
 
 		for_each_plane(j, sender->has_node ? named : 0)
-			again |= !memcmp(&sender->node, &planes[j].foreign.node, MPNIC_NODE_LEN);
+			again |= !memcmp(&sender->node, &planes[j].strangers[MPNIC_ODDITY_VERSION].node, MPNIC_NODE_LEN);
 		if (again || !is_recent(e, sender))
 			continue;
 		named |= BIT(i);
@@ -264,7 +265,7 @@ static void examine_wire_versions(const struct exam *e)
 
 static void examine_plane(const struct exam *e, const struct mpnic_plane *plane)
 {
-	const struct mpnic_verdict *v = &e->diagnosis.verdicts[plane->index];
+	const struct mpnic_verdict *v = &e->diagnosis.status.planes[plane->index].verdict;
 	const struct plane_exam *p = &e->planes[plane->index];
 	char text[MPNIC_ADDR_STRLEN];
 
@@ -281,7 +282,7 @@ static void examine_plane(const struct exam *e, const struct mpnic_plane *plane)
 		finding_fix(finding_add(e->findings, "cabling", SEVERITY_ERROR, e->dev, plane,
 					"port %s hears packets of another plane", plane->port_name),
 			    "see: mpctl cabling %s", e->dev->ifname);
-	if (!explained(e, plane->index) && verdict_is_wide(v) && v->symptom >= MPNIC_SYMPTOM_LOSS)
+	if (!explained(e, plane->index) && verdict_costs_plane(v) && v->symptom >= MPNIC_SYMPTOM_LOSS)
 		finding_fix(finding_add(e->findings, "plane", SEVERITY_ERROR, e->dev, plane,
 					"plane %u: %s", plane->index, v->summary),
 			    "see: mpctl why %s %u", e->dev->ifname, plane->index);
@@ -291,7 +292,8 @@ static void examine(struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
 
-	diagnose(dev, e->survey, &e->diagnosis);
+	diagnose(dev, e->probe, &e->diagnosis);
+	e->answered = e->diagnosis.status.reach.answering;
 	gather_planes(e);
 	examine_device(e);
 	if (device_ports_here(dev)) {
@@ -302,7 +304,7 @@ static void examine(struct exam *e)
 	examine_wire_versions(e);
 	for_each_plane(i, dev->plane_mask)
 		examine_plane(e, &dev->planes[i]);
-	if (!e->diagnosis.answered && !explained(e, -1))
+	if (!e->answered && !explained(e, -1))
 		finding_fix(finding_add(e->findings, "peers", SEVERITY_WARNING, dev, NULL,
 					"no peer answers on any port"),
 			    "check that another host's device is up, with fabric id %u, UDP port %u and the same key; on routed planes, check each port's routes and ping that host once",
@@ -352,23 +354,23 @@ static void examine_version(const char *loaded, struct findings *findings)
 static void examine_devices(struct devices all, struct findings *findings)
 {
 	struct exam *exams = must(calloc(all.count + 1, sizeof(*exams)));
-	struct survey *surveys;
+	struct probe *probes;
 
 	examine_version(all.dev->version, findings);
 	for (size_t i = 0; i < all.count; i++)
 		exams[i].before = all.dev[i];
-	surveys = survey_run(all, NULL);
+	probes = probe_run(all, NULL);
 	for (size_t i = 0; i < all.count; i++) {
 		struct roce_view roce;
 
 		exams[i].dev = &all.dev[i];
-		exams[i].survey = &surveys[i];
+		exams[i].probe = &probes[i];
 		exams[i].findings = findings;
 		examine(&exams[i]);
 		roce_view(&all.dev[i], &roce);
 		roce_examine(&all.dev[i], roce.soft, findings);
 	}
-	free(surveys);
+	free(probes);
 	free(exams);
 }
 

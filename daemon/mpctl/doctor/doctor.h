@@ -3,7 +3,7 @@
 #define MPCTL_DOCTOR_H
 
 #include "mpctl/cli/findings.h"
-#include "mpctl/diagnose/survey.h"
+#include "mpctl/diagnose/diagnose.h"
 
 /* What the probes showed of one plane. */
 struct plane_exam {
@@ -20,8 +20,9 @@ struct plane_exam {
 struct exam {
 	const struct mpnic_dev *dev;
 	struct mpnic_dev before;	/* the counters from before the probes */
-	const struct survey *survey;
+	const struct probe *probe;
 	struct diagnosis diagnosis;
+	bool answered;			/* by some peer */
 	struct plane_exam planes[MPNIC_MAX_PLANES];
 	struct findings *findings;
 };

@@ -134,8 +134,8 @@ static void add_target(struct json_object *expr, const char *option, char *line)
 	else if (is(target, "CT") && strstr(line, "--notrack"))
 		json_add_null(statement, "notrack");
 	else
-		json_add_text(json_add_object(statement, is(option, "-g") ? "goto" : "jump"), "target",
-			      target);
+		json_add_text(json_add_object(statement, is(option, "-g") ? "goto" : "jump"),
+			      "target", target);
 }
 
 static void add_rule(const struct place *at, char *line)

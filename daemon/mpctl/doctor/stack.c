@@ -30,7 +30,7 @@ static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p)
 	struct route back;
 
 	/* While no peer is known, the port's nearest neighbour stands in. */
-	for (unsigned int i = 0; i < p->n_addresses && !from.len && !e->diagnosis.answered; i++) {
+	for (unsigned int i = 0; i < p->n_addresses && !from.len && !e->answered; i++) {
 		if (p->addresses[i].len == 4) {
 			from = p->addresses[i];
 			from.bytes[3] ^= 1;

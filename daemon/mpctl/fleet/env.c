@@ -9,7 +9,6 @@
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/host.h"
 #include "mpctl/commands.h"
-#include "mpctl/diagnose/survey.h"
 #include "mpctl/fleet/job.h"
 #include "mpctl/show/status.h"
 
@@ -164,9 +163,7 @@ static void add_this_host(struct job *job)
 	struct json_object *status;
 
 	device_must_run(one.dev);
-	if (mpnic_published_read(one.dev, &published))
-		free(survey_run(one, NULL));
-	status = status_document(one);
+	status = status_document(one, mpnic_published_read(one.dev, &published));
 	job->device = NULL;
 	job_add(job, NULL, status);
 	json_object_put(status);

@@ -11,7 +11,7 @@
 #include "mpctl/cli/module.h"
 #include "mpctl/cli/output.h"
 #include "mpctl/commands.h"
-#include "mpctl/diagnose/survey.h"
+#include "mpctl/diagnose/diagnose.h"
 #include "mpctl/show/roce.h"
 #include "mpctl/show/status.h"
 
@@ -27,32 +27,37 @@ struct view {
 	struct roce_view roce;
 };
 
-struct capacity status_capacity(const struct mpnic_dev *dev, uint32_t missing)
+struct capacity {
+	unsigned int planes;
+	unsigned int planes_up;
+	uint64_t total;		/* Mbit/s; 0 if no port tells its speed */
+	uint64_t left;
+};
+
+static struct capacity capacity_of(const struct mpnic_status *s)
 {
 	struct capacity c = {};
 	uint32_t fastest = 0;
 
-	for_each_plane(i, dev->plane_mask)
-		fastest = MAX(fastest, dev->planes[i].speed);
-	for_each_plane(i, dev->plane_mask) {
-		const struct mpnic_plane *plane = &dev->planes[i];
+	for_each_plane(i, s->plane_mask)
+		fastest = MAX(fastest, s->planes[i].speed);
+	for_each_plane(i, s->plane_mask) {
+		/* A port without carrier has no speed; it is taken to be like the rest. */
+		uint32_t speed = s->planes[i].speed ?: fastest;
 
 		c.planes++;
-		/* A port without carrier has no speed; it is taken to be like the rest. */
-		c.total += plane->speed ? plane->speed : fastest;
-		if (plane->state == MPNIC_STATE_UP) {
+		c.total += speed;
+		if (health_plane_state(s, i) == MPNIC_STATE_UP) {
 			c.planes_up++;
-			c.left += plane->speed ? plane->speed : fastest;
+			c.left += speed;
 		}
 	}
-	c.planes += __builtin_popcount(missing);
-	c.total += (uint64_t)fastest * __builtin_popcount(missing);
 	return c;
 }
 
-void status_summary(const struct mpnic_dev *dev, uint32_t missing, char *buf, size_t size)
+void status_summary(const struct mpnic_status *s, char *buf, size_t size)
 {
-	struct capacity c = status_capacity(dev, missing);
+	struct capacity c = capacity_of(s);
 
 	snprintf(buf, size, "%u of %u plane%s up", c.planes_up, c.planes, plural(c.planes));
 	if (c.total)
@@ -65,7 +70,7 @@ void status_reason(const struct mpnic_plane *plane, const struct mpnic_verdict *
 {
 	buf[0] = '\0';
 	if (v && v->symptom)
-		verdict_brief(v, buf, size);
+		mpnic_verdict_brief(v, buf, size);
 	else if (plane->reason != MPNIC_REASON_DRAIN && plane->reason != MPNIC_REASON_HELD)
 		str_copy(buf, reason_text(plane->reason), size);
 
@@ -142,7 +147,7 @@ static void stats_json(struct json_object *to, const uint64_t *stats, unsigned i
 	}
 }
 
-static void foreign_json(struct json_object *plane, const struct mpnic_foreign_sender *sender)
+static void foreign_json(struct json_object *plane, const struct mpnic_stranger *sender)
 {
 	struct json_object *obj;
 
@@ -151,13 +156,13 @@ static void foreign_json(struct json_object *plane, const struct mpnic_foreign_s
 		return;
 	}
 	obj = json_add_object(plane, "foreign_sender");
-	json_add_number(obj, "wire_version", sender->version);
+	json_add_number(obj, "wire_version", sender->value);
 	json_add_addr(obj, "address", &sender->address);
 	if (sender->has_node)
 		json_add_node(obj, "node", &sender->node);
 	else
 		json_add_null(obj, "node");
-	json_add_number(obj, "heard_ms", sender->age_ms);
+	json_add_number(obj, "heard_ms", sender->heard_ms);
 }
 
 static void keys_json(struct json_object *obj, const struct mpnic_dev *dev)
@@ -174,14 +179,18 @@ static void keys_json(struct json_object *obj, const struct mpnic_dev *dev)
 
 static void plane_json(struct json_object *obj, const struct view *v, const struct mpnic_plane *p)
 {
-	const struct mpnic_verdict *verdict = &v->diagnosis.verdicts[p->index];
+	const struct mpnic_status *s = &v->diagnosis.status;
+	const struct plane_status *judged = &s->planes[p->index];
+	enum mpnic_state state = health_plane_state(s, p->index);
 	struct json_object *addresses;
 
 	json_add_number(obj, "plane", p->index);
 	json_add_number(obj, "port_ifindex", p->port);
 	json_add_text(obj, "port_name", p->port_name);
-	json_add_text(obj, "state", mpnic_state_name(p->state));
-	json_add_text(obj, "reason", mpnic_reason_name(p->reason));
+	json_add_text(obj, "state", mpnic_state_name(state));
+	json_add_text(obj, "reason", mpnic_reason_name(health_plane_reason(s, p->index)));
+	json_add_text(obj, "standing", standing_name(health_of_plane(s, p->index)));
+	json_add_number_if(obj, "since", judged->since_ms, judged->since_ms / 1000);
 	json_add_number_if(obj, "speed", p->speed, p->speed);
 	json_add_number(obj, "mtu", p->mtu);
 	addresses = json_add_array(obj, "addresses");
@@ -202,24 +211,35 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 	json_add_number(obj, "hears_own", p->hears_own);
 	json_add_number_if(obj, "foreign_fabric_id", p->has_foreign_fabric_id,
 			   p->foreign_fabric_id);
-	foreign_json(obj, &p->foreign);
+	foreign_json(obj, &p->strangers[MPNIC_ODDITY_VERSION]);
 	if (v->share[p->index] < 0)
 		json_add_null(obj, "share");
 	else
 		json_add_real(obj, "share", v->share[p->index]);
-	if (verdict->symptom || (v->diagnosis.from_daemon & BIT(p->index)))
-		json_object_object_add(obj, "verdict", mpnic_verdict_to_json(verdict));
+	if (judged->verdict.symptom || judged->verdict.tested ||
+	    (v->diagnosis.from_daemon & BIT(p->index)))
+		json_add(obj, "verdict", mpnic_verdict_to_json(&judged->verdict));
 	else
 		json_add_null(obj, "verdict");
 	roce_json(obj, &v->roce, p);
 	stats_json(obj, p->stats, ARRAY_SIZE(p->stats), mpnic_plane_stat_name);
 }
 
+void status_add_health(struct json_object *obj, const struct mpnic_status *s,
+		       const struct assessment *a)
+{
+	json_add_text(obj, "health", health_name(a->health));
+	json_add_text(obj, "cause", cause_name(s, a->cause));
+	json_add_number_if(obj, "since", a->since_ms, a->since_ms / 1000);
+	json_add(obj, "reach", mpnic_reach_to_json(&s->reach));
+}
+
 static void device_json(struct json_object *obj, const struct view *v)
 {
 	const struct mpnic_dev *dev = v->dev;
-	uint32_t missing = v->diagnosis.plane_mask & ~dev->plane_mask;
-	struct capacity c = status_capacity(dev, missing);
+	const struct mpnic_status *s = &v->diagnosis.status;
+	struct assessment a = health_of_host(s, 0);
+	struct capacity c = capacity_of(s);
 	struct json_object *planes;
 
 	json_add_number(obj, "id", dev->id);
@@ -227,6 +247,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	json_add_number(obj, "ifindex", dev->ifindex);
 	json_add_flag(obj, "moved", dev->moved);
 	json_add_flag(obj, "running", dev->running);
+	status_add_health(obj, s, &a);
 	json_add_number(obj, "mtu", dev->mtu);
 	json_add_node(obj, "mac", &dev->mac);
 	json_add_node(obj, "node", &dev->node);
@@ -246,8 +267,9 @@ static void device_json(struct json_object *obj, const struct view *v)
 	json_add_number_if(obj, "capacity_total", c.total, c.total);
 	json_add_flag(obj, "share_live", v->live);
 	json_add_flag(obj, "daemon", !v->diagnosis.daemon);
+	json_add_flag(obj, "daemon_missing", s->daemon_missing);
 	json_add_text(obj, "soft_roce", v->roce.soft[0] ? v->roce.soft : NULL);
-	json_add_planes(obj, "missing_planes", missing);
+	json_add_planes(obj, "missing_planes", s->missing);
 	planes = json_add_array(obj, "planes");
 	for_each_plane(i, dev->plane_mask)
 		plane_json(json_add_object(planes, NULL), v, &dev->planes[i]);
@@ -256,12 +278,14 @@ static void device_json(struct json_object *obj, const struct view *v)
 
 static void plane_row(struct table *t, const struct view *v, const struct mpnic_plane *p)
 {
+	const struct mpnic_status *s = &v->diagnosis.status;
+	enum mpnic_state state = health_plane_state(s, p->index);
 	char reason[512];
 
-	status_reason(p, &v->diagnosis.verdicts[p->index], reason, sizeof(reason));
+	status_reason(p, &s->planes[p->index].verdict, reason, sizeof(reason));
 	table_cell(t, COLOUR_NONE, "%u", p->index);
 	table_cell(t, COLOUR_NONE, "%s", p->port_name);
-	table_cell(t, state_colour(p->state), "%s", mpnic_state_name(p->state));
+	table_cell(t, state_colour(state), "%s", mpnic_state_name(state));
 	table_cell(t, COLOUR_NONE, "%s", format_speed(p->speed).s);
 	if (v->share[p->index] < 0)
 		table_cell(t, COLOUR_NONE, "-");
@@ -269,7 +293,7 @@ static void plane_row(struct table *t, const struct view *v, const struct mpnic_
 		table_cell(t, COLOUR_NONE, "%.0f%%", 100 * v->share[p->index]);
 	table_cell(t, COLOUR_NONE, "%s", format_ns(p->rtt_ns).s);
 	table_cell(t, COLOUR_NONE, "%s", p->active_peers ? format_ppm(p->loss_ppm).s : "-");
-	table_cell(t, p->state == MPNIC_STATE_UP ? COLOUR_WARN : COLOUR_NONE, "%s", reason);
+	table_cell(t, state == MPNIC_STATE_UP ? COLOUR_WARN : COLOUR_NONE, "%s", reason);
 }
 
 static void keys_text(const struct mpnic_dev *dev)
@@ -280,22 +304,39 @@ static void keys_text(const struct mpnic_dev *dev)
 	mpnic_fingerprint_format(&dev->fingerprints[1], second);
 	if (dev->open)
 		say("No key: anyone who can send UDP on a plane can join.");
-	else if (!dev->has_key)
-		say("%s has no key, so it admits no peer; see: mpctl doctor", dev->ifname);
 	else if (dev->n_fingerprints == 1)
 		say("Key fingerprint: %s", first);
 	else if (dev->n_fingerprints)
 		say("Key fingerprints: %s (in use), %s (also accepted)", first, second);
 }
 
+static void health_text(const struct mpnic_status *s)
+{
+	struct assessment a = health_of_host(s, 0);
+	char line[1024] = "";
+
+	health_describe(s, &a, line, sizeof(line));
+	if (a.since_ms)
+		str_append(line, sizeof(line), "; since %s", format_time(a.since_ms / 1000).s);
+	if (a.cause == CAUSE_DEVICE_DOWN)
+		str_append(line, sizeof(line), "; start it with: ip link set %s up", s->ifname);
+	else if (a.cause == CAUSE_NO_EVIDENCE)
+		str_append(line, sizeof(line), "; to probe, run: mpctl check");
+	else if (a.cause == CAUSE_NO_KEY || a.cause == CAUSE_REACH)
+		str_append(line, sizeof(line), "; see: mpctl doctor");
+	put(COLOUR_NONE, "Health: ");
+	put(health_colour(a.health), "%s", health_name(a.health));
+	say("; %s %s", s->ifname, line);
+}
+
 static void device_text(const struct view *v)
 {
 	const struct mpnic_dev *dev = v->dev;
-	uint32_t missing = v->diagnosis.plane_mask & ~dev->plane_mask;
+	const struct mpnic_status *s = &v->diagnosis.status;
 	char summary[128];
 	struct table t;
 
-	status_summary(dev, missing, summary, sizeof(summary));
+	status_summary(s, summary, sizeof(summary));
 	put(COLOUR_BOLD, "%s", dev->ifname);
 	if (dev->moved)
 		put(COLOUR_NONE, " (id:%u, moved)", dev->id);
@@ -305,26 +346,28 @@ static void device_text(const struct view *v)
 	for_each_plane(i, dev->plane_mask)
 		plane_row(&t, v, &dev->planes[i]);
 	table_end(&t);
-	for_each_plane(i, missing)
+	for_each_plane(i, s->missing)
 		say("Plane %u is configured, but its port is missing.", i);
 	roce_text(dev, &v->roce, false);
 	keys_text(dev);
-	if (!dev->running)
-		say("%s is down; start it with: ip link set %s up", dev->ifname, dev->ifname);
+	health_text(s);
 }
 
 /* Returns the JSON document, or prints text. */
-static struct json_object *describe(struct devices all, bool watch, bool json)
+static struct json_object *describe(struct devices all, bool watch, bool probe, bool json)
 {
 	struct mpnic_dev *before = must(calloc(all.count + 1, sizeof(*before)));
 	struct json_object *doc = NULL, *list = NULL;
+	struct probe *probes = NULL;
 	bool active = false;
 
 	for (size_t i = 0; i < all.count; i++) {
 		before[i] = all.dev[i];
 		active |= watch && has_active_peers(&all.dev[i]);
 	}
-	if (active)
+	if (probe && all.count)
+		probes = probe_run(all, NULL);
+	else if (active)
 		sleep_ms(SHARE_WINDOW_MS);
 	if (json) {
 		doc = emit_document();
@@ -338,10 +381,10 @@ static struct json_object *describe(struct devices all, bool watch, bool json)
 		struct view v = { .dev = &all.dev[i] };
 
 		/* One that was deleted meanwhile is shown as it was. */
-		if (active)
+		if (active && !probes)
 			mpnic_dev_get(client(), all.dev[i].id, &all.dev[i]);
 		measure_shares(&v, &before[i]);
-		diagnose(v.dev, NULL, &v.diagnosis);
+		diagnose(v.dev, probes ? &probes[i] : NULL, &v.diagnosis);
 		roce_view(v.dev, &v.roce);
 		if (list) {
 			device_json(json_add_object(list, NULL), &v);
@@ -351,18 +394,19 @@ static struct json_object *describe(struct devices all, bool watch, bool json)
 			putchar('\n');
 		device_text(&v);
 	}
+	free(probes);
 	free(before);
 	return doc;
 }
 
-struct json_object *status_document(struct devices all)
+struct json_object *status_document(struct devices all, bool probe)
 {
-	return describe(all, false, true);
+	return describe(all, false, probe, true);
 }
 
-static int show(struct devices all, bool watch)
+static int show(struct devices all, bool watch, bool probe)
 {
-	struct json_object *doc = describe(all, watch, json_output);
+	struct json_object *doc = describe(all, watch, probe, json_output);
 
 	if (doc)
 		emit_print(doc);
@@ -374,19 +418,19 @@ int status_changed(struct mpnic_dev *dev)
 	if (!json_output)
 		return EXIT_OK;
 	device_refresh(dev);
-	return show((struct devices){ dev, 1 }, false);
+	return show((struct devices){ dev, 1 }, false, false);
 }
 
 int status_show(struct devices all)
 {
-	return show(all, true);
+	return show(all, true, false);
 }
 
 static int run_status(const struct call *call)
 {
 	struct devices all = devices_named(call->argv[0]);
 	struct findings findings = {};
-	int code = status_show(all);
+	int code = show(all, true, opt_text(call, "probe"));
 
 	/* Programs that poll the JSON should not pay for running modinfo. */
 	if (all.count && !json_output)
@@ -400,7 +444,11 @@ const struct command cmd_status = {
 	.args = "[DEV]",
 	.summary = "Show each plane's state and the capacity that is left",
 	.details = "SHARE is of the bytes sent and received now or, on an idle device, so far.\n"
-		   "RTT and LOSS are means over the active peers. Nothing is probed.",
+		   "RTT and LOSS are means over the active peers. Without --probe nothing is\n"
+		   "sent, so the health of an idle host without mpnicd is unknown.",
 	.max_args = 1,
+	.opts = {
+		{ "probe", NULL, "probe a few peers first, as 'check' does" },
+	},
 	.run = run_status,
 };

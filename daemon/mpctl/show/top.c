@@ -13,10 +13,10 @@
 
 #include "lib/netlink/names.h"
 #include "lib/util/text.h"
-#include "mpctl/cli/configured.h"
 #include "mpctl/cli/lookup.h"
 #include "mpctl/cli/output.h"
 #include "mpctl/commands.h"
+#include "mpctl/diagnose/diagnose.h"
 #include "mpctl/show/monitor.h"
 #include "mpctl/show/status.h"
 
@@ -35,6 +35,7 @@ struct worst {
 
 struct top {
 	struct mpnic_dev dev;
+	struct diagnosis diagnosis;
 	uint64_t read_ms;
 	double tx[MPNIC_MAX_PLANES], rx[MPNIC_MAX_PLANES];	/* bit/s */
 	unsigned int n_worst;
@@ -163,11 +164,13 @@ static void draw_bar(const struct top *t, unsigned int i, int y, int x, int widt
 {
 	const struct mpnic_plane *plane = &t->dev.planes[i];
 	int filled = scale > 0 ? (int)(width * MAX(t->tx[i], t->rx[i]) / scale + 0.5) : 0;
+	enum mpnic_state state = health_plane_state(&t->diagnosis.status, i);
 	char reason[512];
 
-	if (plane->state != MPNIC_STATE_UP) {
-		status_reason(plane, NULL, reason, sizeof(reason));
-		draw(y, x, width, state_colour(plane->state), "%s", reason);
+	if (state != MPNIC_STATE_UP) {
+		status_reason(plane, &t->diagnosis.status.planes[i].verdict, reason,
+			      sizeof(reason));
+		draw(y, x, width, state_colour(state), "%s", reason);
 		return;
 	}
 	for (int n = 0; n < width; n++)
@@ -178,11 +181,11 @@ static void draw_bar(const struct top *t, unsigned int i, int y, int x, int widt
 static void draw_plane(const struct top *t, unsigned int i, int y, int x, int width, double scale)
 {
 	const struct mpnic_plane *plane = &t->dev.planes[i];
+	enum mpnic_state state = health_plane_state(&t->diagnosis.status, i);
 	int used = 22;
 
 	draw(y, x, width, COLOUR_NONE, "%2u %-9.9s", i, plane->port_name);
-	draw(y, x + 13, width - 13, state_colour(plane->state), "%s",
-	     mpnic_state_name(plane->state));
+	draw(y, x + 13, width - 13, state_colour(state), "%s", mpnic_state_name(state));
 	if (width >= WIDE_WIDTH) {
 		draw(y, x + used, width - used, COLOUR_NONE, "%10s %10s %7s %6s",
 		     format_rate(t->tx[i]).s, format_rate(t->rx[i]).s, format_ns(plane->rtt_ns).s,
@@ -228,7 +231,7 @@ static void draw_screen(const struct top *t)
 		tx += t->tx[i];
 		rx += t->rx[i];
 	}
-	status_summary(&t->dev, configured_missing_planes(&t->dev), summary, sizeof(summary));
+	status_summary(&t->diagnosis.status, summary, sizeof(summary));
 	draw(0, 0, COLS, COLOUR_BOLD, "%s: %s; out %s, in %s", t->dev.ifname,
 	     t->dev.running ? summary : "down", format_rate(tx).s, format_rate(rx).s);
 	y = draw_planes(t, 1);
@@ -309,8 +312,10 @@ static int run_top(const struct call *call)
 	while (!wants_quit() && !(fds[0].revents & (POLLHUP | POLLERR))) {
 		if (mpnic_events_read(events, on_event, &t) == -ENOBUFS)
 			add_event(&t, "some events were lost");
-		if (monotonic_ms() >= t.read_ms + interval)
+		if (monotonic_ms() >= t.read_ms + interval) {
 			sample(&t);
+			diagnose(&t.dev, NULL, &t.diagnosis);
+		}
 		draw_screen(&t);
 		poll(fds, ARRAY_SIZE(fds),
 		     (int)(interval - MIN(interval, monotonic_ms() - t.read_ms)));

@@ -66,6 +66,18 @@ static void plane_changed(struct device *d, const struct mpnic_event *e)
 	}
 }
 
+static void peer_changed(struct device *d, const struct mpnic_event *e)
+{
+	bool lost = e->peer_state == MPNIC_PEER_STATE_LOST;
+	struct mpnic_culprit who;
+
+	mpnic_culprit_init(&who, &e->node, e->name);
+	if (lost || e->peer_state == MPNIC_PEER_STATE_UP)
+		roster_mark(d, &who, lost, d->dev.give_up_ms);
+	if (lost)
+		record(d, e);
+}
+
 void event_handle(const struct mpnic_event *e, void *daemon)
 {
 	struct daemon *dm = daemon;
@@ -82,15 +94,14 @@ void event_handle(const struct mpnic_event *e, void *daemon)
 		break;
 	case MPNIC_CMD_PATH_NTF:
 		if (is_silent_failure(e) || e->reason == MPNIC_REASON_PEER_CARRIER)
-			prober_notice(d, &e->node);
+			roster_notice(d, &e->node);
 		/* Sessions that the rotating sample makes are no news. */
 		if (e->state != MPNIC_STATE_PROBING &&
 		    (e->state != MPNIC_STATE_UP || !prober_is_connecting(d, &e->node)))
 			record(d, e);
 		break;
 	default:
-		if (e->peer_state == MPNIC_PEER_STATE_LOST)
-			record(d, e);
+		peer_changed(d, e);
 	}
 }
 

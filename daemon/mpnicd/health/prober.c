@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Probes the survey's peers, one at a time. The cost does not grow with the
- * cluster: only the roster does, and it is read the more rarely the longer it is.
- */
+/* Probes the survey's peers, one at a time, so the cost does not grow with the cluster. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "lib/util/clock.h"
 #include "mpnicd/daemon.h"
 
-#define SMALL_PING		160
 #define PEER_SPACING_MS		100
 #define SILENT_SPACING_MS	1000
-#define ROTATE_MS		2000
-#define ROSTER_MS_PER_PEER	15
 #define WORD_MS			500
 /* After a loss, probing is this much faster. Credit for that comes at the usual rate. */
 #define HURRY			10
@@ -29,70 +22,56 @@
 #define SWEEP_PATIENCE_MS	4000
 #define SWEEP_AGAIN_MS		60000
 
-static uint32_t probe_size(const struct device *d, const struct watch *w, enum probe_kind kind)
-{
-	if (kind == PROBE_FULL)
-		return MIN(d->dev.mtu, w->mtu ?: d->dev.mtu) + MPNIC_OVERHEAD;
-	return kind == PROBE_SMALL ? SMALL_PING : 0;
-}
-
-/* Only the latest ping is matched, so it must have had time to return. */
+/* Pings that outran their answers would swell the queue that makes those late. */
 static uint64_t spacing_ms(const struct prober *p, const struct watch *w)
 {
-	if (!w->live && w->probed_ms - w->added_ms > SILENT_SPACING_MS)
+	if (w->seen.presence >= MPNIC_PRESENCE_SILENT && w->unanswered)
 		return SILENT_SPACING_MS;
-	return MAX(PEER_SPACING_MS / (p->hurried ? HURRY : 1), 4 * w->rtt_ms);
+	return MAX(PEER_SPACING_MS / (p->hurried ? HURRY : 1), w->rtt_ms);
 }
 
-static void visit(struct device *d, struct watch *w, uint64_t now)
+static void visit(struct device *d, struct watch *w)
 {
-	struct mpnic_client *client = d->daemon->client;
 	struct mpnic_peer peer;
-	int err = mpnic_peer_get(client, d->dev.id, &w->node, &peer);
+	int err = survey_visit(&d->prober.visitor, &d->survey, w, true, &peer);
 
-	if (err == -ENOENT) {
-		w->used = false;
-		d->prober.roster_stale = true;
-	}
+	d->prober.roster.stale |= err == -ENOENT;
 	if (err)
 		return;
-	survey_observe(&d->survey, w, &peer, now);
 	roce_observe(d, w, &peer);
-	mpnic_probe_peer(client, d->dev.id, &w->node, probe_size(d, w, survey_next_probe(w, now)));
-	/* From after the call, in case the daemon was held up before it. */
-	w->probed_ms = monotonic_ms();
+	if (w->seen.presence != MPNIC_PRESENCE_UNTESTED)
+		roster_mark(d, &w->seen.who, !w->live, peer.heard_ms);
 }
 
-static unsigned int count_watches(const struct survey *s, bool live_only)
+uint64_t prober_step(struct device *d)
 {
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < SURVEY_PEERS; i++)
-		count += s->watches[i].used && (s->watches[i].live || !live_only);
-	return count;
-}
-
-static int on_probe_timer(sd_event_source *timer, uint64_t usec, void *arg)
-{
-	struct device *d = arg;
+	unsigned int watched = survey_count(&d->survey, false);
 	struct prober *p = &d->prober;
-	unsigned int watched = count_watches(&d->survey, false);
-	uint64_t now = monotonic_ms(), interval;
+	uint64_t interval;
 	struct watch *w;
 
-	if (!watched)
+	if (!watched || !p->visitor.echoes)
 		return 0;
 	do
 		w = &d->survey.watches[p->turn++ % SURVEY_PEERS];
 	while (!w->used);
-	if (now - w->probed_ms >= spacing_ms(p, w))
-		visit(d, w, now);
+	if (monotonic_ms() - w->probed_ms >= spacing_ms(p, w))
+		visit(d, w);
 
-	p->hurried = survey_is_urgent(&d->survey) &&
+	p->hurried = loss_is_urgent(&d->survey) &&
 		     p->credit >= (p->hurried ? 1000 : CREDIT_MAX / 2);
 	p->credit -= p->hurried ? 1000 : 0;
 	interval = MAX(1000000 / device_policy(d)->probe_rate, PEER_SPACING_MS * 1200 / watched);
-	sd_event_source_set_time_relative(timer, p->hurried ? interval / HURRY : interval);
+	return p->hurried ? interval / HURRY : interval;
+}
+
+static int on_probe_timer(sd_event_source *timer, uint64_t usec, void *device)
+{
+	uint64_t interval = prober_step(device);
+
+	if (!interval)
+		return 0;
+	sd_event_source_set_time_relative(timer, interval);
 	return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
 }
 
@@ -100,10 +79,14 @@ static void start_timer(struct device *d)
 {
 	struct prober *p = &d->prober;
 
-	if (p->timer) {
+	if (p->visitor.echoes) {
 		sd_event_source_set_enabled(p->timer, SD_EVENT_ONESHOT);
 		return;
 	}
+	p->visitor = (struct visitor){ .client = d->daemon->client, .dev_id = d->dev.id };
+	if (mpnic_echoes_open(p->visitor.client, &p->visitor.echoes))
+		return problem(PROBLEM_POLICY, "%s: cannot probe: %s", d->name,
+			       mpnic_error(p->visitor.client));
 	p->credit = CREDIT_MAX;
 	sd_event_add_time_relative(d->daemon->loop, &p->timer, CLOCK_MONOTONIC, 0, 1,
 				   on_probe_timer, d);
@@ -112,7 +95,8 @@ static void start_timer(struct device *d)
 void prober_free(struct prober *p)
 {
 	sd_event_source_disable_unref(p->timer);
-	free(p->roster);
+	mpnic_echoes_close(p->visitor.echoes);
+	free(p->roster.members);
 }
 
 bool prober_is_connecting(struct device *d, const struct mpnic_node *node)
@@ -120,74 +104,6 @@ bool prober_is_connecting(struct device *d, const struct mpnic_node *node)
 	const struct watch *w = survey_find(&d->survey, node);
 
 	return w && !w->live;
-}
-
-void prober_notice(struct device *d, const struct mpnic_node *node)
-{
-	uint64_t now = d->daemon->now;
-
-	if (d->prober.noticed_ms == now || survey_find(&d->survey, node))
-		return;
-	d->prober.noticed_ms = now;
-	survey_add(&d->survey, node, now);
-}
-
-static int enrol(const struct mpnic_peer *peer, void *arg)
-{
-	struct device *d = arg;
-	struct prober *p = &d->prober;
-
-	if (p->n_roster == p->roster_room) {
-		struct mpnic_node *roster = reallocarray(p->roster, 2 * p->n_roster + 16,
-							 sizeof(*roster));
-
-		if (!roster)
-			return -ENOMEM;
-		p->roster = roster;
-		p->roster_room = 2 * p->n_roster + 16;
-	}
-	p->roster[p->n_roster++] = peer->node;
-
-	/* Its event may have been lost, or have come before the daemon did. */
-	for_each_plane(i, peer->active ? peer->path_mask : 0)
-		if (peer->paths[i].reason == MPNIC_REASON_NO_ANSWER ||
-		    peer->paths[i].reason == MPNIC_REASON_PEER_CARRIER)
-			prober_notice(d, &peer->node);
-	return 0;
-}
-
-static void read_roster(struct device *d, uint64_t now)
-{
-	struct prober *p = &d->prober;
-
-	if ((p->n_roster == d->dev.peers && !p->roster_stale) ||
-	    now - p->roster_ms < p->n_roster * ROSTER_MS_PER_PEER)
-		return;
-	p->roster_ms = now;
-	p->n_roster = 0;
-	p->roster_stale = mpnic_peer_walk(d->daemon->client, d->dev.id, enrol, d);
-	/* Hosts that began at the same place would all probe the same peers. */
-	if (p->n_roster > SURVEY_PEERS)
-		p->cursor = (p->cursor + random()) % p->n_roster;
-}
-
-static void rotate(struct device *d, uint64_t now)
-{
-	struct prober *p = &d->prober;
-	unsigned int wanted = SURVEY_PEERS - count_watches(&d->survey, false);
-
-	if (now - p->rotated_ms >= ROTATE_MS) {
-		p->rotated_ms = now;
-		wanted = MAX(SURVEY_PEERS - count_watches(&d->survey, true), 1);
-	}
-	for (size_t tries = p->n_roster; wanted && tries; tries--) {
-		const struct mpnic_node *node = &p->roster[p->cursor++ % p->n_roster];
-
-		if (!survey_find(&d->survey, node)) {
-			survey_add(&d->survey, node, now);
-			wanted--;
-		}
-	}
 }
 
 /* The cluster's size is unknown, so ask one host in 64 first, then more; then ever more rarely. */
@@ -209,16 +125,13 @@ static void discover(struct device *d, uint64_t now)
 
 static void give_word(struct device *d, const struct mpnic_evidence *ev, uint64_t now)
 {
-	struct mpnic_witness witness = { .stamp_ms = realtime_ms() };
 	struct mpnic_info info = {};
 
 	if (now - d->prober.word_ms < WORD_MS - ROUND_MS / 2)
 		return;
 	d->prober.word_ms = now;
-	survey_give_word(&d->survey, ev, &witness);
-	mpnic_witness_put(&info, &witness);
+	survey_give_word(&d->survey, ev, now, &info);
 	roce_introduce(d, &info);
-	survey_name_suspect(&d->survey, &info);
 	mpnic_dev_set(d->daemon->client, d->dev.id,
 		      &(struct mpnic_dev_change){ .info = info.bytes, .info_len = info.len });
 }
@@ -286,16 +199,29 @@ static void sweep(struct device *d, const struct mpnic_evidence *ev, uint64_t no
 	for_each_plane(i, ev->plane_mask) {
 		const struct mpnic_plane_evidence *plane = &ev->planes[i];
 
-		if (plane->failing.peers && !plane->working && !plane->port.symptom)
+		if ((plane->failing.peers || ev->host.silent.peers) && !plane->working &&
+		    !plane->port.symptom)
 			dead |= BIT(i);
 	}
-	if (!(dead & ~p->swept_planes) || p->n_roster <= SURVEY_PEERS)
+	if (!(dead & ~p->swept_planes) || p->roster.count <= SURVEY_PEERS)
 		return;
 	p->swept_ms = now;
 	p->sweep_wait_ms = SWEEP_WAIT_MS;
 	p->swept_planes |= dead;
 	p->sweep_planes = dead;
 	mpnic_probe_sample(d->daemon->client, d->dev.id, SWEEP_PEERS);
+}
+
+void prober_testify(struct device *d, struct mpnic_evidence *ev)
+{
+	struct mpnic_sighting seen;
+
+	for (struct watch *w = d->survey.watches; w < d->survey.watches + SURVEY_PEERS; w++)
+		if (survey_sighting(&d->survey, w, d->daemon->now, &seen))
+			mpnic_evidence_add(ev, &seen);
+	roster_testify(d, ev);
+	/* The last step asks everyone, and the one after it comes a second later. */
+	ev->host.searched = d->prober.discoveries > DISCOVER_STEPS + 1;
 }
 
 void prober_round(struct device *d, const struct mpnic_evidence *ev)
@@ -305,18 +231,20 @@ void prober_round(struct device *d, const struct mpnic_evidence *ev)
 
 	if (!d->dev.running) {
 		memset(&d->survey, 0, sizeof(d->survey));
-		p->n_roster = 0;
+		p->roster.count = 0;
+		p->roster.lost = 0;
 		p->discoveries = 0;
 		p->discover_ms = 0;
 		return;
 	}
-	d->survey.self = d->dev.node;
+	d->survey.mixed_speeds = device_policy(d)->mixed_speeds;
+	if (d->survey.counted_ms != d->daemon->devices_ms)
+		survey_follow(&d->survey, &d->dev, d->daemon->devices_ms);
 	d->survey.late_ns = device_policy(d)->late_us * 1000ULL;
 	p->credit = MIN(p->credit + device_policy(d)->probe_rate * ROUND_MS, CREDIT_MAX);
-	survey_review(&d->survey, ev);
-	read_roster(d, now);
+	loss_review(&d->survey, ev);
+	roster_round(d);
 	discover(d, now);
-	rotate(d, now);
 	follow_troubles(p, ev, now);
 	give_word(d, ev, now);
 	ask_for_words(d, now);

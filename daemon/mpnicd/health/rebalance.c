@@ -4,17 +4,16 @@
 
 #include "mpnicd/daemon.h"
 
-static void gather(struct device *d, unsigned int index, const struct mpnic_plane_evidence *ev)
+static void gather(struct device *d, unsigned int index, bool stopped)
 {
 	const struct mpnic_plane *now = &d->dev.planes[index];
 	struct plane *plane = &d->planes[index];
 	const struct mpnic_verdict *v = &plane->ruling.verdict;
 	/* One bad peer must not cost the others a plane. */
-	bool wide = v->blame != MPNIC_BLAME_PEER && 2 * v->affected > v->tested;
+	bool wide = verdict_costs_plane(v);
 
 	plane->facts.usable =
-		now->state != MPNIC_STATE_DOWN && !now->drain &&
-		(ev->working || !ev->failing.peers || ev->tested < MIN(2, d->dev.peers));
+		now->state != MPNIC_STATE_DOWN && !now->drain && !stopped;
 	plane->facts.speed = now->speed;
 	plane->facts.loss_ppm = wide && v->symptom == MPNIC_SYMPTOM_LOSS ? v->loss_ppm : 0;
 }
@@ -85,7 +84,7 @@ static void lease(struct device *d, unsigned int index)
 	plane->leased_ms = dm->now;
 }
 
-void rebalance_round(struct device *d, const struct mpnic_evidence *ev)
+void rebalance_round(struct device *d, uint32_t stopped)
 {
 	struct plane_facts facts[MPNIC_MAX_PLANES] = {};
 	uint32_t known = 0;
@@ -94,7 +93,7 @@ void rebalance_round(struct device *d, const struct mpnic_evidence *ev)
 		if (!d->planes[i].port)
 			continue;
 		known |= BIT(i);
-		gather(d, i, &ev->planes[i]);
+		gather(d, i, stopped & BIT(i));
 		facts[i] = d->planes[i].facts;
 		d->planes[i].facts = (struct plane_facts){};
 	}

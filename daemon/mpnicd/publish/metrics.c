@@ -64,6 +64,9 @@ static void put_scalar(FILE *out, const char *name, const char *help, double val
 
 enum device_metric {
 	DEVICE_UP,
+	DEVICE_HEALTH,
+	DEVICE_HEALTH_INFO,
+	DEVICE_SILENT,
 	DEVICE_PLANES,
 	DEVICE_PEERS,
 	DEVICE_HELD,
@@ -78,6 +81,9 @@ enum device_metric {
 
 static const char *const device_families[][2] = {
 	[DEVICE_UP] = { "device_up", "Whether the device is set up." },
+	[DEVICE_HEALTH] = { "device_health", "1 for the health that 'mpctl check' would give." },
+	[DEVICE_HEALTH_INFO] = { "device_health_info", "The chief cause of that." },
+	[DEVICE_SILENT] = { "device_silent_peers", "Known peers that answer on no plane." },
 	[DEVICE_PLANES] = { "device_planes", "Planes, with those that lack their port." },
 	[DEVICE_PEERS] = { "device_peers", "Peers that the device knows." },
 	[DEVICE_HELD] = { "device_held_bytes", "Bytes held for repair or for order." },
@@ -104,6 +110,16 @@ static void put_device(struct family *f, enum device_metric metric, const struct
 	switch (metric) {
 	case DEVICE_UP:
 		return put_sample(f, d, -1, d->dev.running, NULL);
+	case DEVICE_HEALTH:
+		for (enum health h = 0; h < HEALTH_COUNT; h++)
+			put_sample(f, d, -1, h == d->health.health,
+				   LABELS("health", health_name(h)));
+		return;
+	case DEVICE_HEALTH_INFO:
+		return put_sample(f, d, -1, 1,
+				  LABELS("cause", cause_name(&d->status, d->health.cause)));
+	case DEVICE_SILENT:
+		return put_sample(f, d, -1, d->status.reach.silent, NULL);
 	case DEVICE_PLANES:
 		return put_sample(f, d, -1, __builtin_popcount(d->plane_mask), NULL);
 	case DEVICE_PEERS:
@@ -181,7 +197,7 @@ static double plane_value(enum plane_metric metric, const struct device *d, unsi
 
 	switch (metric) {
 	case PLANE_FAULT:
-		return v->symptom && v->blame != MPNIC_BLAME_PEER;
+		return health_plane_has_fault(&d->status, i);
 	case PLANE_SINCE:
 		return d->planes[i].since_wall_ms / 1000.0;
 	case PLANE_SPEED:
@@ -230,7 +246,7 @@ static void put_plane(struct family *f, enum plane_metric metric, const struct d
 	switch (metric) {
 	case PLANE_STATE:
 		for (enum mpnic_state s = MPNIC_STATE_UP; s <= MPNIC_STATE_DRAINED; s++)
-			put_sample(f, d, i, s == (present ? now->state : MPNIC_STATE_DOWN),
+			put_sample(f, d, i, s == health_plane_state(&d->status, i),
 				   LABELS("state", mpnic_state_name(s)));
 		break;
 	case PLANE_VERDICT:

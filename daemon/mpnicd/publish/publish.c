@@ -25,7 +25,7 @@ static void add_plane(struct json_object *o, const struct device *d, unsigned in
 
 	json_add_number(o, "plane", index);
 	json_add_text(o, "port_name", present ? now->port_name : "");
-	json_add_text(o, "state", mpnic_state_name(present ? now->state : MPNIC_STATE_DOWN));
+	json_add_text(o, "state", mpnic_state_name(health_plane_state(&d->status, index)));
 	json_add_number(o, "weight", present ? d->policy.planes[index].weight : 0);
 	json_add_number(o, "hold_ms", present ? d->policy.planes[index].hold_ms : 0);
 	json_add_number(o, "since_ms", d->planes[index].since_wall_ms);
@@ -58,6 +58,9 @@ static int write_verdicts(const struct daemon *dm, bool running)
 		json_add_text(o, "file", d->setup ? d->setup->config->path : "");
 		json_add_number(o, "id", d->dev.id);
 		json_add_text(o, "node", mpnic_node_format(&d->dev.node, node));
+		json_add_text(o, "health", health_name(d->health.health));
+		json_add_number(o, "since_ms", d->status.reach_since_ms);
+		json_add(o, "reach", mpnic_reach_to_json(&d->status.reach));
 		planes = json_add_array(o, "planes");
 		for_each_plane(i, d->plane_mask)
 			add_plane(json_add_object(planes, NULL), d, i);
@@ -82,6 +85,7 @@ static int write_metrics(const struct daemon *dm)
 	return err;
 }
 
+/* By the kernel's own state: the network is online before any peer is. */
 static unsigned int count_up(const struct device *d)
 {
 	unsigned int up = 0;
@@ -125,8 +129,11 @@ static void update_status(struct daemon *dm)
 	const struct device *d;
 
 	TAILQ_FOREACH(d, &dm->devices, entry) {
-		str_append(raw, sizeof(raw), "%s%s: %u of %d planes up", *raw ? "; " : "", d->name,
-			   count_up(d), __builtin_popcount(d->plane_mask));
+		str_append(raw, sizeof(raw), "%s%s: %d of %d planes up, %s", *raw ? "; " : "",
+			   d->name, __builtin_popcount(d->health.carrying),
+			   __builtin_popcount(d->plane_mask), health_name(d->health.health));
+		if (d->status.reach.trouble)
+			str_append(raw, sizeof(raw), ", %s", d->status.reach.summary);
 		for_each_plane(i, d->plane_mask) {
 			const struct mpnic_verdict *v = &d->planes[i].ruling.verdict;
 

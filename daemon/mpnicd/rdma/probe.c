@@ -101,7 +101,9 @@ static uint32_t age(uint64_t now, uint64_t then)
 
 static void testify(struct device *d, unsigned int slot, struct mpnic_evidence *ev)
 {
-	struct mpnic_sighting s = { .who = d->survey.watches[slot].seen.who };
+	struct mpnic_sighting s = {
+		.who = d->survey.watches[slot].seen.who, .presence = MPNIC_PRESENCE_ANSWERING,
+	};
 	const struct roce_peer *p = &d->roce.peers[slot];
 	uint64_t now = d->daemon->now;
 

@@ -15,7 +15,8 @@ local TYPES = {
 	[0x90] = "Flood", [0x91] = "Solicit", [0x92] = "Knock", [0x93] = "Challenge",
 	[0x94] = "Hello", [0x95] = "Welcome", [0x96] = "Reset",
 }
-local PURPOSES = { [0] = "Small", "Full-size", "Reference", "Requested", "Search", "Race" }
+local PURPOSES = { [0] = "Small", "Full-size", "Reference", "Requested", "Search", "Race",
+	"Train", "End of a train" }
 
 local f = {}
 

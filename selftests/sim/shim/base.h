@@ -82,6 +82,7 @@ typedef __s64 s64;
 #define reciprocal_scale(v, n)	((u32)((u64)(u32)(v) * (n) >> 32))
 
 #define BIT(n)			(1UL << (n))
+#define BITS_PER_TYPE(type)	(8 * sizeof(type))
 #define BIT_ULL(n)		(1ULL << (n))
 #define GENMASK(hi, lo)		(~0UL << (lo) & ~0UL >> (63 - (hi)))
 #define GENMASK_ULL		GENMASK

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A path is late if small pings take long, and slow if a train of full-size ones takes long
+ * beyond that. Noise only ever adds delay, so a path is accused on its best sample, and is
+ * compared with the others' usual one.
+ */
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/health/survey.h"
+#include "lib/util/util.h"
+
+#define SAMPLE_SPACING_MS	100
+#define BRIEF_SPACING_MS	40
+#define NO_PLANE		MPNIC_MAX_PLANES
+
+/* A plane is slow below two thirds of the others' rate, and a host below a third of theirs. */
+#define PLANE_RATIO		1.5
+#define HOST_RATIO		3.0
+/* A busy CPU spends as long on each packet of a train as on a small ping. */
+#define CPU_BOUND_RTTS		4
+
+/* Between trains: to one peer, and to any. Each is at least so many times a train's length. */
+#define CALM_PEER_MS		500
+#define CALM_PEER_TRAINS	100
+#define CALM_ANY_MS		125
+#define CALM_ANY_TRAINS		25
+#define URGENT_PEER_MS		100
+#define URGENT_PEER_TRAINS	16
+#define URGENT_ANY_TRAINS	4
+#define URGENT_FOR_MS		5000
+#define TRAIN_PATIENCE_MS	300
+
+static void push(uint32_t *samples, size_t count, uint32_t ns)
+{
+	memmove(samples + 1, samples, (count - 1) * sizeof(*samples));
+	samples[0] = ns;
+}
+
+/* Both are 0 until there are that many samples. */
+static uint64_t least_of(const uint32_t *samples, size_t count)
+{
+	uint32_t least = samples[0];
+
+	for (size_t i = 1; i < count; i++)
+		least = MIN(least, samples[i]);
+	return least;
+}
+
+static uint64_t median_of(const uint32_t *samples, size_t count)
+{
+	uint64_t values[MPNIC_MAX_PLANES] = {};
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = samples[i];
+	return samples[count - 1] ? mpnic_median_of_others(values, NO_PLANE) : 0;
+}
+
+/* Faster probing only refines the latest sample, so that a passing queue cannot fill them all. */
+void delay_add(const struct survey *s, struct trail *t, uint32_t rtt_ns, uint64_t now)
+{
+	if (t->rtt_ns[0] && now - t->rtt_ms < (s->brief ? BRIEF_SPACING_MS : SAMPLE_SPACING_MS)) {
+		t->rtt_ns[0] = MIN(t->rtt_ns[0], rtt_ns);
+		return;
+	}
+	push(t->rtt_ns, DELAY_SAMPLES, rtt_ns);
+	t->rtt_ms = now;
+}
+
+void delay_add_train(struct trail *t, uint32_t rtt_ns)
+{
+	uint32_t small = least_of(t->rtt_ns, 2);
+
+	if (small)
+		push(t->wire_ns, TRAIN_SAMPLES, rtt_ns > small ? rtt_ns - small : 1);
+}
+
+static uint32_t far_behind(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t margin_ns)
+{
+	uint32_t late = 0;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		uint64_t usual = delay_ns[i] > margin_ns ? mpnic_median_of_others(delay_ns, i) : 0;
+
+		if (usual && delay_ns[i] > 2 * usual && delay_ns[i] > usual + margin_ns)
+			late |= BIT(i);
+	}
+	return late;
+}
+
+/*
+ * The pings of one round leave in a burst, so on a busy host each plane seems a
+ * little later than the one before. A fault stands clear of such a slope.
+ */
+uint32_t delay_outliers(const uint64_t delay_ns[MPNIC_MAX_PLANES], uint64_t margin_ns)
+{
+	uint32_t measured = 0, clear = 0, behind = far_behind(delay_ns, margin_ns);
+
+	for (unsigned int i = 0; behind && i < MPNIC_MAX_PLANES; i++)
+		measured |= delay_ns[i] ? BIT(i) : 0;
+	for_each_plane(i, measured) {
+		uint64_t highest_below = 0;
+		uint32_t above = 0;
+
+		for_each_plane(j, measured) {
+			if (delay_ns[j] >= delay_ns[i])
+				above |= BIT(j);
+			else
+				highest_below = MAX(highest_below, delay_ns[j]);
+		}
+		if (2 * __builtin_popcount(above) <= __builtin_popcount(measured) &&
+		    delay_ns[i] > highest_below * 3 / 2 + margin_ns)
+			clear |= above;
+	}
+	return clear & behind;
+}
+
+/* On a busy host one lucky round can give the other planes their least delay. */
+static uint32_t late_planes(const struct survey *s, const struct watch *w)
+{
+	uint64_t least[MPNIC_MAX_PLANES], usual[MPNIC_MAX_PLANES];
+	uint32_t late;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		least[i] = least_of(w->trails[i].rtt_ns, DELAY_SAMPLES);
+	late = delay_outliers(least, s->late_ns);
+	for (unsigned int i = 0; late && i < MPNIC_MAX_PLANES; i++)
+		usual[i] = median_of(w->trails[i].rtt_ns, DELAY_SAMPLES);
+	return late ? late & far_behind(usual, s->late_ns) : 0;
+}
+
+static void usual_wires(const struct watch *w, uint64_t wire_ns[MPNIC_MAX_PLANES])
+{
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		wire_ns[i] = median_of(w->trails[i].wire_ns, TRAIN_SAMPLES);
+}
+
+/* In Mbit/s; 0 for no time. */
+static double rate_of(const struct watch *w, uint64_t wire_ns)
+{
+	return wire_ns ? 1e3 * w->train_bits / wire_ns : 0;
+}
+
+/* Hosts whose ports negotiated another speed are another kind of host. */
+static bool is_like_us(const struct survey *s, const struct watch *w)
+{
+	return !w->pace.speed || w->pace.speed / 100 == s->speed / 100;
+}
+
+/* To the usual peer. Of two the faster counts, since a fault only ever slows. */
+static uint32_t usual_rate(const struct survey *s)
+{
+	uint64_t ns_per_mbit[MPNIC_MAX_PLANES] = {}, wire_ns[MPNIC_MAX_PLANES], median;
+
+	for (unsigned int i = 0; i < SURVEY_PEERS; i++) {
+		const struct watch *w = &s->watches[i];
+
+		if (!w->used || !w->live || !w->train_bits || !is_like_us(s, w))
+			continue;
+		usual_wires(w, wire_ns);
+		ns_per_mbit[i] = mpnic_median_of_others(wire_ns, NO_PLANE) * 1000000 /
+				 w->train_bits;
+	}
+	median = mpnic_median_of_others(ns_per_mbit, NO_PLANE);
+	return median ? 1000000000 / median : 0;
+}
+
+struct mpnic_pace delay_pace(const struct survey *s)
+{
+	struct mpnic_pace pace = { .rate = usual_rate(s), .speed = s->speed };
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		pace.load = MAX(pace.load, MIN(s->load[i], UINT32_MAX));
+	return pace;
+}
+
+/* A train shares its links with traffic. That is no excuse for a plane that traffic shuns too. */
+static double excuse(const struct survey *s, const struct watch *w, unsigned int plane)
+{
+	if (s->load[plane] * PLANE_RATIO < mpnic_median_of_others(s->load, plane))
+		return 0;
+	return s->load[plane] + w->pace.load;
+}
+
+static bool falls_short(const struct survey *s, const struct watch *w, uint64_t wire_ns,
+			double load, double others, double ratio)
+{
+	return others && (rate_of(w, wire_ns) + load) * ratio < others &&
+	       wire_ns > 1e3 * w->train_bits / others + s->late_ns / 2.0;
+}
+
+/* By the latest so many trains: against the peer's other planes, and against other hosts. */
+static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_t trains)
+{
+	uint64_t usual[MPNIC_MAX_PLANES];
+	uint32_t slow = 0, hosts = is_like_us(s, w) ? MAX(usual_rate(s), w->pace.rate) : 0;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		usual[i] = median_of(w->trails[i].wire_ns, trains);
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		const struct trail *t = &w->trails[i];
+		uint64_t wire_ns = least_of(t->wire_ns, trains);
+
+		if (wire_ns <= s->late_ns / 2)
+			continue;
+		if (falls_short(s, w, wire_ns, excuse(s, w, i),
+				rate_of(w, mpnic_median_of_others(usual, i)), PLANE_RATIO) ||
+		    (wire_ns > CPU_BOUND_RTTS * least_of(t->rtt_ns, 2) &&
+		     falls_short(s, w, wire_ns, s->load[i] + w->pace.load, hosts, HOST_RATIO)))
+			slow |= BIT(i);
+	}
+	return slow;
+}
+
+void delay_judge(struct survey *s, struct watch *w, uint64_t now)
+{
+	uint32_t late, slow;
+	bool seems_slow;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		if (!w->seen.paths[i].symptom)
+			continue;
+		memset(w->trails[i].rtt_ns, 0, sizeof(w->trails[i].rtt_ns));
+		memset(w->trails[i].wire_ns, 0, sizeof(w->trails[i].wire_ns));
+	}
+	late = late_planes(s, w);
+	seems_slow = !s->mixed_speeds && slow_planes(s, w, 1);
+	slow = seems_slow ? slow_planes(s, w, TRAIN_SAMPLES) : 0;
+	if (seems_slow && !w->seems_slow)
+		w->slow_ms = now;
+	/* A second slow train in a row is a reason to try all peers. */
+	if (seems_slow && s->suspicion_ms < w->slow_ms && slow_planes(s, w, 2))
+		s->suspicion_ms = now;
+	w->seems_slow = seems_slow;
+	/* A slow port holds up small pings too. */
+	for_each_plane(i, late | slow) {
+		w->seen.paths[i].symptom = slow & BIT(i) ? MPNIC_SYMPTOM_SLOW : MPNIC_SYMPTOM_LATE;
+		w->seen.paths[i].direction = MPNIC_DIRECTION_NONE;
+	}
+}
+
+/* Trains take a small share of the slowest link, however slow that is. */
+bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t now)
+{
+	uint64_t own = now - w->train.sent_ms, any = now - s->train_ms, length_ms = 0;
+	bool ready = false, complete = false;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		length_ms = MAX(length_ms, w->trails[i].wire_ns[0] / 1000000);
+		ready |= w->trails[i].rtt_ns[1];
+		complete |= w->trails[i].wire_ns[TRAIN_SAMPLES - 1];
+	}
+	if (!ready || s->mixed_speeds || w->train.sent_ms == w->probed_ms ||
+	    (w->train.returned != w->train.planes && own < TRAIN_PATIENCE_MS / (s->brief ? 2 : 1)))
+		return false;
+	if (s->brief)
+		return (!complete || w->seems_slow) && any >= length_ms &&
+		       own >= MAX(BRIEF_SPACING_MS, 2 * length_ms);
+	if ((!complete && w->trains < 2 * TRAIN_SAMPLES) || w->train.sent_ms < s->suspicion_ms ||
+	    (w->seems_slow && now - w->slow_ms < URGENT_FOR_MS))
+		return own >= MAX(URGENT_PEER_MS, URGENT_PEER_TRAINS * length_ms) &&
+		       any >= URGENT_ANY_TRAINS * length_ms;
+	/* The peers take turns. */
+	return own >= MAX(MAX(CALM_PEER_MS, 2 * CALM_ANY_MS * survey_count(s, true)),
+			  CALM_PEER_TRAINS * length_ms) &&
+	       any >= MAX(CALM_ANY_MS, CALM_ANY_TRAINS * length_ms);
+}
