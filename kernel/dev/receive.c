@@ -138,17 +138,17 @@ static void receive(struct mpnic_plane *plane, const struct mpnic_header *header
 	if (likely(has_session(header->type)))
 		return mpnic_session_receive(dir, &from, header, skb, now, out);
 	switch (mpnic_tagged_receive(dir, &from, header, skb, now, out)) {
-	case MPNIC_SENDER_SELF:
+	case MPNIC_AUTHOR_SELF:
 		if (header->plane != plane->index)
 			set_bit(header->plane, &plane->hears_own);
 		break;
-	case MPNIC_SENDER_TWIN:
+	case MPNIC_AUTHOR_TWIN:
 		note_stranger(plane, &from, header, MPNIC_ODDITY_IDENTITY, 0);
 		break;
-	case MPNIC_SENDER_MISKEYED:
+	case MPNIC_AUTHOR_MISKEYED:
 		note_stranger(plane, &from, header, MPNIC_ODDITY_KEY, 0);
 		break;
-	case MPNIC_SENDER_OTHER:
+	case MPNIC_AUTHOR_OTHER:
 		break;
 	}
 }

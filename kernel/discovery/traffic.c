@@ -215,7 +215,7 @@ static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged
 		learn(peer, source, now);
 }
 
-enum mpnic_sender mpnic_tagged_receive(struct mpnic_directory *dir,
+enum mpnic_author mpnic_tagged_receive(struct mpnic_directory *dir,
 				       const struct mpnic_origin *from,
 				       const struct mpnic_header *header, struct sk_buff *skb,
 				       ktime_t now, struct sk_buff_head *out)
@@ -223,7 +223,7 @@ enum mpnic_sender mpnic_tagged_receive(struct mpnic_directory *dir,
 	struct mpnic_tagged packet = { .from = from, .header = header };
 	struct mpnic_stats __percpu *stats = dir->underlay->stats;
 	bool own = !memcmp(header->tagged.node, dir->identity.node, MPNIC_NODE_LEN);
-	enum mpnic_sender sender = MPNIC_SENDER_OTHER;
+	enum mpnic_author author = MPNIC_AUTHOR_OTHER;
 	int stat = MPNIC_STAT(RX_DROP_MALFORMED);
 
 	if (skb_is_gso(skb))
@@ -237,23 +237,23 @@ enum mpnic_sender mpnic_tagged_receive(struct mpnic_directory *dir,
 			  MPNIC_PLANE_STAT(RX_WRONG_KEY));
 	if (!packet.key) {
 		stat = MPNIC_STAT(RX_DROP_KEY);
-		sender = own ? sender : MPNIC_SENDER_MISKEYED;
+		author = own ? author : MPNIC_AUTHOR_MISKEYED;
 	} else if (own && ntohl(header->tagged.boot) == dir->identity.boot) {
 		stat = 0;
-		sender = MPNIC_SENDER_SELF;
+		author = MPNIC_AUTHOR_SELF;
 	} else if (own) {
 		stat = MPNIC_STAT(RX_DROP_SOURCE);
-		sender = MPNIC_SENDER_TWIN;
+		author = MPNIC_AUTHOR_TWIN;
 	} else if (header->type != MPNIC_TYPE_FLOOD) {
 		stat = mpnic_handshake_receive(dir, &packet, skb, now, out);
 	} else {
 		receive_flood(dir, &packet, skb, now);
-		return sender;
+		return author;
 	}
 done:
 	if (stat)
 		mpnic_drop(stats, skb, stat);
 	else
 		consume_skb(skb);
-	return sender;
+	return author;
 }

@@ -5,11 +5,11 @@
 #include "discovery/directory.h"
 
 /* Whose a tagged packet turned out to be. */
-enum mpnic_sender {
-	MPNIC_SENDER_OTHER,
-	MPNIC_SENDER_SELF,
-	MPNIC_SENDER_TWIN,	/* another device with this identity, which can never be a peer */
-	MPNIC_SENDER_MISKEYED,
+enum mpnic_author {
+	MPNIC_AUTHOR_OTHER,
+	MPNIC_AUTHOR_SELF,
+	MPNIC_AUTHOR_TWIN,	/* another device with this identity, which can never be a peer */
+	MPNIC_AUTHOR_MISKEYED,
 };
 
 /* For mpnic_directory_init(). */
@@ -21,7 +21,7 @@ void mpnic_peer_send(struct mpnic_peer *peer, struct sk_buff *skb, struct mpnic_
 void mpnic_session_receive(struct mpnic_directory *dir, const struct mpnic_origin *from,
 			   const struct mpnic_header *header, struct sk_buff *skb, ktime_t now,
 			   struct sk_buff_head *out);
-enum mpnic_sender mpnic_tagged_receive(struct mpnic_directory *dir,
+enum mpnic_author mpnic_tagged_receive(struct mpnic_directory *dir,
 				       const struct mpnic_origin *from,
 				       const struct mpnic_header *header, struct sk_buff *skb,
 				       ktime_t now, struct sk_buff_head *out);

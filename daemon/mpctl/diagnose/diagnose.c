@@ -86,7 +86,7 @@ void diagnose(const struct mpnic_dev *dev, const struct probe *p, struct diagnos
 	g.evidence.host.searched = p && dev->running && !p->limited;
 	for_each_plane(i, mixed ? dev->plane_mask : 0)
 		mpnic_excuse_speed(&g.evidence.planes[i].port);
-	if (walk)
+	if (walk && dev->peers)
 		peers_walk(dev, gather, &g);
 	judge(&g, &d->status);
 	if (!d->daemon)
