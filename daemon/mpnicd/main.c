@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "lib/health/published.h"
+#include "lib/util/files.h"
 #include "mpnicd/daemon.h"
-#include "mpnicd/publish/files.h"
 
 #define EXIT_USAGE	2
 

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/util/files.h"
 #include "mpnicd/config/drains.h"
-#include "mpnicd/publish/files.h"
 #include "mpnicd/publish/log.h"
 #include "tap.h"
 

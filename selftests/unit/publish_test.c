@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "lib/health/published.h"
+#include "lib/util/files.h"
 #include "mpnicd/daemon.h"
-#include "mpnicd/publish/files.h"
 #include "tap.h"
 
 static char dir[32];

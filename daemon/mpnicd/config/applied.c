@@ -6,8 +6,8 @@
 
 #include "lib/health/published.h"
 #include "lib/netlink/names.h"
+#include "lib/util/files.h"
 #include "mpnicd/config/applied.h"
-#include "mpnicd/publish/files.h"
 #include "mpnicd/publish/log.h"
 
 #define APPLIED_VERSION	1

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/util/files.h"
 #include "lib/util/json.h"
 #include "mpnicd/config/drains.h"
-#include "mpnicd/publish/files.h"
 #include "mpnicd/publish/log.h"
 
 #define DRAINS_VERSION	1

@@ -13,9 +13,9 @@
 
 #include "lib/health/published.h"
 #include "lib/util/clock.h"
+#include "lib/util/files.h"
 #include "lib/util/json.h"
 #include "lib/util/text.h"
-#include "mpnicd/publish/files.h"
 #include "mpnicd/publish/log.h"
 
 #define HISTORY_MAX	(512 << 10)

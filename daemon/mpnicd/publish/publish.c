@@ -9,10 +9,10 @@
 #include "lib/health/published.h"
 #include "lib/netlink/names.h"
 #include "lib/util/clock.h"
+#include "lib/util/files.h"
 #include "lib/util/json.h"
 #include "lib/util/text.h"
 #include "mpnicd/daemon.h"
-#include "mpnicd/publish/files.h"
 
 #define METRICS_FILE	"mpnic.prom"
 #define ONLINE_FILE	"online"

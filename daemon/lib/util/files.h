@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef MPNICD_FILES_H
-#define MPNICD_FILES_H
+#ifndef MPNIC_LIB_FILES_H
+#define MPNIC_LIB_FILES_H
 
 #include <limits.h>
 #include <stdbool.h>

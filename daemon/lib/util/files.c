@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "mpnicd/publish/files.h"
+#include "lib/util/files.h"
 
 const char *state_dir(void)
 {
