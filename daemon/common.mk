@@ -12,9 +12,9 @@ LIB := $(OBJ)/lib.a
 
 # lib/ is an archive and libraries are linked as needed, so that mpctl does not
 # load at each start what only the daemon uses.
-LIB_PKGS := libmnl json-c inih
+LIB_PKGS := libmnl libnl-route-3.0 json-c inih
 MPCTL_PKGS := $(LIB_PKGS) ncursesw
-MPNICD_PKGS := $(LIB_PKGS) libibverbs libnl-route-3.0 libsodium libsystemd
+MPNICD_PKGS := $(LIB_PKGS) libibverbs libsodium libsystemd
 ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))
 
 PKG_CONFIG ?= pkg-config

@@ -29,11 +29,6 @@ struct config_port {
 	char where[CONFIG_WHERE_MAX];	/* FILE:LINE */
 };
 
-struct prefix {
-	struct mpnic_addr addr;
-	uint8_t len;
-};
-
 struct config_policy {
 	bool rebalance;
 	bool mixed_speeds;

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <linux/if_link.h>
-#include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/netlink/links.h"
 #include "lib/netlink/netlink.h"
 
 /* Every request names its device first, under a number of its own attribute set. */
@@ -53,12 +52,18 @@ static void put_link_data(struct nlmsghdr *req, const struct mpnic_create *link)
 	put_keys(req, link->keys, IFLA_MPNIC_KEY, IFLA_MPNIC_ACCEPT_KEY, IFLA_MPNIC_OPEN);
 }
 
+static int open_rtnl(struct mpnic_client *c)
+{
+	if (!c->rtnl)
+		c->rtnl = rtnl_open();
+	return c->rtnl ? 0 : netlink_fail(c, -errno, NULL);
+}
+
 int mpnic_create(struct mpnic_client *c, const struct mpnic_create *req, int *bad_port)
 {
 	const size_t port_size = MNL_ATTR_HDRLEN + sizeof(uint32_t);
-	struct nlattr *info, *data;
-	struct nlmsghdr *msg;
-	size_t first_port;
+	struct nlmsghdr *data;
+	size_t bad_offset;
 	int err;
 
 	*bad_port = -1;
@@ -69,58 +74,33 @@ int mpnic_create(struct mpnic_client *c, const struct mpnic_create *req, int *ba
 	if (strlen(req->ifname) >= IF_NAMESIZE)
 		return netlink_fail(c, -ENAMETOOLONG, "a device's name has at most 15 characters");
 	/* This loads the module, and tells its absence from a refusal. */
-	err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family);
+	err = netlink_resolve(c, MPNIC_FAMILY_NAME, &c->family) ?: open_rtnl(c);
 	if (err)
 		return err;
 
-	msg = netlink_rtnl_start(c, RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL);
-	mnl_nlmsg_put_extra_header(msg, sizeof(struct ifinfomsg));
-	mnl_attr_put_strz(msg, IFLA_IFNAME, req->ifname);
-	if (req->mtu)
-		mnl_attr_put_u32(msg, IFLA_MTU, req->mtu);
-	info = mnl_attr_nest_start(msg, IFLA_LINKINFO);
-	mnl_attr_put_strz(msg, IFLA_INFO_KIND, MPNIC_FAMILY_NAME);
-	data = mnl_attr_nest_start(msg, IFLA_INFO_DATA);
-	first_port = msg->nlmsg_len;
-	put_link_data(msg, req);
-	mnl_attr_nest_end(msg, data);
-	mnl_attr_nest_end(msg, info);
-
-	err = netlink_rtnl_talk(c, NULL, NULL);
-	if (err && c->error_offset >= first_port &&
-	    c->error_offset < first_port + req->n_ports * port_size)
-		*bad_port = (int)((c->error_offset - first_port) / port_size);
-	return err;
+	data = netlink_start(c, 0, 0);
+	put_link_data(data, req);
+	err = link_create(c->rtnl, req->ifname, req->mtu, MPNIC_FAMILY_NAME,
+			  mnl_nlmsg_get_payload(data), mnl_nlmsg_get_payload_len(data), &bad_offset);
+	if (bad_offset < req->n_ports * port_size)
+		*bad_port = (int)(bad_offset / port_size);
+	return err ? netlink_fail(c, err, rtnl_error(c->rtnl)) : 0;
 }
 
 int mpnic_delete(struct mpnic_client *c, uint32_t ifindex)
 {
-	struct nlmsghdr *req = netlink_rtnl_start(c, RTM_DELLINK, 0);
-	struct ifinfomsg *link = mnl_nlmsg_put_extra_header(req, sizeof(*link));
+	int err = open_rtnl(c);
 
-	link->ifi_index = (int)ifindex;
-	return netlink_rtnl_talk(c, NULL, NULL);
+	if (err)
+		return err;
+	err = link_delete(c->rtnl, ifindex);
+	return err ? netlink_fail(c, err, rtnl_error(c->rtnl)) : 0;
 }
 
 struct array {
-	char *items;
-	size_t size;
+	void *items;
 	size_t count;
-	size_t room;
 };
-
-static void *array_push(struct array *a)
-{
-	if (a->count == a->room) {
-		char *items = reallocarray(a->items, 2 * a->room + 1, a->size);
-
-		if (!items)
-			return NULL;
-		a->items = items;
-		a->room = 2 * a->room + 1;
-	}
-	return a->items + a->size * a->count++;
-}
 
 /* Sends a dump, whose replies fn pushes on the array. A failure leaves it empty. */
 static int collect(struct mpnic_client *c, netlink_reply_fn fn, struct array *a)
@@ -140,9 +120,10 @@ static int read_dev(const struct nlmsghdr *msg, void *dev)
 	return 0;
 }
 
-static int push_dev(const struct nlmsghdr *msg, void *array)
+static int push_dev(const struct nlmsghdr *msg, void *arg)
 {
-	struct mpnic_dev *dev = array_push(array);
+	struct array *a = arg;
+	struct mpnic_dev *dev = array_push(&a->items, &a->count, sizeof(*dev));
 
 	return dev ? read_dev(msg, dev) : -ENOMEM;
 }
@@ -155,12 +136,12 @@ int mpnic_dev_get(struct mpnic_client *c, uint32_t id, struct mpnic_dev *dev)
 
 int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *count)
 {
-	struct array a = { .size = sizeof(**devs) };
+	struct array a = {};
 	int err;
 
 	netlink_genl_start(c, MPNIC_CMD_DEV_GET, NLM_F_DUMP);
 	err = collect(c, push_dev, &a);
-	*devs = (struct mpnic_dev *)a.items;
+	*devs = a.items;
 	*count = a.count;
 	return err;
 }
@@ -286,9 +267,10 @@ int mpnic_listed_del(struct mpnic_client *c, uint32_t id, const struct mpnic_add
 	return change_listed(c, MPNIC_CMD_LISTED_DEL, id, addr);
 }
 
-static int push_listed(const struct nlmsghdr *msg, void *array)
+static int push_listed(const struct nlmsghdr *msg, void *arg)
 {
-	struct mpnic_listed *listed = array_push(array);
+	struct array *a = arg;
+	struct mpnic_listed *listed = array_push(&a->items, &a->count, sizeof(*listed));
 
 	if (!listed)
 		return -ENOMEM;
@@ -299,12 +281,12 @@ static int push_listed(const struct nlmsghdr *msg, void *array)
 int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed **list,
 		      size_t *count)
 {
-	struct array a = { .size = sizeof(**list) };
+	struct array a = {};
 	int err;
 
 	start(c, MPNIC_CMD_LISTED_GET, NLM_F_DUMP, MPNIC_A_LISTED_DEV_ID, id);
 	err = collect(c, push_listed, &a);
-	*list = (struct mpnic_listed *)a.items;
+	*list = a.items;
 	*count = a.count;
 	return err;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The host's links, addresses and routes, through libnl-route. Errors are negative errnos. */
+/* The host's links and addresses. Errors are negative errnos. */
 #ifndef MPNIC_LIB_LINKS_H
 #define MPNIC_LIB_LINKS_H
 
-#include "lib/config/config.h"
+#include "lib/netlink/rtnl.h"
+#include "lib/netlink/types.h"
 
 struct link {
 	uint32_t ifindex;
@@ -13,12 +14,18 @@ struct link {
 	bool stacked;		/* loopback, or built on other links */
 	uint32_t mtu;
 	uint32_t carrier_changes;
+	unsigned int flags;	/* IFF_UP and so on */
+	uint32_t master;	/* the ifindex of its bridge, bond or VRF, or 0 */
+	char kind[32];		/* "bridge", "veth"; empty for hardware */
+	char **altnames;
+	size_t n_altnames;
 };
 
 struct link_address {
 	uint32_t ifindex;
 	struct prefix prefix;
 	bool tentative;		/* until IPv6 has found no duplicate */
+	bool dadfailed;		/* it found one */
 };
 
 /* A snapshot. */
@@ -29,33 +36,28 @@ struct links {
 	size_t n_addresses;
 };
 
-struct rtnl;
-
-struct rtnl *rtnl_open(void);
-void rtnl_close(struct rtnl *r);
-/* Readable when links or addresses have changed. */
-int rtnl_fd(const struct rtnl *r);
-/* Empties it. -ENOBUFS if it had overflowed; either way, take a new snapshot. */
-int rtnl_drain(struct rtnl *r);
-
-/* On failure the old snapshot stays. Bus addresses cost a call a link, so they are optional. */
+/* On failure the old snapshot stays. Bus addresses cost a call per link, so they are optional. */
 int links_refresh(struct rtnl *r, struct links *links, bool with_bus);
 void links_free(struct links *links);
 
-/* Inline, so that reading a configuration needs no libnl. */
-static inline const struct link *links_find(const struct links *links, uint32_t ifindex)
-{
-	for (size_t i = 0; i < links->count; i++)
-		if (links->all[i].ifindex == ifindex)
-			return &links->all[i];
-	return NULL;
-}
+/* These return NULL if there is none. A name may be an altname. */
+const struct link *links_find(const struct links *links, uint32_t ifindex);
+const struct link *links_find_name(const struct links *links, const char *name);
+bool link_has_name(const struct link *link, const char *name);
 
+/*
+ * data holds the attributes that are particular to the kind. On failure,
+ * *bad_offset is where in data the kernel found fault, or SIZE_MAX.
+ */
+int link_create(struct rtnl *r, const char *name, uint32_t mtu, const char *kind, const void *data,
+		size_t len, size_t *bad_offset);
+int link_delete(struct rtnl *r, uint32_t ifindex);
+/* Before Linux 6.2, a link that is up gives -EBUSY. */
+int link_rename(struct rtnl *r, uint32_t ifindex, const char *name);
 int link_set_mtu(struct rtnl *r, uint32_t ifindex, uint32_t mtu);
 int link_set_up(struct rtnl *r, uint32_t ifindex);
+int link_set_down(struct rtnl *r, uint32_t ifindex);
 int link_set_address(struct rtnl *r, uint32_t ifindex, const struct prefix *prefix, bool present);
 int link_crc_errors(struct rtnl *r, uint32_t ifindex, uint64_t *errors);
-/* How many routes lead through a gateway on the link. */
-int link_count_routes(struct rtnl *r, uint32_t ifindex);
 
 #endif

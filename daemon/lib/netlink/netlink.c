@@ -60,8 +60,7 @@ void mpnic_close(struct mpnic_client *c)
 {
 	if (!c)
 		return;
-	if (c->rtnl)
-		mnl_socket_close(c->rtnl);
+	rtnl_close(c->rtnl);
 	if (c->rdma)
 		mnl_socket_close(c->rdma);
 	mnl_socket_close(c->genl);
@@ -87,9 +86,6 @@ static int read_verdict(struct mpnic_client *c, const struct nlmsghdr *msg)
 		if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG &&
 		    !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING))
 			netlink_fail(c, err, mnl_attr_get_str(attr));
-		if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_OFFS &&
-		    !mnl_attr_validate(attr, MNL_TYPE_U32))
-			c->error_offset = mnl_attr_get_u32(attr);
 	}
 	return err;
 }
@@ -100,7 +96,6 @@ static int talk(struct mpnic_client *c, struct mnl_socket *sock, struct nlmsghdr
 {
 	int result = 0;
 
-	c->error_offset = 0;
 	req->nlmsg_seq = ++c->seq;
 	req->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
 	if (mnl_socket_sendto(sock, req, req->nlmsg_len) < 0)
@@ -247,7 +242,7 @@ void mpnic_pin_family(struct mpnic_client *c, bool pinned)
 	c->family_pinned = pinned;
 }
 
-struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint16_t flags)
+struct nlmsghdr *netlink_start(struct mpnic_client *c, uint16_t type, uint16_t flags)
 {
 	struct nlmsghdr *req;
 
@@ -265,13 +260,4 @@ int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
 	if (!c->rdma)
 		return netlink_fail(c, -errno, NULL);
 	return talk(c, c->rdma, &c->request.hdr, fn, arg);
-}
-
-int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
-{
-	if (!c->rtnl)
-		c->rtnl = netlink_socket(NETLINK_ROUTE);
-	if (!c->rtnl)
-		return netlink_fail(c, -errno, NULL);
-	return talk(c, c->rtnl, &c->request.hdr, fn, arg);
 }

@@ -6,6 +6,7 @@
 #include <libmnl/libmnl.h>
 
 #include "lib/netlink/client.h"
+#include "lib/netlink/rtnl.h"
 #include "lib/util/util.h"
 
 #define NETLINK_REQUEST_SIZE	4096
@@ -13,13 +14,12 @@
 
 struct mpnic_client {
 	struct mnl_socket *genl;
-	struct mnl_socket *rtnl;	/* opened on first use */
+	struct rtnl *rtnl;		/* opened on first use */
 	struct mnl_socket *rdma;	/* likewise */
 	uint32_t seq;
 	uint16_t family;		/* 0 until it is looked up */
 	bool family_pinned;
 	char error[256];
-	uint32_t error_offset;		/* of the attribute at fault, or 0 */
 	union {
 		struct nlmsghdr hdr;
 		char bytes[NETLINK_REQUEST_SIZE];
@@ -42,11 +42,10 @@ int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family);
 int netlink_subscribe(struct mpnic_client *c, const char *group, struct mnl_socket **sock);
 
 /* Each starts the client's one request. */
-struct nlmsghdr *netlink_rtnl_start(struct mpnic_client *c, uint16_t type, uint16_t flags);
+struct nlmsghdr *netlink_start(struct mpnic_client *c, uint16_t type, uint16_t flags);
 struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_t flags);
 
 /* Each sends it and hands every reply to fn, which may be NULL. */
-int netlink_rtnl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg);

@@ -20,6 +20,11 @@ struct mpnic_addr {
 	uint8_t bytes[16];
 };
 
+struct prefix {
+	struct mpnic_addr addr;
+	uint8_t len;
+};
+
 struct mpnic_node {
 	uint8_t bytes[MPNIC_NODE_LEN];
 };
@@ -191,6 +196,11 @@ struct mpnic_echo {
 	uint8_t plane;
 	uint32_t rtt_ns;	/* 0 if the answer came back on another plane */
 };
+
+static inline int addr_family(const struct mpnic_addr *addr)
+{
+	return addr->len == 4 ? AF_INET : AF_INET6;
+}
 
 static inline bool mpnic_same_node(const struct mpnic_node *a, const struct mpnic_node *b)
 {

@@ -46,7 +46,7 @@ static const char *text(const struct fields *f, enum rdma_nldev_attr type)
 
 static struct nlmsghdr *request(struct mpnic_client *c, enum rdma_nldev_command cmd, uint16_t flags)
 {
-	return netlink_rtnl_start(c, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, cmd), flags);
+	return netlink_start(c, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, cmd), flags);
 }
 
 static int read_device(const struct nlmsghdr *msg, void *arg)

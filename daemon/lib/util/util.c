@@ -26,6 +26,21 @@ void str_append(char *buf, size_t size, const char *fmt, ...)
 	va_end(ap);
 }
 
+void *array_push(void *array, size_t *count, size_t size)
+{
+	char *items;
+
+	memcpy(&items, array, sizeof(items));
+	/* The room is the next power of two. */
+	if (!(*count & (*count - 1))) {
+		items = reallocarray(items, 2 * *count ?: 1, size);
+		if (!items)
+			return NULL;
+		memcpy(array, &items, sizeof(items));
+	}
+	return memset(items + size * (*count)++, 0, size);
+}
+
 bool parse_uint(const char *text, uint64_t max, uint64_t *value)
 {
 	uint64_t n = 0;

@@ -16,6 +16,12 @@ void str_copy(char *dst, const char *src, size_t size);
 /* Appends to the string in buf what fits. */
 __printf(3, 4) void str_append(char *buf, size_t size, const char *fmt, ...);
 
+/*
+ * Adds a zeroed item to an array that only this has grown, and returns it, or
+ * NULL. array is the address of the pointer.
+ */
+void *array_push(void *array, size_t *count, size_t size);
+
 /* A whole decimal number, with no sign or blank, of at most max. */
 bool parse_uint(const char *text, uint64_t max, uint64_t *value);
 

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "lib/netlink/names.h"
 #include "mpctl/cli/discover.h"
+#include "mpctl/cli/host.h"
 #include "mpctl/cli/output.h"
-#include "mpctl/cli/rtnl.h"
 
 #define ANSWERS_WANTED	64
 #define NEARBY		4
@@ -49,10 +48,10 @@ static void resolve(const struct mpnic_dev *dev, const struct mpnic_addr *addr)
 {
 	struct sockaddr_in6 to6 = { .sin6_family = AF_INET6, .sin6_port = htons(DISCARD_PORT) };
 	struct sockaddr_in to4 = { .sin_family = AF_INET, .sin_port = htons(DISCARD_PORT) };
-	struct route route = rtnl_route(addr);
+	struct next_hop hop = route_lookup(host_rtnl(), addr, NULL, 0);
 	int fd;
 
-	if (route.oif != dev->ifindex || route.gateway)
+	if (hop.oif != dev->ifindex || hop.gateway.len)
 		return;
 	fd = socket(addr_family(addr), SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0)
@@ -69,25 +68,14 @@ static void resolve(const struct mpnic_dev *dev, const struct mpnic_addr *addr)
 /* The first address of the family that the device has, link-local ones aside. */
 static bool own_address(const struct mpnic_dev *dev, int family, struct mpnic_addr *addr)
 {
-	struct ifaddrs *all;
+	const struct links *links = host_links();
 
-	*addr = (struct mpnic_addr){};
-	if (!is_here(dev) || getifaddrs(&all))
-		return false;
-	for (const struct ifaddrs *a = all; a && !addr->len; a = a->ifa_next) {
-		const struct sockaddr_in6 *in6 = (void *)a->ifa_addr;
-		const struct sockaddr_in *in4 = (void *)a->ifa_addr;
-
-		if (!a->ifa_addr || a->ifa_addr->sa_family != family ||
-		    strcmp(a->ifa_name, dev->ifname) != 0 ||
-		    (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&in6->sin6_addr)))
-			continue;
-		addr->len = family == AF_INET ? 4 : 16;
-		memcpy(addr->bytes, family == AF_INET ? (const void *)&in4->sin_addr :
-							(const void *)&in6->sin6_addr, addr->len);
+	for (size_t i = 0; is_here(dev) && i < links->n_addresses; i++) {
+		*addr = links->addresses[i].prefix.addr;
+		if (links->addresses[i].ifindex == dev->ifindex && addr_family(addr) == family)
+			return true;
 	}
-	freeifaddrs(all);
-	return addr->len;
+	return false;
 }
 
 bool device_has_address(const struct mpnic_dev *dev)
@@ -120,13 +108,15 @@ static bool match(const struct mpnic_dev *dev, const char *name, struct mpnic_pe
 		  struct nearest *near)
 {
 	struct mpnic_addr addr;
-	struct mpnic_node mac;
+	struct neighbour n;
 
 	if (peer_match(dev, name, peer, near))
 		return true;
-	return mpnic_addr_parse(name, &addr) && is_here(dev) &&
-	       rtnl_neighbour(dev->ifindex, &addr, &mac) &&
-	       peer_match(dev, format_peer("", &mac).s, peer, &(struct nearest){ .word = "" });
+	if (!mpnic_addr_parse(name, &addr) || !is_here(dev))
+		return false;
+	n = neighbour_lookup(host_rtnl(), dev->ifindex, &addr);
+	return n.has_mac &&
+	       peer_match(dev, format_peer("", &n.mac).s, peer, &(struct nearest){ .word = "" });
 }
 
 struct mpnic_dev *discover_peer(struct devices all, const char *name, struct mpnic_peer *peer,

@@ -19,6 +19,11 @@
 
 #define RUN_SECONDS	20
 #define RUN_OUTPUT_MAX	(64 << 20)
+/* A dump is void if a link comes or goes meanwhile, as pods' do. */
+#define DUMP_TRIES	20
+
+static struct rtnl *the_rtnl;
+static struct links the_links;
 
 long host_number(const char *fmt, ...)
 {
@@ -35,29 +40,39 @@ long host_number(const char *fmt, ...)
 	return value;
 }
 
-static bool if_request(const char *ifname, unsigned long request, struct ifreq *ifr)
+struct rtnl *host_rtnl(void)
 {
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool ok;
-
-	if (fd < 0)
-		return false;
-	str_copy(ifr->ifr_name, ifname, sizeof(ifr->ifr_name));
-	ok = !ioctl(fd, request, ifr);
-	close(fd);
-	return ok;
+	if (!the_rtnl)
+		the_rtnl = rtnl_open();
+	if (!the_rtnl)
+		die(EXIT_FAILED, "cannot open a netlink socket: %s", strerror(errno));
+	return the_rtnl;
 }
 
-int host_if_flags(const char *ifname)
+const struct links *host_links(void)
 {
-	struct ifreq ifr = {};
+	int err = the_links.count ? 0 : -EAGAIN;
 
-	return if_request(ifname, SIOCGIFFLAGS, &ifr) ? (unsigned short)ifr.ifr_flags : -1;
+	for (int tries = 0; err == -EAGAIN && tries < DUMP_TRIES; tries++)
+		err = links_refresh(host_rtnl(), &the_links, false);
+	if (err)
+		die(EXIT_FAILED, "cannot list the host's links: %s", strerror(-err));
+	return &the_links;
+}
+
+void host_reset(void)
+{
+	links_free(&the_links);
+	rtnl_close(the_rtnl);
+	the_rtnl = NULL;
 }
 
 bool host_ethtool(const char *ifname, void *request)
 {
-	return if_request(ifname, SIOCETHTOOL, &(struct ifreq){ .ifr_data = request });
+	struct ifreq ifr = { .ifr_data = request };
+
+	str_copy(ifr.ifr_name, ifname, sizeof(ifr.ifr_name));
+	return !ioctl(rtnl_fd(host_rtnl()), SIOCETHTOOL, &ifr);
 }
 
 const char *host_name(void)

@@ -3,12 +3,18 @@
 #ifndef MPCTL_HOST_H
 #define MPCTL_HOST_H
 
+#include "lib/netlink/links.h"
+#include "lib/netlink/routes.h"
 #include "lib/util/util.h"
 
 /* The number in a file of /proc or /sys, or -1. */
 __printf(1, 2) long host_number(const char *fmt, ...);
-/* An interface's IFF_ flags, or -1. */
-int host_if_flags(const char *ifname);
+/* Opened on first use; exits if that fails. */
+struct rtnl *host_rtnl(void);
+/* A snapshot, without bus addresses, that is taken on first use. */
+const struct links *host_links(void);
+/* Forgets both, as after a change of links or of namespace. */
+void host_reset(void);
 /* An ethtool ioctl; false if it failed. */
 bool host_ethtool(const char *ifname, void *request);
 const char *host_name(void);

@@ -6,6 +6,7 @@
 
 #include "lib/health/published.h"
 #include "lib/netlink/names.h"
+#include "mpctl/cli/host.h"
 #include "mpctl/cli/lookup.h"
 #include "mpctl/cli/module.h"
 #include "mpctl/cli/output.h"
@@ -26,6 +27,7 @@ void client_reset(void)
 {
 	mpnic_close(the_client);
 	the_client = NULL;
+	host_reset();
 	free(known.dev);
 	known = (struct devices){};
 }

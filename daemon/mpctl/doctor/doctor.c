@@ -9,9 +9,9 @@
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/discover.h"
 #include "mpctl/cli/emit.h"
+#include "mpctl/cli/host.h"
 #include "mpctl/cli/module.h"
 #include "mpctl/cli/output.h"
-#include "mpctl/cli/rtnl.h"
 #include "mpctl/commands.h"
 #include "mpctl/diagnose/pinger.h"
 #include "mpctl/doctor/doctor.h"
@@ -75,7 +75,7 @@ static void gather_planes(struct exam *e)
 		/* Peers behind a router share its neighbour entry. */
 		for (int ipv6 = 0; ipv6 < 2; ipv6++) {
 			if (p->on_link[ipv6] && !is_link_local(&g.any[i][ipv6]) &&
-			    rtnl_route(&g.any[i][ipv6]).gateway)
+			    route_lookup(host_rtnl(), &g.any[i][ipv6], NULL, 0).gateway.len)
 				p->on_link[ipv6] = 1;
 		}
 		if (e->answered)

@@ -63,7 +63,8 @@ void ports_examine(const struct mpnic_dev *dev, uint32_t planes, struct findings
 	for_each_plane(i, planes) {
 		const struct mpnic_plane *plane = &dev->planes[i];
 		const char *port = plane->port_name;
-		bool up = host_if_flags(port) & IFF_UP;
+		const struct link *link = links_find(host_links(), plane->port);
+		bool up = !link || link->flags & IFF_UP;
 		bool running = up && !plane->no_carrier;
 
 		if (!up)

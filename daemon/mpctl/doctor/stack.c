@@ -10,7 +10,6 @@
 #include "lib/netlink/names.h"
 #include "mpctl/cli/host.h"
 #include "mpctl/cli/output.h"
-#include "mpctl/cli/rtnl.h"
 #include "mpctl/doctor/doctor.h"
 #include "mpctl/doctor/firewall.h"
 #include "mpctl/doctor/iptables.h"
@@ -27,7 +26,7 @@ static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p)
 	long all = host_number("/proc/sys/net/ipv4/conf/all/rp_filter");
 	struct mpnic_addr from = e->planes[p->index].peer_ipv4;
 	char text[MPNIC_ADDR_STRLEN], other[IF_NAMESIZE] = "";
-	struct route back;
+	struct next_hop back;
 
 	/* While no peer is known, the port's nearest neighbour stands in. */
 	for (unsigned int i = 0; i < p->n_addresses && !from.len && !e->answered; i++) {
@@ -38,7 +37,7 @@ static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p)
 	}
 	if (MAX(own, all) != 1 || !from.len)
 		return;
-	back = rtnl_route(&from);
+	back = route_lookup(host_rtnl(), &from, NULL, 0);
 	if (back.oif == p->port || !if_indextoname(back.oif, other))
 		return;
 	finding_fix(finding_add(e->findings, "rp_filter", SEVERITY_ERROR, e->dev, p,
@@ -144,7 +143,7 @@ static void examine_netfilter(const struct exam *e)
 
 static void examine_neighbours(const struct exam *e, bool ipv6)
 {
-	struct neighbour_table table = rtnl_neighbour_table(ipv6 ? AF_INET6 : AF_INET);
+	struct neighbour_table table = neighbour_table_read(host_rtnl(), ipv6 ? AF_INET6 : AF_INET);
 	uint64_t needed = 0, wanted;
 	bool used = false;
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/netlink/routes.h"
 #include "mpnicd/daemon.h"
 
 /* On some NICs a reading is a firmware command, made under the RTNL lock. */

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <net/if.h>
+#include <linux/neighbour.h>
+#include <netlink/msg.h>
+#include <netlink/route/route.h>
+
+#include "lib/netlink/routes.h"
+
+static struct nl_addr *gateway_of(struct rtnl_nexthop *hop)
+{
+	return rtnl_route_nh_get_gateway(hop) ?: rtnl_route_nh_get_via(hop);
+}
+
+static void take_hop(struct rtnl_nexthop *from, void *arg)
+{
+	struct nl_addr *gateway = gateway_of(from);
+	struct next_hop *hop = arg;
+
+	hop->oif = rtnl_route_nh_get_ifindex(from);
+	if (gateway && nl_addr_get_len(gateway) <= sizeof(hop->gateway.bytes)) {
+		hop->gateway.len = nl_addr_get_len(gateway);
+		memcpy(hop->gateway.bytes, nl_addr_get_binary_addr(gateway), hop->gateway.len);
+	}
+}
+
+static int read_route(struct nl_msg *msg, void *arg)
+{
+	struct next_hop *hop = arg;
+	struct rtnl_route *route;
+
+	if (rtnl_route_parse(nlmsg_hdr(msg), &route))
+		return -EBADMSG;
+	hop->table = rtnl_route_get_table(route);
+	if (rtnl_route_get_type(route) == RTN_UNICAST)
+		rtnl_route_foreach_nexthop(route, take_hop, hop);
+	rtnl_route_put(route);
+	return 0;
+}
+
+struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
+			     const struct mpnic_addr *from, uint32_t oif)
+{
+	struct rtmsg header = {
+		.rtm_family = addr_family(to),
+		.rtm_dst_len = 8 * to->len,
+		.rtm_src_len = from ? 8 * from->len : 0,
+		.rtm_flags = to->len == 4 ? RTM_F_LOOKUP_TABLE : 0,
+	};
+	struct nl_msg *req = rtnl_request(RTM_GETROUTE, 0, &header, sizeof(header));
+	struct next_hop hop = {};
+
+	if (req) {
+		nla_put(req, RTA_DST, to->len, to->bytes);
+		if (from && from->len)
+			nla_put(req, RTA_SRC, from->len, from->bytes);
+		if (oif)
+			nla_put_u32(req, RTA_OIF, oif);
+	}
+	hop.err = rtnl_talk(r, req, read_route, &hop);
+	return hop;
+}
+
+struct route_count {
+	int ifindex;
+	int routes;
+};
+
+static void count_hop(struct rtnl_nexthop *hop, void *arg)
+{
+	struct route_count *count = arg;
+
+	if (rtnl_route_nh_get_ifindex(hop) == count->ifindex && gateway_of(hop))
+		count->routes++;
+}
+
+static int count_route(struct nl_msg *msg, void *count)
+{
+	struct rtnl_route *route;
+
+	if (!rtnl_route_parse(nlmsg_hdr(msg), &route)) {
+		rtnl_route_foreach_nexthop(route, count_hop, count);
+		rtnl_route_put(route);
+	}
+	return 0;
+}
+
+int link_count_routes(struct rtnl *r, uint32_t ifindex)
+{
+	struct route_count count = { (int)ifindex, 0 };
+	struct rtmsg any = {};
+
+	return rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &any, sizeof(any)), count_route,
+			 &count) ?: count.routes;
+}
+
+static int read_neighbour(struct nl_msg *msg, void *arg)
+{
+	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(msg));
+	struct nlattr *mac = nlmsg_find_attr(nlmsg_hdr(msg), sizeof(*header), NDA_LLADDR);
+	struct neighbour *n = arg;
+
+	n->state = header->ndm_state;
+	n->has_mac = mac && nla_len(mac) == sizeof(n->mac);
+	if (n->has_mac)
+		nla_memcpy(&n->mac, mac, sizeof(n->mac));
+	return 0;
+}
+
+struct neighbour neighbour_lookup(struct rtnl *r, uint32_t ifindex, const struct mpnic_addr *addr)
+{
+	struct ndmsg header = { .ndm_family = addr_family(addr), .ndm_ifindex = (int)ifindex };
+	struct nl_msg *req = rtnl_request(RTM_GETNEIGH, 0, &header, sizeof(header));
+	struct neighbour n = {};
+
+	if (req)
+		nla_put(req, NDA_DST, addr->len, addr->bytes);
+	rtnl_talk(r, req, read_neighbour, &n);
+	return n;
+}
+
+/* The table's own message is followed by one for each link, which has neither attribute. */
+static int read_table(struct nl_msg *msg, void *arg)
+{
+	struct nlattr *limit = nlmsg_find_attr(nlmsg_hdr(msg), sizeof(struct ndtmsg), NDTA_THRESH3);
+	struct nlattr *attr = nlmsg_find_attr(nlmsg_hdr(msg), sizeof(struct ndtmsg), NDTA_CONFIG);
+	struct ndt_config config = {};
+
+	if (limit && nla_memcpy(&config, attr, sizeof(config)))
+		*(struct neighbour_table *)arg = (struct neighbour_table){
+			.entries = config.ndtc_entries,
+			.limit = nla_get_u32(limit),
+		};
+	return 0;
+}
+
+struct neighbour_table neighbour_table_read(struct rtnl *r, int family)
+{
+	struct ndtmsg header = { .ndtm_family = family };
+	struct neighbour_table table = {};
+
+	rtnl_talk(r, rtnl_request(RTM_GETNEIGHTBL, NLM_F_DUMP, &header, sizeof(header)), read_table,
+		  &table);
+	return table;
+}
