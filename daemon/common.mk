@@ -32,7 +32,7 @@ objects = $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(wildcard $(DAEMON)/$(1)/*.c $(DA
 
 define link
 @echo "  LD      $(notdir $@)"
-$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) -Wl,--as-needed \
+$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed \
 	$(shell $(PKG_CONFIG) --libs $(1)) -lm $(LDLIBS)
 endef
 

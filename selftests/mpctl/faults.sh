@@ -55,9 +55,11 @@ npd()
 HEALTH=$SELFTESTS/../scripts/shipped/health
 fabric_up hosts=3 ping=0
 
+check "with no evidence, status says unknown" says 1 0 'Health: unknown; mp0 has no fresh evidence' status
 check "check finds its peers on an idle host, and is healthy" \
 	soon says 1 0 '^HEALTHY: mp0 has 4 of 4 planes healthy$' check
-check "why has nothing to explain" soon says 1 0 '^mp0: 4 of 4 planes are healthy; 2 peers answered.$' why
+check "status --probe gets the evidence" soon says 3 0 'Health: healthy' status --probe
+check "why has nothing to explain" soon says 1 0 '^mp0: Healthy. It has 4 of 4 planes healthy; 2 peers answered.$' why
 check "ping by the peer's address loses nothing, up to the ports' MTU" \
 	soon says 1 0 "pings to h2.*( +[0-3] +p[0-3] $LINE 0% +0% +9000"$'\n?){4}$' ping "${ADDR[2]}" --count 3
 check "the Slurm example resumes a node that it drained" soon slurm 'mpnic: CRITICAL' 'NodeName=n1 State=RESUME'
@@ -120,10 +122,24 @@ check "lossy: why names it, under traffic" soon says 1 0 "Verdict: ${LINE}p1$LIN
 reap
 heal lossy
 
+fault lossy plane=all loss=10
+check "all ports lossy: check is degraded" soon says 2 1 '^DEGRADED.*0 of 4 planes.*packet loss' check
+heal lossy plane=all
+
+fault blackhole plane=all
+check "cut off: check is critical" soon says 2 2 '^CRITICAL: mp0 is cut off' check
+check "cut off: status has no plane up, and says since when" \
+	soon says 2 0 '^mp0: 0 of 4 planes up.*Health: critical; mp0 is cut off.*since' status
+check "cut off: its peers name it" soon says 1 0 '^HEALTHY.*no plane reaches h2' check
+heal blackhole plane=all
+check "and it is healthy once it is back" soon says 2 0 ^HEALTHY check
+
 # A black hole would reach the planes one by one, and might have the first isolated.
 ip -n h2 link del mp0
 ip -n h3 link del mp0
-check "with no peer answering, check says unknown" soon says 1 3 '^UNKNOWN.*no fresh evidence' check
+check "a host whose peers have all gone is critical" soon says 1 2 '^CRITICAL.*cut off' check
+mpnic_up 2 --fabric-id 9
+check "one that was always alone is unknown" soon says 2 3 '^UNKNOWN.*no fresh evidence' check
 fault carrier plane=all
 check "with no carrier at all, the Slurm example drains the node" \
 	soon slurm none 'State=DRAIN Reason=mpnic: CRITICAL.*p0'

@@ -23,6 +23,10 @@ $(OBJ)/unit/%.o: %.c
 $(BINARIES): $(B)/unit/%: $(OBJ)/unit/%.o $(OBJ)/mpctl.a $(OBJ)/mpnicd.a $(LIB)
 	$(call link,$(ALL_PKGS))
 
+# The model cluster takes the place of the module and the clocks.
+$(B)/unit/cluster_test: $(OBJ)/unit/cluster.o
+$(B)/unit/cluster_test: private LDFLAGS += $(shell sed -n 's/^WRAP(\(.*\));/-Wl,--wrap=\1/p' cluster.c)
+
 run: all
 	@$(MAKE) -s -C $(DAEMON) B=$(B)
 	@B=$(B) ./run.sh $(BINARIES) $(addprefix ./,$(filter %.sh,$(TESTS)))

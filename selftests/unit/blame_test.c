@@ -73,12 +73,14 @@ static void ping(unsigned int from, unsigned int to, const struct mpnic_ping *se
 		if (!passes(from, to, i))
 			continue;
 		w.hosts[from].peers[to].paths[i].answered_ms = 0;
+		if (!sent->train && passes(to, from, (i + 1 + random() % (PLANES - 1)) % PLANES))
+			survey_echo(&w.hosts[from].survey, &echo, w.now);
 		if (passes(to, from, i)) {
 			echo.rtt_ns = 40000 + 100000 * i + random() % 20000;
 			echo.rtt_ns += sent->train * (w.kind == SLOW && faulty ? 900000 : 450000);
 			echo.rtt_ns += w.kind == LATE && faulty ? 2000000 : 0;
+			survey_echo(&w.hosts[from].survey, &echo, w.now);
 		}
-		survey_echo(&w.hosts[from].survey, &echo, w.now);
 	}
 }
 

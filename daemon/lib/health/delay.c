@@ -29,6 +29,8 @@
 #define URGENT_PEER_TRAINS	16
 #define URGENT_ANY_TRAINS	4
 #define URGENT_FOR_MS		5000
+#define TIMED_AT_ONCE		3
+#define BRIEF_TRAINS		5
 #define TRAIN_PATIENCE_MS	300
 
 static void push(uint32_t *samples, size_t count, uint32_t ns)
@@ -239,29 +241,66 @@ void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 	}
 }
 
+static bool is_timed(const struct watch *w)
+{
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		if (w->trails[i].wire_ns[TRAIN_SAMPLES - 1])
+			return true;
+	return false;
+}
+
+static bool awaits_timing(const struct watch *w)
+{
+	return w->trains < 2 * TRAIN_SAMPLES && !is_timed(w);
+}
+
+/* With little time, a few peers that are fully timed are worth more than all half so. */
+static bool has_turn(const struct survey *s, const struct watch *w)
+{
+	unsigned int begun = 0;
+
+	for (const struct watch *other = s->watches; other < s->watches + SURVEY_PEERS; other++)
+		begun += other->used && other->live && other->trains && awaits_timing(other);
+	return w->trains || begun < TIMED_AT_ONCE;
+}
+
+/* On a plane that is known to be dead or narrow, none is awaited. */
+static bool is_under_way(const struct survey *s, const struct watch *w, uint64_t now)
+{
+	if (!w->used || now - w->train.sent_ms >= TRAIN_PATIENCE_MS / (s->brief ? 3 : 1))
+		return false;
+	for_each_plane(i, w->train.planes & ~w->train.returned)
+		if (w->seen.paths[i].symptom < MPNIC_SYMPTOM_LOSS && !w->trails[i].missed)
+			return true;
+	return false;
+}
+
 /* Trains take a small share of the slowest link, however slow that is. */
 bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t now)
 {
 	uint64_t own = now - w->train.sent_ms, any = now - s->train_ms, length_ms = 0;
-	bool ready = false, complete = false;
+	bool ready = false;
 
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
 		length_ms = MAX(length_ms, w->trails[i].wire_ns[0] / 1000000);
 		ready |= w->trails[i].rtt_ns[1];
-		complete |= w->trails[i].wire_ns[TRAIN_SAMPLES - 1];
 	}
-	if (!ready || s->mixed_speeds || w->train.sent_ms == w->probed_ms ||
-	    (w->train.returned != w->train.planes && own < TRAIN_PATIENCE_MS / (s->brief ? 2 : 1)))
+	/* Two at once would share this host's ports, and both seem slow. */
+	for (const struct watch *other = s->watches; other < s->watches + SURVEY_PEERS; other++)
+		if (is_under_way(s, other, now))
+			return false;
+	if (!ready || s->mixed_speeds || w->train.sent_ms == w->probed_ms)
 		return false;
 	if (s->brief)
-		return (!complete || w->seems_slow) && any >= length_ms &&
+		return (awaits_timing(w) ? has_turn(s, w) : w->seems_slow && w->trains < BRIEF_TRAINS) &&
+		       any >= s->train_length_ms &&
 		       own >= MAX(BRIEF_SPACING_MS, 2 * length_ms);
-	if ((!complete && w->trains < 2 * TRAIN_SAMPLES) || w->train.sent_ms < s->suspicion_ms ||
+	if (awaits_timing(w) || w->train.sent_ms < s->suspicion_ms ||
 	    (w->seems_slow && now - w->slow_ms < URGENT_FOR_MS))
 		return own >= MAX(URGENT_PEER_MS, URGENT_PEER_TRAINS * length_ms) &&
-		       any >= URGENT_ANY_TRAINS * length_ms;
+		       any >= URGENT_ANY_TRAINS * s->train_length_ms;
 	/* The peers take turns. */
 	return own >= MAX(MAX(CALM_PEER_MS, 2 * CALM_ANY_MS * survey_count(s, true)),
 			  CALM_PEER_TRAINS * length_ms) &&
-	       any >= MAX(CALM_ANY_MS, CALM_ANY_TRAINS * length_ms);
+	       any >= MAX(CALM_ANY_MS, CALM_ANY_TRAINS * s->train_length_ms);
 }

@@ -40,6 +40,7 @@ static enum mpnic_symptom reason_symptom(enum mpnic_reason reason)
 static void sight_path(struct mpnic_path_sighting *s, const struct mpnic_path *path)
 {
 	s->symptom = reason_symptom(path->reason);
+	s->drained = path->state == MPNIC_STATE_DRAINED;
 	s->direction = path->direction;
 	s->age_ms = path->changed_ms;
 	s->answered_ms = path->answered_ms;
@@ -220,6 +221,7 @@ static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sight
 	const struct mpnic_path_sighting *path = &s->paths[plane];
 
 	p->working++;
+	p->timed += path->timed;
 	p->answered_ms = MIN(p->answered_ms, path->answered_ms);
 	p->sent += path->sent;
 	p->lost += path->lost;
@@ -252,6 +254,7 @@ void mpnic_evidence_add_silent(struct mpnic_evidence *ev, const struct mpnic_cul
 static void add_answering(struct mpnic_host_evidence *host, const struct mpnic_sighting *s)
 {
 	uint32_t pings = 0, lost = 0;
+	bool open = false;
 
 	host->answering++;
 	if (s->mtu && s->mtu != host->mtu) {
@@ -259,9 +262,11 @@ static void add_answering(struct mpnic_host_evidence *host, const struct mpnic_s
 		host->other_mtu = s->mtu;
 	}
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		open |= s->paths[i].tested && !s->paths[i].drained;
 		pings += s->paths[i].sent - s->paths[i].data_sent;
 		lost += s->paths[i].lost - s->paths[i].data_lost;
 	}
+	host->closed += !open;
 	if (lost > host->worst_lost) {
 		host->worst_lost = lost;
 		host->worst_pings = pings;

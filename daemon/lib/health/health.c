@@ -266,12 +266,12 @@ enum health health_of_peer(const struct mpnic_sighting *s, uint32_t planes, uint
 
 		/* One lost ping is chance. */
 		*troubled |= path->symptom || path->lost > 1 ? BIT(i) : 0;
-		dead |= path->symptom >= MPNIC_SYMPTOM_MTU ? BIT(i) : 0;
+		dead |= path->symptom >= MPNIC_SYMPTOM_MTU || path->drained ? BIT(i) : 0;
 		untested |= path->tested ? 0 : BIT(i);
 	}
 	if (dead == planes)
 		return HEALTH_CRITICAL;
-	if (*troubled)
+	if (*troubled || dead)
 		return HEALTH_DEGRADED;
 	return untested ? HEALTH_UNKNOWN : HEALTH_OK;
 }

@@ -122,7 +122,7 @@ static void ping_returned(struct survey *s, struct watch *w, const struct mpnic_
 static void ping_missed(struct watch *w, const struct round *round, const struct mpnic_path *path)
 {
 	struct trail *t = &w->trails[path->plane];
-	bool reached = round->reached & BIT(path->plane);
+	bool reached = round->copied & BIT(path->plane);
 
 	/* Have the kernel look too. */
 	if (!t->missed && !t->missed_full && path->state == MPNIC_STATE_UP)
@@ -154,6 +154,10 @@ void loss_count(struct survey *s, struct watch *w, const struct round *round,
 		else
 			ping_missed(w, round, &peer->paths[i]);
 	}
+	/* A copy that was lost tells of no plane, but is as good a reason to look. */
+	if (w->all_copied && round->copied != round->planes && round->returned == round->planes)
+		loss_open_episode(s);
+	w->all_copied = round->copied == round->planes;
 	count_visit(s);
 }
 

@@ -76,6 +76,9 @@ void mpnic_judge_reach(const struct mpnic_evidence *ev, struct mpnic_reach *reac
 		reach->trouble = MPNIC_TROUBLE_PARTED;
 		SAY("has lost %u of its %u peers", silent->peers,
 		    silent->peers + host->answering + host->untested);
+	} else if (host->answering && host->closed == host->answering && !host->untested) {
+		reach->trouble = MPNIC_TROUBLE_PARTED;
+		SAY("shares no undrained plane with its peers");
 	} else if (2 * host->other_mtus > host->answering) {
 		reach->trouble = MPNIC_TROUBLE_MTU;
 		SAY("has an MTU of %u, and its peers %u", host->mtu, host->other_mtu);

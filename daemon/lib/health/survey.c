@@ -115,8 +115,9 @@ static void count_rounds(struct survey *s, struct watch *w, const struct mpnic_p
 {
 	for (; w->n_rounds; w->n_rounds--) {
 		const struct round *round = &w->rounds[w->first_round];
+		uint32_t answered = round->returned & (w->all_copied ? round->copied : ~0U);
 
-		if (round->returned != round->planes && now < round->sent_ms + patience_ms(w))
+		if (answered != round->planes && now < round->sent_ms + patience_ms(w))
 			break;
 		/* What a wholly silent round means, only the next answer can tell. */
 		if (!round->returned && w->live && w->answered_ms < round->sent_ms &&
@@ -265,6 +266,7 @@ void survey_sent(struct survey *s, struct watch *w, enum probe_kind kind,
 		w->train_bits = 8 * ping->size * (ping->train + 1);
 		w->trains++;
 		s->train_ms = now;
+		s->train_length_ms = 0;
 		return;
 	}
 	if (kind == PROBE_HEALTH)
@@ -305,16 +307,17 @@ void survey_echo(struct survey *s, const struct mpnic_echo *echo, uint64_t now)
 		t->missed_rx = 0;
 		t->missed_full = 0;
 	}
-	if (!round || !(round->planes & ~round->returned & bit))
-		return;
-	round->reached |= bit;
-	if (!echo->rtt_ns)
+	if (round && !echo->rtt_ns)
+		round->copied |= round->planes & bit;
+	if (!round || !echo->rtt_ns || !(round->planes & ~round->returned & bit))
 		return;
 	round->returned |= bit;
 	if (round->kind == PROBE_SMALL)
 		delay_add(s, t, echo->rtt_ns, now);
-	else if (round->kind == PROBE_TRAIN)
-		delay_add_train(t, echo->rtt_ns);
+	if (round->kind != PROBE_TRAIN)
+		return;
+	delay_add_train(t, echo->rtt_ns);
+	s->train_length_ms = MAX(s->train_length_ms, t->wire_ns[0] / 1000000);
 }
 
 void survey_void(struct survey *s)
@@ -345,6 +348,7 @@ bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now
 		path->age_ms = MIN(now - MIN(now, since), INT32_MAX);
 		if (path->answered_ms != MPNIC_NEVER)
 			path->answered_ms += age;
+		path->timed = t->wire_ns[TRAIN_SAMPLES - 1];
 		path->sent = t->sent;
 		path->lost = t->lost;
 		path->lost_rx = t->lost_rx;

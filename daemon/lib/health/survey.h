@@ -28,7 +28,8 @@ enum probe_kind {
 struct round {
 	enum probe_kind kind;
 	uint32_t ticket;
-	uint32_t planes, reached, returned;
+	uint32_t planes;
+	uint32_t returned, copied;	/* answered on their own plane, and on another */
 	uint64_t sent_ms;
 };
 
@@ -56,6 +57,7 @@ struct watch {
 	uint64_t asked_ms;		/* when the first of those was sent */
 	struct round rounds[SURVEY_ROUNDS];	/* a ring of those that are not yet counted */
 	unsigned int first_round, n_rounds;
+	bool all_copied;		/* in the latest that was */
 	struct round train;		/* the latest */
 	uint32_t train_bits;
 	unsigned int trains;
@@ -91,6 +93,7 @@ struct survey {
 	uint32_t clean[CLEAN_BUCKETS][MPNIC_MAX_PLANES];
 
 	uint64_t train_ms;		/* when the latest train left */
+	uint32_t train_length_ms;	/* how long it took, on the slowest plane so far */
 	uint64_t suspicion_ms;		/* when a peer last began to seem slow */
 };
 

@@ -20,6 +20,7 @@
 #define SHARED_LOSS_PINGS	100
 /* Losses that clean witnesses would have seen, if the whole plane lost alike. */
 #define WITNESS_LOSS_PROOF	4.0
+#define TIMED_QUORUM		3
 
 struct finding {
 	enum mpnic_blame blame;
@@ -96,9 +97,17 @@ bool mpnic_loss_is_unplaced(const struct mpnic_evidence *ev, unsigned int plane)
 	return p->lost && !(is_lossy(ev, plane) && (loss_is_one_peers(p) || loss_is_wide(p)));
 }
 
+/* The peers with which it could have shown. Trains take long on a slow link, so few are sent. */
+static uint32_t delay_tested(const struct mpnic_plane_evidence *p)
+{
+	bool by_trains = p->delayed.slow == p->delayed.peers && p->timed >= TIMED_QUORUM;
+
+	return by_trains ? p->timed : p->working;
+}
+
 static bool delay_is_wide(const struct mpnic_plane_evidence *p)
 {
-	return p->delayed.peers && 4 * p->delayed.peers >= 3 * p->working;
+	return p->delayed.peers && 4 * p->delayed.peers >= 3 * delay_tested(p);
 }
 
 static enum mpnic_blame ask_witnesses(const struct mpnic_tally *t, unsigned int odds)
@@ -263,6 +272,8 @@ static void judge_plane(const struct mpnic_evidence *ev, unsigned int plane,
 		}
 		if (f->tally == &p->losing)
 			describe_loss(p, v);
+		if (f->tally == &p->delayed && f->wide)
+			v->tested = delay_tested(p);
 	}
 	mpnic_explain(p, f->tally, v);
 }

@@ -70,7 +70,7 @@ struct mpnic_verdict {
 enum mpnic_trouble {
 	MPNIC_TROUBLE_NONE,
 	MPNIC_TROUBLE_MTU,		/* most peers' devices have another */
-	MPNIC_TROUBLE_PARTED,		/* most peers answer on no plane */
+	MPNIC_TROUBLE_PARTED,		/* no plane leads to most peers */
 	/* From here on, none answers. */
 	MPNIC_TROUBLE_CUT_OFF,
 	MPNIC_TROUBLE_KEY,
@@ -98,6 +98,8 @@ enum mpnic_presence {
 
 struct mpnic_path_sighting {
 	bool tested;
+	bool drained;			/* at either end */
+	bool timed;			/* trains have shown its rate */
 	enum mpnic_symptom symptom;	/* scattered loss is judged from the counts below */
 	enum mpnic_direction direction;
 	uint32_t age_ms;		/* of the symptom, or of the first loss */
@@ -149,7 +151,7 @@ struct mpnic_plane_evidence {
 	struct mpnic_tally failing;
 	struct mpnic_tally delayed;
 	struct mpnic_tally losing;	/* every working path; "peers" counts those that lost any */
-	uint32_t working;
+	uint32_t working, timed;
 	uint64_t sent, lost, lost_rx;
 	uint64_t pings, pings_lost;	/* the part of those that is not data */
 	uint32_t worst_sent, worst_lost;
@@ -161,6 +163,7 @@ struct mpnic_host_evidence {
 	bool searched;			/* for peers; the caller says so */
 	uint32_t mtu;
 	uint32_t answering, untested;
+	uint32_t closed;		/* answering, with every plane drained at one end */
 	struct mpnic_tally silent;
 	uint32_t left;			/* of the silent */
 	uint32_t other_mtus, other_mtu;	/* how many peers have one, and the latest */

@@ -12,6 +12,8 @@ struct probe {
 	struct mpnic_dev *dev;
 	uint64_t start_ms;
 	bool limited;		/* the rate limit refused some pings */
+	unsigned int turn;
+	uint64_t due_ms;
 	struct visitor visitor;
 	struct survey survey;
 	uint64_t segments[SURVEY_PEERS];	/* of data to each peer, at the first reading */

@@ -100,23 +100,24 @@ static void visit(struct probe *p, struct watch *w, bool ping)
 		p->segments[w - p->survey.watches] = segments_sent(&peer);
 }
 
-/* Returns how long until the next visit is due. */
-static uint64_t visit_due(struct probe *p)
+/* Visits the next peer if it is time, and returns how long to rest. The peers take turns. */
+static uint64_t step(struct probe *p, uint64_t now)
 {
 	struct survey *s = &p->survey;
-	uint64_t spacing = MS_PER_PING * survey_count(s, false), rest = CALM_MS;
+	unsigned int count = survey_count(s, false);
+	struct watch *w;
 
-	spacing = s->in_episode ? spacing : MAX(spacing, CALM_MS);
-	for (struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++) {
-		uint64_t now = monotonic_ms(), due = w->probed_ms + MAX(spacing, w->rtt_ms);
-
-		if (w->used && now >= due)
-			visit(p, w, true);
-		if (w->used)
-			rest = MIN(rest, now >= due ? spacing : due - now);
-	}
-	survey_listen(&p->visitor, s, 0);
-	return rest;
+	if (!count)
+		return CALM_MS;
+	if (now < p->due_ms)
+		return p->due_ms - now;
+	do
+		w = &s->watches[p->turn++ % SURVEY_PEERS];
+	while (!w->used);
+	if (now >= w->probed_ms + w->rtt_ms)
+		visit(p, w, true);
+	p->due_ms = now + MAX(MS_PER_PING, s->in_episode ? 0 : CALM_MS / count);
+	return p->due_ms - MIN(p->due_ms, monotonic_ms());
 }
 
 /* Returns whether hosts were asked to introduce themselves. */
@@ -175,7 +176,7 @@ struct probe *probe_run(struct devices all, const struct mpnic_peer *with)
 		bool chooses = !chosen ||
 			       (now < start + CHOOSE_MS && now >= chosen + CHOOSE_EVERY_MS);
 		bool reads = now >= read + READ_EVERY_MS;
-		uint64_t rest = CALM_MS;
+		uint64_t rest = CALM_MS, due;
 
 		for (p = probes; p->dev; p++) {
 			if (reads)
@@ -188,7 +189,8 @@ struct probe *probe_run(struct devices all, const struct mpnic_peer *with)
 				discover_nearby(p->dev);
 			if (reads && read == start)
 				widen(p);
-			rest = MIN(rest, visit_due(p));
+			due = step(p, now);
+			rest = MIN(rest, due);
 		}
 		chosen = chooses ? now : chosen;
 		read = reads ? now : read;
