@@ -40,7 +40,7 @@ ping_counts_loss()
 {
 	local sent reached
 
-	json_from as_host 1 on 1 mpctl -j ping h2 --count 200 --interval 0
+	json_read "$(on 1 mpctl -j ping h2 --count 200 --interval 0)"
 	sent=${JSON[planes.1.sent]} reached=${JSON[planes.1.reached]}
 	equal "$sent" 200 && holds "$sent - $reached >= 4 && $sent - $reached <= 45" &&
 		equal "${JSON[planes.2.returned]}" 200
