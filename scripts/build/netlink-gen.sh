@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # usage: netlink-gen.sh [--check]
 #
-# Make uapi/mpnic.h and the module's netlink policy again from uapi/mpnic.yaml.
+# Make uapi/mpnic.h, the module's policy and user space's tables again from uapi/mpnic.yaml.
 # With --check, change nothing, and fail with the differences if there are any.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -47,4 +47,6 @@ stale=()
 make_file uapi/mpnic.h header
 make_file kernel/netlink/policy.c scripts/build/netlink-policy.py "$SPEC" c
 make_file kernel/netlink/policy.h scripts/build/netlink-policy.py "$SPEC" h
+make_file daemon/lib/netlink/spec.c scripts/build/netlink-user.py "$SPEC" c
+make_file daemon/lib/netlink/spec.h scripts/build/netlink-user.py "$SPEC" h
 ((!${#stale[@]})) || die "out of date: ${stale[*]}; run scripts/build/netlink-gen.sh"

@@ -46,21 +46,6 @@ all_in_manual()
 	[[ $said ]]
 }
 
-# Every counter and value of the family has its name.
-all_named()
-{
-	local constant constants
-
-	said=''
-	mapfile -t constants < <(
-		grep -Eo $'^\tMPNIC_(A_[A-Z]+_STATS|(PEER_)?STATE|REASON|DIRECTION)_[A-Z_]+' \
-			"$TOP/uapi/mpnic.h" | grep -Ev '_(PAD|MAX)$')
-	for constant in "${constants[@]#?}"; do
-		grep -qF "[$constant]" "$TOP/daemon/lib/netlink/names.c" || said+=" $constant"
-	done
-	[[ $constant && ! $said ]]
-}
-
 # completes WANTED WORD...
 completes()
 {
@@ -121,7 +106,6 @@ check "nor is a link followed" says 1 'never overwritten' key new link
 check "key new -j names the file" says 0 '^\{"schema":1,"file":"other"\}$' key new other -j
 check "each key is another" test "${#key}" = 32 -a "$key" = "$(<etc/fabric.key)" -a "$key" != "$(<other)"
 check "every command and option is in the manual" all_in_manual
-check "every counter and state has a name" all_named
 
 # shellcheck source=scripts/shipped/completion/mpctl.sh
 . "$TOP/scripts/shipped/completion/mpctl.sh"

@@ -85,9 +85,29 @@ static void test_event(void)
 	check_str(text, "plane 2 to h2: unknown, fails", "an event claims no more than is known");
 }
 
+static void test_overflow(void)
+{
+	struct nlmsghdr *msg = message(MPNIC_CMD_DEV_GET);
+	static struct mpnic_dev dev;
+	char filler[400];
+
+	memset(filler, 'x', sizeof(filler));
+	mnl_attr_put(msg, MPNIC_A_DEV_IFNAME, sizeof(filler), filler);
+	mnl_attr_put(msg, MPNIC_A_DEV_INFO, sizeof(filler), filler);
+	mnl_attr_put_u64(msg, MPNIC_A_DEV_UDP_PORT, 4789);
+	for (int i = 0; i <= MPNIC_MAX_KEYS; i++)
+		mnl_attr_put(msg, MPNIC_A_DEV_FINGERPRINT, sizeof(filler), filler);
+	mpnic_parse_dev(msg, &dev);
+	check(strlen(dev.ifname) == IF_NAMESIZE - 1 && dev.info_len == MPNIC_INFO_LEN &&
+	      dev.n_fingerprints == MPNIC_MAX_KEYS && dev.udp_port == 4789 && !dev.ifindex &&
+	      !dev.give_up_ms && !dev.version[0],
+	      "what has grown longer, wider or more numerous stays in its member");
+}
+
 int main(void)
 {
 	test_device();
 	test_event();
+	test_overflow();
 	return tap_done();
 }

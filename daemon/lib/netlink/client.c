@@ -16,12 +16,6 @@ static struct nlmsghdr *start(struct mpnic_client *c, uint8_t cmd, uint16_t flag
 	return req;
 }
 
-static bool put_text(struct nlmsghdr *req, uint16_t attr, const char *text)
-{
-	return !text || (strlen(text) <= MPNIC_NOTE_LEN &&
-			 mnl_attr_put_strz_check(req, NETLINK_REQUEST_SIZE, attr, text));
-}
-
 static void put_keys(struct nlmsghdr *req, const struct mpnic_keys *keys, uint16_t key_attr,
 		     uint16_t accept_attr, uint16_t open_attr)
 {
@@ -41,14 +35,7 @@ static void put_link_data(struct nlmsghdr *req, const struct mpnic_create *link)
 {
 	for (unsigned int i = 0; i < link->n_ports; i++)
 		mnl_attr_put_u32(req, IFLA_MPNIC_PORT, link->ports[i]);
-	if (link->fabric_id)
-		mnl_attr_put_u32(req, IFLA_MPNIC_FABRIC_ID, link->fabric_id);
-	if (link->udp_port)
-		mnl_attr_put_u16(req, IFLA_MPNIC_UDP_PORT, link->udp_port);
-	if (link->host_bits)
-		mnl_attr_put_u8(req, IFLA_MPNIC_HOST_BITS, link->host_bits);
-	if (link->give_up_ms)
-		mnl_attr_put_u32(req, IFLA_MPNIC_GIVE_UP_MS, link->give_up_ms);
+	fields_write(&mpnic_link_request, req, link);
 	put_keys(req, link->keys, IFLA_MPNIC_KEY, IFLA_MPNIC_ACCEPT_KEY, IFLA_MPNIC_OPEN);
 }
 
@@ -150,11 +137,9 @@ int mpnic_dev_set(struct mpnic_client *c, uint32_t id, const struct mpnic_dev_ch
 {
 	struct nlmsghdr *req = start(c, MPNIC_CMD_DEV_SET, 0, MPNIC_A_DEV_ID, id);
 
-	if (change->info_len > MPNIC_INFO_LEN || !put_text(req, MPNIC_A_DEV_NAME, change->name))
+	if (change->info_len > MPNIC_INFO_LEN || !fields_write(&mpnic_dev_request, req, change))
 		return netlink_fail(c, -EMSGSIZE, NULL);
 	put_keys(req, change->keys, MPNIC_A_DEV_KEY, MPNIC_A_DEV_ACCEPT_KEY, MPNIC_A_DEV_OPEN);
-	if (change->give_up_ms)
-		mnl_attr_put_u32(req, MPNIC_A_DEV_GIVE_UP_MS, change->give_up_ms);
 	if (change->host_bits)
 		mnl_attr_put_u8(req, MPNIC_A_DEV_HOST_BITS, *change->host_bits);
 	if (change->info)
@@ -165,22 +150,8 @@ int mpnic_dev_set(struct mpnic_client *c, uint32_t id, const struct mpnic_dev_ch
 static int change_plane(struct mpnic_client *c, struct nlmsghdr *req,
 			const struct mpnic_plane_change *change)
 {
-	if (!put_text(req, MPNIC_A_PLANE_DRAIN_NOTE, change->drain_note) ||
-	    !put_text(req, MPNIC_A_PLANE_DRAIN_USER, change->drain_user) ||
-	    !put_text(req, MPNIC_A_PLANE_HOLD_NOTE, change->hold_note))
+	if (!fields_write(&mpnic_plane_request, req, change))
 		return netlink_fail(c, -EMSGSIZE, "a note has at most 255 bytes");
-	if (change->set_drain)
-		mnl_attr_put_u8(req, MPNIC_A_PLANE_DRAIN, change->drain);
-	if (change->drain_time)
-		mnl_attr_put_u64(req, MPNIC_A_PLANE_DRAIN_TIME, change->drain_time);
-	if (change->force)
-		mnl_attr_put(req, MPNIC_A_PLANE_FORCE, 0, "");
-	if (change->set_weight)
-		mnl_attr_put_u16(req, MPNIC_A_PLANE_WEIGHT, change->weight);
-	if (change->set_hold)
-		mnl_attr_put_u32(req, MPNIC_A_PLANE_HOLD_MS, change->hold_ms);
-	if (change->lease_ms)
-		mnl_attr_put_u32(req, MPNIC_A_PLANE_LEASE_MS, change->lease_ms);
 	return netlink_genl_talk(c, NULL, NULL);
 }
 
@@ -274,7 +245,7 @@ static int push_listed(const struct nlmsghdr *msg, void *arg)
 
 	if (!listed)
 		return -ENOMEM;
-	mpnic_parse_listed(msg, listed);
+	fields_read(&mpnic_listed_reply, msg, listed, NULL);
 	return 0;
 }
 

@@ -70,7 +70,7 @@ void mpnic_echoes_close(struct mpnic_echoes *echoes)
 
 static int read_ping(const struct nlmsghdr *msg, void *ping)
 {
-	mpnic_parse_ping(msg, ping);
+	fields_read(&mpnic_probe_reply, msg, ping, NULL);
 	return 0;
 }
 
@@ -84,11 +84,7 @@ int mpnic_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint32_t id,
 	ping->padded = 0;
 	mnl_attr_put_u32(req, MPNIC_A_PROBE_DEV_ID, id);
 	mnl_attr_put(req, MPNIC_A_PROBE_NODE, sizeof(node->bytes), node->bytes);
-	mnl_attr_put_u32(req, MPNIC_A_PROBE_TICKET, ping->ticket);
-	if (ping->size)
-		mnl_attr_put_u32(req, MPNIC_A_PROBE_SIZE, ping->size);
-	if (ping->train)
-		mnl_attr_put_u8(req, MPNIC_A_PROBE_TRAIN, ping->train);
+	fields_write(&mpnic_probe_request, req, ping);
 	return netlink_genl_talk(c, read_ping, ping);
 }
 
@@ -114,7 +110,8 @@ int mpnic_echoes_read(struct mpnic_echoes *echoes, unsigned int wait_ms, mpnic_e
 			result = -ENOBUFS;
 		if (!mnl_nlmsg_ok(&buf.hdr, len))
 			continue;
-		mpnic_parse_echo(&buf.hdr, &echo);
+		echo = (struct mpnic_echo){};
+		fields_read(&mpnic_echo_reply, &buf.hdr, &echo, NULL);
 		if (echo.plane < MPNIC_MAX_PLANES)
 			fn(&echo, arg);
 	}

@@ -5,18 +5,9 @@
 
 #include <stddef.h>
 
+#include "lib/netlink/spec.h"
 #include "lib/netlink/types.h"
 #include "lib/util/json.h"
-
-/* As in uapi/mpnic.yaml; "unknown" for the values of a newer module. */
-const char *mpnic_state_name(enum mpnic_state state);
-const char *mpnic_reason_name(enum mpnic_reason reason);
-const char *mpnic_direction_name(enum mpnic_direction direction);
-const char *mpnic_peer_state_name(enum mpnic_peer_state state);
-
-/* With underscores, by attribute; NULL where the attribute is no counter. */
-const char *mpnic_dev_stat_name(unsigned int attr);
-const char *mpnic_plane_stat_name(unsigned int attr);
 
 #define MPNIC_NODE_STRLEN	18
 #define MPNIC_ADDR_STRLEN	46

@@ -7,6 +7,7 @@
 
 #include "lib/netlink/client.h"
 #include "lib/netlink/rtnl.h"
+#include "lib/netlink/spec.h"
 #include "lib/util/util.h"
 
 #define NETLINK_REQUEST_SIZE	4096
@@ -50,12 +51,8 @@ int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg);
 
-/* Unknown attributes are skipped, and those of a wrong size read as 0. */
 void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev);
 void mpnic_parse_peer(const struct nlmsghdr *msg, struct mpnic_peer *peer);
-void mpnic_parse_listed(const struct nlmsghdr *msg, struct mpnic_listed *listed);
 void mpnic_parse_event(const struct nlmsghdr *msg, struct mpnic_event *event);
-void mpnic_parse_ping(const struct nlmsghdr *msg, struct mpnic_ping *ping);
-void mpnic_parse_echo(const struct nlmsghdr *msg, struct mpnic_echo *echo);
 
 #endif
