@@ -13,7 +13,7 @@ LIB := $(OBJ)/lib.a
 # lib/ is an archive and libraries are linked as needed, so that mpctl does not
 # load at each start what only the daemon uses.
 LIB_PKGS := libmnl libnl-route-3.0 json-c inih
-MPCTL_PKGS := $(LIB_PKGS) ncursesw
+MPCTL_PKGS := $(LIB_PKGS) ncursesw smartcols
 MPNICD_PKGS := $(LIB_PKGS) libibverbs libsodium libsystemd
 ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))
 
@@ -33,7 +33,7 @@ objects = $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(wildcard $(DAEMON)/$(1)/*.c $(DA
 define link
 @echo "  LD      $(notdir $@)"
 $(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed \
-	$(shell $(PKG_CONFIG) --libs $(1)) -lm $(LDLIBS)
+	$(shell $(PKG_CONFIG) --libs $(1)) -lcsv -lm $(LDLIBS)
 endef
 
 $(OBJ)/%.o: $(DAEMON)/%.c $(DAEMON)/common.mk

@@ -72,10 +72,7 @@ void *must(void *allocated)
 
 void *grow(void *array, size_t count, size_t size)
 {
-	/* The room doubles whenever the count reaches a power of two. */
-	if (!(count & (count - 1)))
-		array = must(reallocarray(array, count ? 2 * count : 1, size));
-	memset((char *)array + count * size, 0, size);
+	must(array_push(&array, &count, size));
 	return array;
 }
 

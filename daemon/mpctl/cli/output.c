@@ -1,21 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <libsmartcols.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 #include <unistd.h>
-#include <wchar.h>
 
 #include "lib/util/text.h"
 #include "mpctl/cli/cli.h"
 #include "mpctl/cli/output.h"
 
-struct table_cell {
-	char *text;
-	unsigned int width;
-	enum colour colour;
+#define COLOUR_RESET	"\033[0m"
+
+static const char *const colour_codes[] = {
+	[COLOUR_GOOD] = "\033[32m",
+	[COLOUR_WARN] = "\033[33m",
+	[COLOUR_BAD] = "\033[1;31m",
+	[COLOUR_BOLD] = "\033[1m",
 };
 
 bool colour_wanted(void)
@@ -57,18 +59,12 @@ static __printf(1, 0) char *format_escaped(const char *fmt, va_list ap)
 
 static void put_coloured(enum colour colour, const char *text)
 {
-	static const char *const codes[] = {
-		[COLOUR_GOOD] = "32",
-		[COLOUR_WARN] = "33",
-		[COLOUR_BAD] = "1;31",
-		[COLOUR_BOLD] = "1",
-	};
 	static int wanted = -1;
 
 	if (wanted < 0)
 		wanted = colour_wanted();
 	if (colour && wanted)
-		printf("\033[%sm%s\033[0m", codes[colour], text);
+		printf("%s%s" COLOUR_RESET, colour_codes[colour], text);
 	else
 		fputs(text, stdout);
 }
@@ -117,75 +113,65 @@ void paragraph(const char *lead, const char *text)
 	say("%s", text);
 }
 
-static unsigned int text_width(const char *text)
+/* The library measures text by the locale. Loading one is slow, and ASCII needs none. */
+static void prepare_locale(const char *text)
 {
-	static bool have_locale;
-	unsigned int width = 0;
+	static bool loaded;
 
-	while (*text) {
-		uint32_t code;
-
-		text += text_decode(text, &code);
-		/* Loading a locale is slow, and most output never needs one. */
-		if (code > 0x7f && !have_locale)
-			have_locale = setlocale(LC_CTYPE, "C.UTF-8");
-		width += code > 0x7f ? abs(wcwidth((wchar_t)code)) : 1;
+	for (; *text && !loaded; text++) {
+		if (*text & 0x80) {
+			setlocale(LC_CTYPE, "C.UTF-8");
+			loaded = true;
+		}
 	}
-	return width;
-}
-
-static void table_add(struct table *t, unsigned int column, enum colour colour, char *text)
-{
-	t->cells = grow(t->cells, t->count, sizeof(*t->cells));
-	t->cells[t->count] = (struct table_cell){ text, text_width(text), colour };
-	t->widths[column] = MAX(t->widths[column], t->cells[t->count].width);
-	t->count++;
 }
 
 void table_start(struct table *t, const char *headings)
 {
-	*t = (struct table){};
-	for (; *headings && t->columns < TABLE_COLUMNS; t->columns++) {
-		size_t len;
+	char *words = must(strdup(headings)), *rest = words, *word;
 
-		t->right[t->columns] = *headings == '>';
-		headings += t->right[t->columns];
-		len = strcspn(headings, " ");
-		table_add(t, t->columns, COLOUR_BOLD, must(strndup(headings, len)));
-		headings += len + strspn(headings + len, " ");
+	*t = (struct table){ .table = must(scols_new_table()) };
+	scols_table_set_column_separator(t->table, "  ");
+	/* Cells are escaped already, none is cut to fit, and no line ends in blanks. */
+	scols_table_enable_noencoding(t->table, true);
+	scols_table_set_termforce(t->table, SCOLS_TERMFORCE_NEVER);
+	scols_table_enable_minout(t->table, true);
+	scols_table_enable_colors(t->table, colour_wanted());
+	while ((word = strtok_r(NULL, " ", &rest))) {
+		bool right = *word == '>';
+		struct libscols_column *column =
+			scols_table_new_column(t->table, word + right, 0, right ? SCOLS_FL_RIGHT : 0);
+
+		scols_cell_set_color(scols_column_get_header(must(column)), colour_codes[COLOUR_BOLD]);
 	}
+	free(words);
 }
 
 void table_cell(struct table *t, enum colour ink, const char *fmt, ...)
 {
+	size_t column = t->cells++ % scols_table_get_ncols(t->table);
+	struct libscols_cell *cell;
 	va_list ap;
+	char *text;
 
 	va_start(ap, fmt);
-	table_add(t, t->count % t->columns, ink, format_escaped(fmt, ap));
+	text = format_escaped(fmt, ap);
 	va_end(ap);
+	prepare_locale(text);
+	if (!column)
+		t->line = must(scols_table_new_line(t->table, NULL));
+	cell = scols_line_get_cell(t->line, column);
+	if (!text[0]) {
+		free(text);
+		return;
+	}
+	scols_cell_refer_data(cell, text);
+	if (ink && scols_table_colors_wanted(t->table))
+		scols_cell_set_color(cell, colour_codes[ink]);
 }
 
 void table_end(struct table *t)
 {
-	/* Blanks are owed until text follows, so that no line ends in them. */
-	unsigned int owed = 0;
-
-	for (size_t i = 0; i < t->count; i++) {
-		const struct table_cell *cell = &t->cells[i];
-		unsigned int column = i % t->columns, pad = t->widths[column] - cell->width;
-
-		owed += t->right[column] ? pad : 0;
-		if (cell->text[0]) {
-			printf("%*s", (int)owed, "");
-			put_coloured(cell->colour, cell->text);
-			owed = 0;
-		}
-		owed += 2 + (t->right[column] ? 0 : pad);
-		if (column == t->columns - 1) {
-			putchar('\n');
-			owed = 0;
-		}
-		free(cell->text);
-	}
-	free(t->cells);
+	scols_print_table(t->table);
+	scols_unref_table(t->table);
 }

@@ -44,14 +44,10 @@ const char *plural(uint64_t n);
 const char *reason_text(enum mpnic_reason reason);
 const char *direction_text(enum mpnic_direction direction);
 
-#define TABLE_COLUMNS	(MPNIC_MAX_PLANES + 4)
-
 struct table {
-	unsigned int columns;
-	bool right[TABLE_COLUMNS];
-	unsigned int widths[TABLE_COLUMNS];
-	struct table_cell *cells;
-	size_t count;
+	struct libscols_table *table;
+	struct libscols_line *line;	/* the one being filled */
+	size_t cells;
 };
 
 /* Headings are separated by blanks; one that starts with '>' aligns to the right. */
