@@ -72,12 +72,22 @@ check "joined planes: both ports are named" \
 	soon says 1 1 'planes 0, 3 are joined: port p0.*planes 0, 3 are joined: port p3' cabling mp0
 ip -n sw link del j0
 
+plug 1 1 0 1 2 0 1 3 0 2 1 0 2 2 0 2 3 0 3 1 0 3 2 0 3 3 0
+check "one segment for all ports is no fault" \
+	soon says 1 0 '^mp0: all ports share one segment; 2 peers heard.$' cabling mp0
+check "nor does doctor take it for one" soon says 1 0 '' doctor mp0
+plug 1 1 1 1 2 2 1 3 3 2 1 1 2 2 2 2 3 3 3 1 1 3 2 2 3 3 3
+
 check "--export writes the plan, with the switches that lldpd hears" \
 	soon says 1 0 $'^host,port,plane,switch,switch_port\nh1,p0,0,"\'=leaf,1",h1p0\n.*h1,p3,3,.*h1p3$' \
 	cabling --export --lldp-socket "$TMP/lldpd.1"
 plan=$SAID
 echo "$plan" >"$TMP/plan.csv"
 check "--expect accepts that plan" expect 0 'as planned'
+ip -n h1 link property add dev p1 altname the-port-that-leads-to-plane-one
+sed 's/switch,switch_port/Leaf,Leaf Port/; s/,p1,/,the-port-that-leads-to-plane-one,/' \
+	<<<"$plan" >"$TMP/plan.csv"
+check "and so with the site's headings, and an altname" expect 0 'as planned;'
 check "--export overwrites nothing" soon says 1 1 'File exists' cabling --export "$TMP/plan.csv"
 
 plan=${plan/h1p0/h9p9}
@@ -92,6 +102,12 @@ ip -n h3 link del mp0
 plug 2 1 2 2 2 1
 check "with two hosts a swap is named, and neither end is blamed" \
 	soon says 1 1 'port p1, of plane 1, leads to plane 2 of h2.*here or there' cabling mp0
+
+plug 2 1 1 2 2 2
+on 2 mpctl plane del mp0 2 --force >/dev/null
+check "a plane that the only peer lacks is no fault" \
+	soon says 1 0 'note: mp0: port p2 was not checked' cabling mp0
+check "nor is it on that peer" soon says 2 0 'every port is on its own plane' cabling mp0
 
 fabric_up variant=routed ping=0
 check "routed planes pass, on an idle host" soon says 1 0 'every port is on its own plane' cabling mp0

@@ -11,6 +11,9 @@
 /* The network that each port is plugged into. */
 static unsigned int net[HOSTS][PLANES];
 
+/* The planes that host 0's peers have no port for. */
+static uint32_t lacking;
+
 static struct mpnic_dev dev = { .plane_mask = BIT(PLANES) - 1 };
 
 static void rewire(void)
@@ -25,7 +28,7 @@ static uint32_t heard(unsigned int port, unsigned int host)
 
 	for (unsigned int i = 0; i < PLANES; i++)
 		planes |= net[host][i] == net[0][port] ? BIT(i) : 0;
-	return planes;
+	return host ? planes & ~lacking : planes;
 }
 
 /* Whether the findings are all of one kind, and on just these ports. */
@@ -39,11 +42,16 @@ static bool finds(unsigned int hosts, const char *kind, uint32_t ports)
 	for (unsigned int i = 0; i < PLANES; i++) {
 		dev.planes[i].index = i;
 		dev.planes[i].hears_own = heard(i, 0) & ~BIT(i);
-		for (unsigned int h = 1; h < hosts; h++)
+		for (unsigned int h = 1; h < hosts; h++) {
 			witnesses[h - 1].hears[i] = heard(i, h);
+			witnesses[h - 1].absent = lacking;
+			witnesses[h - 1].lacks = lacking;
+		}
 	}
 	wiring_judge(&dev, &(struct wiring){ witnesses, hosts - 1 }, &all);
 	for (size_t i = 0; i < all.count; i++) {
+		if (all.list[i].severity == SEVERITY_NOTE)
+			continue;
 		ok &= !strcmp(all.list[i].check, kind);
 		named |= all.list[i].plane < 0 ? 0 : BIT(all.list[i].plane);
 	}
@@ -82,6 +90,18 @@ int main(void)
 	check(own_double, "of our two ports on one plane, the stray one is named");
 	check(far_double, "a peer's two ports on one plane are blamed on it");
 	check(joined, "joined planes are told from two ports on one");
+	memset(net, 0, sizeof(net));
+	check(finds(HOSTS, "", 0) && finds(2, "", 0) && wiring_is_one_segment(&dev),
+	      "one segment for all ports is no fault");
+	lacking = BIT(2);
+	check(finds(2, "", 0), "nor is it if a peer lacks a plane");
+	rewire();
+	check(finds(2, "", 0) && !wiring_is_one_segment(&dev),
+	      "a plane that every peer lacks is no fault");
+	lacking = 0;
+	memset(net[0], 0, sizeof(net[0]));
+	check(finds(HOSTS, "same-plane", BIT(1) | BIT(2) | BIT(3)),
+	      "all our ports on one plane of four are not taken for one segment");
 	rewire();
 	net[0][2] = PLANES;
 	check(finds(HOSTS, "silent", BIT(2)), "a port on a foreign network is named");

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <iconv.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/util/text.h"
+
+#define NO_BREAK_SPACE		0x00a0
+#define ZERO_WIDTH_SPACE	0x200b
+#define NARROW_NO_BREAK_SPACE	0x202f
+#define BYTE_ORDER_MARK		0xfeff
 
 /* mbrtowc() would make the result depend on the locale. */
 size_t text_decode(const char *text, uint32_t *code)
@@ -81,12 +88,38 @@ char *text_utf8(char *dst, size_t size, const char *src)
 	return convert(dst, size, src, true);
 }
 
-/* No-break spaces come with text that is pasted from a web page. */
+char *text_convert(const char *bytes, size_t len, const char *encoding)
+{
+	size_t room = 3 * len;
+	char *text = calloc(1, room + 1), *in = (char *)bytes, *out = text;
+	iconv_t cd = iconv_open("UTF-8", encoding);
+	bool ok = text && cd != (iconv_t)-1 && iconv(cd, &in, &len, &out, &room) != (size_t)-1;
+
+	if (cd != (iconv_t)-1)
+		iconv_close(cd);
+	if (ok && strlen(text) == (size_t)(out - text))
+		return text;
+	free(text);
+	return NULL;
+}
+
+/* These come with text that is pasted from a web page, or joined from several files. */
 char *text_tidy(char *text)
 {
-	for (char *c = text; (c = strstr(c, "\xc2\xa0"));)
-		memset(c, ' ', 2);
-	return strncmp(text, "\xef\xbb\xbf", 3) ? text : text + 3;
+	char *out = text;
+
+	for (const char *in = text; *in;) {
+		uint32_t code;
+		size_t len = text_decode(in, &code);
+
+		if (len && (code == NO_BREAK_SPACE || code == NARROW_NO_BREAK_SPACE))
+			*out++ = ' ';
+		else if (!len || (code != BYTE_ORDER_MARK && code != ZERO_WIDTH_SPACE))
+			out = (char *)memmove(out, in, len ?: 1) + (len ?: 1);
+		in += len ?: 1;
+	}
+	*out = '\0';
+	return text;
 }
 
 char *text_cut_line(char **text)

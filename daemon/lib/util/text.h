@@ -25,7 +25,10 @@ size_t text_decode(const char *text, uint32_t *code);
 /* How many bytes at the start need no escape. */
 size_t text_plain_span(const char *text);
 
-/* A file's text past its byte-order mark, with no-break spaces made blanks in place. */
+/* UTF-8 from iconv(3), which the caller frees. NULL if the bytes are no text in that encoding. */
+char *text_convert(const char *bytes, size_t len, const char *encoding);
+
+/* In place, drops byte-order marks and zero-width spaces, and makes no-break spaces blanks. */
 char *text_tidy(char *text);
 
 /* Cuts off the first line, whichever way it ends, and moves *text to the next. */

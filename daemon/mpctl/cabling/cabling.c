@@ -4,11 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "mpctl/cabling/compare.h"
 #include "mpctl/cabling/csv.h"
 #include "mpctl/cabling/lldp.h"
 #include "mpctl/cabling/wiring.h"
 #include "mpctl/cli/discover.h"
 #include "mpctl/cli/emit.h"
+#include "mpctl/cli/host.h"
 #include "mpctl/cli/output.h"
 #include "mpctl/commands.h"
 
@@ -16,9 +18,24 @@
 #define PROBED_PEERS	32
 #define TRIES		2
 
-static size_t listen_once(struct mpnic_dev *dev, struct findings *findings)
+struct outcome {
+	size_t peers;		/* that were heard */
+	bool one_segment;
+};
+
+static bool any_fault(const struct findings *findings, size_t from)
+{
+	for (size_t i = from; i < findings->count; i++) {
+		if (findings->list[i].severity != SEVERITY_NOTE)
+			return true;
+	}
+	return false;
+}
+
+static struct outcome listen_once(struct mpnic_dev *dev, struct findings *findings)
 {
 	struct wiring wiring = {};
+	bool one_segment;
 
 	discover_surely(dev, false);
 	if (!dev->peers)
@@ -31,22 +48,36 @@ static size_t listen_once(struct mpnic_dev *dev, struct findings *findings)
 	sleep_ms(WIRING_FRESH_MS / (PROBES + 1));
 	device_refresh(dev);
 	peers_walk(dev, wiring_add, &wiring);
-	wiring_judge(dev, &wiring, findings);
+	one_segment = wiring_judge(dev, &wiring, findings);
 	free(wiring.witnesses);
-	return wiring.count;
+	return (struct outcome){ wiring.count, one_segment };
 }
 
-/* Discovery is not repaired, so a fault has to show twice. Returns the peers heard. */
-static size_t examine(struct mpnic_dev *dev, struct findings *findings)
+/* Discovery is not repaired, so a fault has to show twice. */
+static struct outcome examine(struct mpnic_dev *dev, struct findings *findings)
 {
-	size_t before = findings->count, heard = 0;
+	size_t before = findings->count;
+	struct outcome outcome = {};
 
 	device_must_run(dev);
-	for (int try = 0; try < TRIES && (!try || findings->count > before); try++) {
+	for (int try = 0; try < TRIES && (!try || any_fault(findings, before)); try++) {
 		findings->count = before;
-		heard = listen_once(dev, findings);
+		outcome = listen_once(dev, findings);
 	}
-	return heard;
+	return outcome;
+}
+
+/* Returns the words for a host that agrees with the plan. */
+static const char *compare(const struct mpnic_dev *dev, const struct plan *plan,
+			   struct json_object *lldp, struct findings *findings)
+{
+	struct comparison c = { plan, device_ports_here(dev) ? host_links() : NULL, lldp, findings };
+	uint32_t switched = plan_compare(&c, dev);
+
+	if (switched == dev->plane_mask)
+		return ", as planned";
+	return switched ? ", as planned (the plan names only some ports' switches)" :
+			  ", as planned (the plan names no switches)";
 }
 
 static void write_plan(FILE *out, struct devices all, struct json_object *lldp)
@@ -123,22 +154,29 @@ static int run_cabling(const struct call *call)
 		ports = json_add_array(doc, "ports");
 	}
 	for_each_device(dev, all) {
-		size_t before = findings.count, heard = examine(dev, &findings);
+		size_t before = findings.count;
+		struct outcome seen = examine(dev, &findings);
+		const char *planned = expect ? compare(dev, &plan, lldp, &findings) : "";
 
-		if (expect)
-			wiring_compare(dev, &plan, lldp, &findings);
 		if (ports)
 			ports_json(ports, dev, lldp);
-		else if (!export_to && findings.count == before)
-			say("%s: every port is on its own plane%s; %zu peer%s heard.", dev->ifname,
-			    expect ? ", as planned" : "", heard, plural(heard));
+		else if (!export_to && !any_fault(&findings, before))
+			say("%s: %s%s; %zu peer%s heard.", dev->ifname,
+			    seen.one_segment ? "all ports share one segment" :
+			    findings.count > before ? "every port that was checked is on its own plane" :
+			    "every port is on its own plane", planned, seen.peers, plural(seen.peers));
 	}
-	if (export_to && findings.count) {
+	if (export_to && any_fault(&findings, 0)) {
 		findings_warn(&findings);
 		die(EXIT_FAILED, "no plan is written from a host whose cabling is in doubt");
 	}
 	if (export_to && (export_to[0] || !doc))
 		export(export_to, all, lldp);
+	/* Notes must not end up in the plan. */
+	if (export_to && !doc) {
+		findings_warn(&findings);
+		findings = (struct findings){};
+	}
 	code = findings_report(&findings, doc);
 	json_object_put(lldp);
 	plan_free(&plan);

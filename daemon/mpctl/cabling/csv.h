@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tables as spreadsheets save them. */
+/* Tables as spreadsheets save them, a row at a time, through libcsv. */
 #ifndef MPCTL_CSV_H
 #define MPCTL_CSV_H
 
@@ -16,16 +16,12 @@ struct csv {
 	/* The latest row. Cells are trimmed, and those past "count" are empty. */
 	unsigned int line;
 	unsigned int count;
+	bool ended;
 	const char *error;		/* why the row is not whole, or NULL */
 	char cells[CSV_CELLS][CSV_CELL_MAX + 1];
 	bool cut[CSV_CELLS];		/* the cell was longer */
 };
 
-/*
- * Turns the bytes of a file, which it takes over, into UTF-8 without a
- * byte-order mark. NULL if they are not text.
- */
-char *csv_decode(char *bytes, size_t len);
 /* False at the end of the text. */
 bool csv_next(struct csv *csv);
 /* Writes a cell that no spreadsheet takes for a formula, and that csv_next() reads back. */

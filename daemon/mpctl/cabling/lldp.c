@@ -2,8 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/util/text.h"
-#include "mpctl/cabling/csv.h"
 #include "mpctl/cabling/lldp.h"
 #include "mpctl/cli/host.h"
 
@@ -67,20 +65,4 @@ const char *lldp_switch(const struct lldp_neighbour *n)
 const char *lldp_switch_port(const struct lldp_neighbour *n)
 {
 	return n->id_is_mac && n->port_descr[0] ? n->port_descr : n->port_id;
-}
-
-/* An exported plan holds what the switch said in its escaped form. */
-static bool same_text(const char *planned, const char *heard, bool host)
-{
-	char escaped[CSV_CELL_MAX];
-
-	text_escape(escaped, sizeof(escaped), heard);
-	return host ? same_host(planned, escaped) : !strcasecmp(planned, escaped);
-}
-
-bool lldp_is(const struct lldp_neighbour *n, const char *name, const char *port)
-{
-	return (!name[0] || same_text(name, n->name, true) || same_text(name, n->chassis, false)) &&
-	       (!port[0] || same_text(port, n->port_id, false) ||
-		same_text(port, n->port_descr, false));
 }

@@ -24,7 +24,5 @@ bool lldp_find(struct json_object *table, const char *port, struct lldp_neighbou
 /* The forms that people know best. */
 const char *lldp_switch(const struct lldp_neighbour *n);
 const char *lldp_switch_port(const struct lldp_neighbour *n);
-/* An empty name or port matches any. */
-bool lldp_is(const struct lldp_neighbour *n, const char *name, const char *port);
 
 #endif

@@ -4,43 +4,25 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/netlink/types.h"
-#include "mpctl/cabling/csv.h"
+#include "lib/util/text.h"
+#include "mpctl/cabling/columns.h"
 #include "mpctl/cabling/plan.h"
+#include "mpctl/cabling/portname.h"
 #include "mpctl/cli/cli.h"
 #include "mpctl/cli/host.h"
 
 /* The header is looked for in this many rows. */
 #define TITLE_ROWS_MAX	100
 
-enum column {
-	COLUMN_HOST,
-	COLUMN_PORT,
-	COLUMN_PLANE,
-	COLUMN_DEVICE,
-	COLUMN_SWITCH,
-	COLUMN_SWITCH_PORT,
-	COLUMNS
-};
-
-#define NEEDED_COLUMNS	3
-
-/* Headings are compared by their letters and digits alone. */
-static const char *const headings[COLUMNS][5] = {
-	[COLUMN_HOST] = { "host", "hostname", "server" },
-	[COLUMN_PORT] = { "port", "hostport", "portname", "interface" },
-	[COLUMN_PLANE] = { "plane", "planenumber", "planeid" },
-	[COLUMN_DEVICE] = { "mpnicdevice" },
-	[COLUMN_SWITCH] = { "switch", "switchname" },
-	[COLUMN_SWITCH_PORT] = { "switchport", "switchinterface" },
-};
-
-struct header {
-	int cell[COLUMNS];	/* -1 if the plan lacks the column */
-	unsigned int width;
-	int needed;		/* how many of the needed columns it has */
-	int twice;		/* a column that it has twice, or -1 */
+struct reader {
+	struct plan *plan;
+	char *text;
+	struct csv csv;
+	struct header header;		/* or, until it is found, the row that comes nearest */
+	struct csv headings;		/* that row */
 };
 
 static __printf(3, 4) bool fail(struct plan *plan, unsigned int line, const char *fmt, ...)
@@ -54,73 +36,57 @@ static __printf(3, 4) bool fail(struct plan *plan, unsigned int line, const char
 	return false;
 }
 
-static int column_named(const char *heading)
+/* Takes the current row for the header, unless the last was more like one. */
+static bool take_header(struct reader *r)
 {
-	char plain[CSV_CELL_MAX + 1];
-	size_t len = 0;
+	struct header h;
 
-	for (; *heading; heading++) {
-		if (isalnum((unsigned char)*heading))
-			plain[len++] = (char)tolower((unsigned char)*heading);
+	header_read(&h, &r->csv);
+	if (h.needed == NEEDED_COLUMNS || h.needed > r->header.needed) {
+		r->header = h;
+		r->headings = r->csv;
 	}
-	plain[len] = '\0';
-	for (int c = 0; c < COLUMNS; c++) {
-		for (const char *const *name = headings[c]; *name; name++) {
-			if (!strcmp(plain, *name))
-				return c;
+	return h.needed == NEEDED_COLUMNS;
+}
+
+static bool find_separator(struct reader *r)
+{
+	for (const char *separator = ",;\t|"; *separator; separator++) {
+		r->csv.at = r->text;
+		r->csv.next_line = 1;
+		r->csv.separator = *separator;
+		for (int row = 0; row < TITLE_ROWS_MAX && csv_next(&r->csv); row++) {
+			if (take_header(r))
+				return true;
 		}
 	}
-	return -1;
+	return false;
 }
 
-static struct header as_header(const struct csv *csv)
+/* The encoding and the separator are those under which some row names the needed columns. */
+static bool find_header(struct reader *r, const char *bytes, size_t len)
 {
-	struct header h = { .width = csv->count, .twice = -1 };
-
-	memset(h.cell, -1, sizeof(h.cell));
-	for (unsigned int i = 0; i < csv->count; i++) {
-		int c = column_named(csv->cells[i]);
-
-		if (c < 0)
-			continue;
-		if (h.cell[c] >= 0)
-			h.twice = c;
-		else
-			h.needed += c < NEEDED_COLUMNS;
-		h.cell[c] = (int)i;
-	}
-	return h;
-}
-
-/* The separator is the one under which some row names the needed columns. */
-static bool find_header(struct plan *plan, struct csv *csv, const char *text, struct header *h)
-{
-	struct header best = {};
-	unsigned int best_line = 0;
+	static const char *const encodings[] = { "UTF-8", "UTF-16LE", "UTF-16BE", "WINDOWS-1252" };
+	bool is_text = false;
 	int lacking = 0;
 
-	for (const char *separator = ",;\t|"; *separator; separator++) {
-		csv->at = text;
-		csv->next_line = 1;
-		csv->separator = *separator;
-		for (int row = 0; row < TITLE_ROWS_MAX && csv_next(csv); row++) {
-			*h = as_header(csv);
-			if (h->needed == NEEDED_COLUMNS)
-				return true;
-			if (h->needed > best.needed) {
-				best = *h;
-				best_line = csv->line;
-			}
-		}
+	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {
+		free(r->text);
+		r->text = text_convert(bytes, len, encodings[i]);
+		is_text |= !!r->text;
+		if (r->text && text_tidy(r->text) && find_separator(r))
+			return true;
 	}
-	if (!best.needed)
-		return fail(plan, 0,
+	if (!is_text)
+		return fail(r->plan, 0, "this is not text; save the plan as CSV");
+	if (!r->header.needed)
+		return fail(r->plan, 0,
 			    "no row names the columns host, port and plane, between commas, semicolons or tabs");
-	while (best.cell[lacking] >= 0)
+	while (r->header.cell[lacking] >= 0)
 		lacking++;
-	return fail(plan, best_line,
+	return fail(r->plan, r->headings.line,
 		    "the header has no column '%s'; a plan needs host, port and plane",
-		    headings[lacking][0]);
+		    column_name(lacking));
 }
 
 static const char *cell(const struct csv *csv, const struct header *h, enum column c)
@@ -161,22 +127,56 @@ static bool is_filler(const struct csv *csv, const struct header *h)
 	return true;
 }
 
-static bool add_row(struct plan *plan, const struct csv *csv, const struct header *h)
+static bool is_dash(const char *text)
 {
+	return !strcmp(text, "-");
+}
+
+bool plan_row_is_gap(const struct plan_row *row)
+{
+	return is_dash(row->port);
+}
+
+static char *unread_headings(const struct reader *r)
+{
+	char list[CSV_CELL_MAX + 1] = "";
+
+	for (unsigned int i = 0; i < r->header.width; i++) {
+		if (!r->header.doubtful[i] || !r->csv.cells[i][0] || is_dash(r->csv.cells[i]))
+			continue;
+		str_append(list, sizeof(list), "%s", list[0] ? ", " : "");
+		if (r->headings.cells[i][0])
+			str_append(list, sizeof(list), "'%s'", r->headings.cells[i]);
+		else
+			str_append(list, sizeof(list), "column %u", i + 1);
+	}
+	return list[0] ? must(strdup(list)) : NULL;
+}
+
+static char *copy_optional(const char *text)
+{
+	return must(strdup(is_dash(text) ? "" : text));
+}
+
+static bool add_row(const struct reader *r)
+{
+	const struct header *h = &r->header;
+	const struct csv *csv = &r->csv;
+	struct plan *plan = r->plan;
 	struct plan_row row = { .line = csv->line };
 
 	for (int c = 0; c < COLUMNS; c++) {
 		if (c < NEEDED_COLUMNS && !cell(csv, h, c)[0])
 			return fail(plan, csv->line,
 				    "the row has no %s; fill it in, or start the row with # if it is a remark",
-				    headings[c][0]);
+				    column_name(c));
 		if (h->cell[c] >= 0 && csv->cut[h->cell[c]])
 			return fail(plan, csv->line, "the %s is longer than %d bytes",
-				    headings[c][0], CSV_CELL_MAX);
+				    column_name(c), CSV_CELL_MAX);
 		if (strpbrk(cell(csv, h, c), "\r\n"))
 			return fail(plan, csv->line,
 				    "the %s runs over several lines; look for a stray quote",
-				    headings[c][0]);
+				    column_name(c));
 	}
 	for (unsigned int i = h->width; i < csv->count; i++) {
 		if (csv->cells[i][0])
@@ -190,110 +190,126 @@ static bool add_row(struct plan *plan, const struct csv *csv, const struct heade
 	row.host = must(strdup(cell(csv, h, COLUMN_HOST)));
 	row.port = must(strdup(cell(csv, h, COLUMN_PORT)));
 	row.device = must(strdup(cell(csv, h, COLUMN_DEVICE)));
-	row.switch_name = must(strdup(cell(csv, h, COLUMN_SWITCH)));
-	row.switch_port = must(strdup(cell(csv, h, COLUMN_SWITCH_PORT)));
+	row.switch_name = copy_optional(cell(csv, h, COLUMN_SWITCH));
+	row.switch_port = copy_optional(cell(csv, h, COLUMN_SWITCH_PORT));
+	if (!row.switch_name[0] || !row.switch_port[0])
+		row.unread = unread_headings(r);
 	plan->rows = grow(plan->rows, plan->count, sizeof(row));
 	plan->rows[plan->count++] = row;
 	return true;
 }
 
-static bool read_rows(struct plan *plan, struct csv *csv, struct header *h)
+static bool read_rows(struct reader *r)
 {
 	do {
+		if (r->csv.error)
+			return fail(r->plan, r->csv.line, "%s", r->csv.error);
 		/* Plans that were exported host by host and joined have several headers. */
-		struct header again = as_header(csv);
-
-		if (csv->error)
-			return fail(plan, csv->line, "%s", csv->error);
-		if (again.needed == NEEDED_COLUMNS) {
-			if (again.twice >= 0)
-				return fail(plan, csv->line,
-					    "two columns give the %s; rename or remove one",
-					    headings[again.twice][0]);
-			*h = again;
-		} else if (!is_filler(csv, h) && !add_row(plan, csv, h)) {
+		if (!take_header(r) && !is_filler(&r->csv, &r->header) && !add_row(r))
 			return false;
-		}
-	} while (csv_next(csv));
-	return plan->count || fail(plan, 0, "the plan has a header and no rows");
+		if (r->header.twice >= 0)
+			return fail(r->plan, r->csv.line,
+				    "two columns give the %s; rename or remove one",
+				    column_name(r->header.twice));
+	} while (csv_next(&r->csv));
+	return r->plan->count || fail(r->plan, 0, "the plan has a header and no rows");
 }
 
-static int by_owner(const struct plan_row *a, const struct plan_row *b)
+/* What no two rows may share, unless they tell of the same cable. */
+enum key {
+	KEY_PORT,
+	KEY_SOCKET,
+	KEY_PLANE,
+};
+
+static const char *owner(const struct plan_row *row, enum key key)
 {
-	return strcasecmp(a->host, b->host) ?: strcasecmp(a->device, b->device);
+	return key == KEY_SOCKET ? row->switch_name : row->host;
 }
 
-static int by_port(const void *pa, const void *pb)
+/* Domains are left aside, since a name without one may be any of those with one. */
+static int by_key(const struct plan_row *a, const struct plan_row *b, enum key key)
+{
+	size_t len_a = strcspn(owner(a, key), "."), len_b = strcspn(owner(b, key), ".");
+	int order = strncasecmp(owner(a, key), owner(b, key), MIN(len_a, len_b)) ?:
+		    (int)len_a - (int)len_b;
+
+	if (order || key == KEY_SOCKET)
+		return order ?: portname_compare(a->switch_port, b->switch_port);
+	return strcasecmp(a->device, b->device) ?:
+	       key == KEY_PORT ? strcasecmp(a->port, b->port) : (int)a->plane - (int)b->plane;
+}
+
+static int by_key_and_domain(const void *pa, const void *pb, void *arg)
 {
 	const struct plan_row *a = pa, *b = pb;
+	enum key key = *(enum key *)arg;
 
-	return by_owner(a, b) ?: strcasecmp(a->port, b->port);
+	return by_key(a, b, key) ?: strcasecmp(owner(a, key), owner(b, key)) ?:
+	       (int)a->line - (int)b->line;
 }
 
-static int by_plane(const void *pa, const void *pb)
+/* A row that leaves the switch out does not contradict one that names it. */
+static bool same_cable(const struct plan_row *a, const struct plan_row *b)
 {
-	const struct plan_row *a = pa, *b = pb;
-
-	return by_owner(a, b) ?: (int)a->plane - (int)b->plane;
+	return same_host(a->host, b->host) && !by_key(a, b, KEY_PORT) && a->plane == b->plane &&
+	       (!a->switch_name[0] || !b->switch_name[0] ||
+		same_host(a->switch_name, b->switch_name)) &&
+	       (!a->switch_port[0] || !b->switch_port[0] ||
+		!portname_compare(a->switch_port, b->switch_port));
 }
 
-static int by_socket(const void *pa, const void *pb)
-{
-	const struct plan_row *a = pa, *b = pb;
-
-	return strcasecmp(a->switch_name, b->switch_name) ?:
-	       strcasecmp(a->switch_port, b->switch_port);
-}
-
-static bool clash(struct plan *plan, const struct plan_row *a, const struct plan_row *b,
-		  int (*order)(const void *, const void *))
+static bool agree(struct plan *plan, const struct plan_row *a, const struct plan_row *b,
+		  enum key key)
 {
 	const struct plan_row *early = a->line < b->line ? a : b, *late = early == a ? b : a;
+	char alias[CSV_CELL_MAX + 32] = "";
 
-	if (order == by_port)
-		return fail(plan, late->line, "port %s of %s is planned differently on line %u",
-			    late->port, late->host, early->line);
-	if (order == by_plane)
+	if (!same_host(owner(a, key), owner(b, key)) || same_cable(a, b) ||
+	    (key == KEY_PORT && plan_row_is_gap(a)) ||
+	    (key == KEY_SOCKET && (!a->switch_name[0] || !a->switch_port[0])))
+		return true;
+	if (strcasecmp(a->host, b->host) != 0)
+		str_append(alias, sizeof(alias), ", where it is called %s", early->host);
+	if (key == KEY_PORT)
+		return fail(plan, late->line, "port %s of %s is planned differently on line %u%s",
+			    late->port, late->host, early->line, alias);
+	if (key == KEY_PLANE)
 		return fail(plan, late->line,
-			    "%s has plane %u on port %s here, and on port %s on line %u",
-			    late->host, late->plane, late->port, early->port, early->line);
+			    "%s has plane %u on port %s here, and on port %s on line %u%s",
+			    late->host, late->plane, late->port, early->port, early->line, alias);
 	return fail(plan, late->line,
 		    "port %s of switch %s is given to %s here, and to %s on line %u",
 		    late->switch_port, late->switch_name, late->host, early->host, early->line);
 }
 
-/* Sorts the rows. Those that are equal in that order must be the same cable. */
-static bool consistent(struct plan *plan, int (*order)(const void *, const void *))
+/* Sorts the rows. Of those with one key, any whose name has no domain come first. */
+static bool consistent(struct plan *plan, enum key key)
 {
-	qsort(plan->rows, plan->count, sizeof(*plan->rows), order);
-	for (size_t i = 1; i < plan->count; i++) {
-		const struct plan_row *a = &plan->rows[i - 1], *b = &plan->rows[i];
+	const struct plan_row *first = plan->rows;
 
-		if (order(a, b))
-			continue;
-		if (order == by_socket && (!a->switch_name[0] || !a->switch_port[0]))
-			continue;
-		if (by_port(a, b) || by_plane(a, b) || by_socket(a, b))
-			return clash(plan, a, b, order);
+	qsort_r(plan->rows, plan->count, sizeof(*plan->rows), by_key_and_domain, &key);
+	for (const struct plan_row *row = first + 1; row < plan->rows + plan->count; row++) {
+		if (by_key(first, row, key))
+			first = row;
+		else if (!agree(plan, first, row, key) || !agree(plan, row - 1, row, key))
+			return false;
 	}
 	return true;
 }
 
 bool plan_parse(struct plan *plan, char *bytes, size_t len)
 {
-	char *text = csv_decode(bytes, len);
-	struct header header;
-	struct csv *csv;
+	struct reader *r = must(calloc(1, sizeof(*r)));
 	bool ok;
 
 	*plan = (struct plan){};
-	if (!text)
-		return fail(plan, 0, "this is not text; save the plan as CSV");
-	csv = must(calloc(1, sizeof(*csv)));
-	ok = find_header(plan, csv, text, &header) && read_rows(plan, csv, &header) &&
-	     consistent(plan, by_port) && consistent(plan, by_socket) && consistent(plan, by_plane);
-	free(csv);
-	free(text);
+	r->plan = plan;
+	ok = find_header(r, bytes, len) && read_rows(r) && consistent(plan, KEY_PORT) &&
+	     consistent(plan, KEY_SOCKET) && consistent(plan, KEY_PLANE);
+	free(r->text);
+	free(r);
+	free(bytes);
 	if (!ok)
 		plan_free(plan);
 	return ok;
@@ -320,6 +336,7 @@ void plan_free(struct plan *plan)
 		free(plan->rows[i].device);
 		free(plan->rows[i].switch_name);
 		free(plan->rows[i].switch_port);
+		free(plan->rows[i].unread);
 	}
 	free(plan->rows);
 	plan->rows = NULL;

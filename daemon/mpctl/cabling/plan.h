@@ -17,6 +17,8 @@ struct plan_row {
 	char *device;
 	char *switch_name;
 	char *switch_port;
+	/* If it lacks the switch or its port: the headings of cells that may give them, or NULL. */
+	char *unread;
 };
 
 struct plan {
@@ -30,5 +32,8 @@ bool plan_load(struct plan *plan, const char *path);
 /* The same for bytes from malloc(), with a NUL after them, which it takes over. */
 bool plan_parse(struct plan *plan, char *bytes, size_t len);
 void plan_free(struct plan *plan);
+
+/* As in a device's list of ports, "-" says that the host has none on the plane. */
+bool plan_row_is_gap(const struct plan_row *row);
 
 #endif

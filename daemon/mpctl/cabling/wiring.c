@@ -4,13 +4,9 @@
  * wrong port, this host's cable is wrong; if few are, theirs is.
  */
 #include <string.h>
-#include <strings.h>
 
-#include "lib/util/nearest.h"
-#include "mpctl/cabling/lldp.h"
 #include "mpctl/cabling/wiring.h"
 #include "mpctl/cli/cli.h"
-#include "mpctl/cli/host.h"
 #include "mpctl/cli/output.h"
 
 #define PEERS_NAMED	8
@@ -36,6 +32,8 @@ int wiring_add(const struct mpnic_peer *peer, void *wiring)
 		any |= new.hears[i];
 		if (reason == MPNIC_REASON_PEER_CARRIER || reason == MPNIC_REASON_NO_PLANE)
 			new.absent |= BIT(i);
+		if (reason == MPNIC_REASON_NO_PLANE)
+			new.lacks |= BIT(i);
 	}
 	if (!any)
 		return 0;
@@ -174,12 +172,26 @@ static bool silence_is_ours(const struct wiring *w, unsigned int plane)
 	return false;
 }
 
+static bool all_lack(const struct wiring *w, unsigned int plane)
+{
+	for (size_t i = 0; i < w->count; i++) {
+		if (!(w->witnesses[i].lacks & BIT(plane)))
+			return false;
+	}
+	return true;
+}
+
 static void judge_silent(const struct mpnic_dev *dev, const struct wiring *w,
 			 const struct mpnic_plane *p, struct findings *all)
 {
 	if (!w->count)
 		return;
-	if (silence_is_ours(w, p->index))
+	if (all_lack(w, p->index))
+		finding_fix(finding_add(all, "unchecked", SEVERITY_NOTE, dev, p,
+					"port %s was not checked: no peer that answered has a plane %u",
+					p->port_name, p->index),
+			    "none, if that is meant; run this again once a peer has the plane");
+	else if (silence_is_ours(w, p->index))
 		finding_fix(finding_add(all, "silent", SEVERITY_ERROR, dev, p,
 					"port %s has carrier and hears no peer, while other ports do: it is not on plane %u, or the plane is broken",
 					p->port_name, p->index),
@@ -191,12 +203,53 @@ static void judge_silent(const struct mpnic_dev *dev, const struct wiring *w,
 			    "run 'mpctl cabling' on %s", w->witnesses[0].name);
 }
 
-void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all)
+static uint32_t live_planes(const struct mpnic_dev *dev)
+{
+	uint32_t live = 0;
+
+	for_each_plane(i, dev->plane_mask) {
+		if (dev->planes[i].state != MPNIC_STATE_DOWN && !dev->planes[i].no_carrier)
+			live |= BIT(i);
+	}
+	return live;
+}
+
+bool wiring_is_one_segment(const struct mpnic_dev *dev)
+{
+	uint32_t live = live_planes(dev);
+
+	for_each_plane(i, live) {
+		if (live & ~(dev->planes[i].hears_own | BIT(i)))
+			return false;
+	}
+	return __builtin_popcount(live) > 1;
+}
+
+/* Otherwise all of this host's ports are cabled to one plane of several. */
+static bool peers_share_segment(const struct mpnic_dev *dev, const struct wiring *w,
+				const struct hearing *hearings)
+{
+	for_each_plane(i, live_planes(dev)) {
+		size_t present = 0, heard = 0;
+
+		for (size_t n = 0; n < w->count; n++) {
+			present += !(w->witnesses[n].absent & BIT(i));
+			heard += !!(w->witnesses[n].hears[i] & BIT(i));
+		}
+		if (2 * heard < present || (w->count && !hearings[i].peers))
+			return false;
+	}
+	return true;
+}
+
+bool wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all)
 {
 	struct hearing hearings[MPNIC_MAX_PLANES] = {};
+	bool one_segment;
 
 	for_each_plane(i, dev->plane_mask)
 		hearings[i] = poll_witnesses(w, i);
+	one_segment = wiring_is_one_segment(dev) && peers_share_segment(dev, w, hearings);
 	for_each_plane(i, dev->plane_mask) {
 		const struct mpnic_plane *p = &dev->planes[i];
 		uint32_t others = p->hears_own & ~BIT(i);
@@ -208,6 +261,8 @@ void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct fi
 						reason_text(why)),
 				    "check the cable of %s; 'mpctl doctor' checks the rest",
 				    p->port_name);
+		else if (one_segment)
+			continue;
 		else if (others)
 			judge_shared(dev, p, &hearings[i], others, all);
 		else if (!hearings[i].peers)
@@ -221,102 +276,5 @@ void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct fi
 		finding_fix(finding_add(all, "unchecked", SEVERITY_WARNING, dev, NULL,
 					"no peer answered, so the ports' planes are not known"),
 			    "start mpnic on a second host; if it runs, see: mpctl doctor");
-}
-
-static void compare_switch(const struct mpnic_dev *dev, const struct mpnic_plane *p,
-			   const struct plan *plan, const struct plan_row *row,
-			   struct json_object *lldp, struct findings *all)
-{
-	struct lldp_neighbour n;
-	struct finding *f;
-
-	if (!lldp_find(lldp, p->port_name, &n)) {
-		f = finding_add(all, "lldp", SEVERITY_WARNING, dev, p,
-				"port %s has no LLDP neighbour, so its switch is not known",
-				p->port_name);
-		finding_fix(f, "enable LLDP on %s %s, and in lldpd for %s", row->switch_name,
-			    row->switch_port, p->port_name);
-		return;
-	}
-	if (lldp_is(&n, row->switch_name, row->switch_port))
-		return;
-	f = finding_add(all, "plan-switch", SEVERITY_ERROR, dev, p,
-			"port %s is plugged into %s %s, and line %u of the plan says %s %s",
-			p->port_name, lldp_switch(&n), lldp_switch_port(&n), row->line,
-			row->switch_name, row->switch_port);
-	finding_fix(f, "move the cable of %s to %s %s", p->port_name, row->switch_name,
-		    row->switch_port);
-	for (const struct plan_row *r = plan->rows; r < plan->rows + plan->count; r++) {
-		if (r->switch_name[0] && r->switch_port[0] &&
-		    lldp_is(&n, r->switch_name, r->switch_port)) {
-			str_append(f->message, sizeof(f->message),
-				   "; that socket is meant for port %s of %s", r->port, r->host);
-			break;
-		}
-	}
-}
-
-static const struct mpnic_plane *plane_of_port(const struct mpnic_dev *dev, const char *port)
-{
-	for_each_plane(i, dev->plane_mask) {
-		if (!strcasecmp(dev->planes[i].port_name, port))
-			return &dev->planes[i];
-	}
-	return NULL;
-}
-
-void wiring_compare(const struct mpnic_dev *dev, const struct plan *plan,
-		    struct json_object *lldp, struct findings *all)
-{
-	struct nearest near = { .word = dev->name };
-	bool listed = false, needs_lldp = false;
-	uint32_t planned = 0;
-	struct finding *f;
-
-	for (const struct plan_row *row = plan->rows; row < plan->rows + plan->count; row++) {
-		const struct mpnic_plane *p;
-
-		if (!same_host(row->host, dev->name) ||
-		    (row->device[0] && strcasecmp(row->device, dev->ifname) != 0))
-			continue;
-		listed = true;
-		p = plane_of_port(dev, row->port);
-		if (!p) {
-			finding_fix(finding_add(all, "plan-port", SEVERITY_ERROR, dev, NULL,
-						"line %u of the plan puts port %s on plane %u, and the device has no such port",
-						row->line, row->port, row->plane),
-				    "add the port with 'mpctl plane add', or correct the plan");
-			continue;
-		}
-		if (planned & BIT(p->index))
-			continue;
-		planned |= BIT(p->index);
-		if (p->index != row->plane)
-			finding_fix(finding_add(all, "plan-plane", SEVERITY_ERROR, dev, p,
-						"port %s serves plane %u, and line %u of the plan says plane %u",
-						p->port_name, p->index, row->line, row->plane),
-				    "give the device its ports in the plan's order, or correct the plan");
-		if (!row->switch_name[0] && !row->switch_port[0])
-			continue;
-		needs_lldp = true;
-		if (lldp)
-			compare_switch(dev, p, plan, row, lldp, all);
-	}
-	for (size_t i = 0; !listed && i < plan->count; i++)
-		nearest_offer(&near, plan->rows[i].host);
-	if (!listed)
-		finding_fix(finding_add(all, "plan-host", SEVERITY_ERROR, dev, NULL,
-					"the plan has no row for this device on host %s; the nearest host there is %s",
-					dev->name, near.best),
-			    "add this host's rows, which 'mpctl cabling --export' prints");
-	for_each_plane(i, listed ? dev->plane_mask & ~planned : 0)
-		finding_fix(finding_add(all, "plan-port", SEVERITY_ERROR, dev, &dev->planes[i],
-					"port %s, of plane %u, is not in the plan",
-					dev->planes[i].port_name, i),
-			    "add it to the plan, or run: mpctl plane del %s %u", dev->ifname, i);
-	if (needs_lldp && !lldp) {
-		f = finding_add(all, "lldp", SEVERITY_WARNING, dev, NULL,
-				"the plan names switches, and lldpd does not answer, so they were not checked");
-		finding_fix(f, "install and start lldpd, and run this as root");
-	}
+	return one_segment;
 }

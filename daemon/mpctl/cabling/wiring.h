@@ -3,7 +3,6 @@
 #ifndef MPCTL_WIRING_H
 #define MPCTL_WIRING_H
 
-#include "mpctl/cabling/plan.h"
 #include "mpctl/cli/findings.h"
 
 /* How long after a discovery the peers are read. */
@@ -13,6 +12,7 @@ struct witness {
 	char name[MPNIC_NAME_LEN + 1];
 	uint32_t hears[MPNIC_MAX_PLANES];	/* by our plane: its planes that arrived there */
 	uint32_t absent;			/* planes that it says it has no link on */
+	uint32_t lacks;				/* those of them that it has no port for */
 };
 
 struct wiring {
@@ -22,11 +22,13 @@ struct wiring {
 
 /* Keeps the peer if it was heard since the last discovery. An mpnic_peer_fn. */
 int wiring_add(const struct mpnic_peer *peer, void *wiring);
-void wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all);
+/* Returns whether the fabric is a single segment, where every port hears every plane. */
+bool wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all);
 
-struct json_object;
-/* Compares a device, and lldpd's table unless that is NULL, with the plan. */
-void wiring_compare(const struct mpnic_dev *dev, const struct plan *plan,
-		    struct json_object *lldp, struct findings *all);
+/*
+ * Whether all ports that have a link heard each other in the last discovery.
+ * That is a design, and packets of another plane are then no sign of a wrong cable.
+ */
+bool wiring_is_one_segment(const struct mpnic_dev *dev);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "lib/health/published.h"
 #include "lib/netlink/names.h"
+#include "mpctl/cabling/wiring.h"
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/discover.h"
 #include "mpctl/cli/emit.h"
@@ -278,7 +279,8 @@ static void examine_plane(const struct exam *e, const struct mpnic_plane *plane)
 			    "ip route add NETWORK/LENGTH via ROUTER dev %s", plane->port_name);
 	else if (p->mtu_fails)
 		examine_path_mtu(e, plane);
-	else if (plane->hears_own || rise(e, plane->index, MPNIC_A_PLANE_STATS_RX_WRONG_PLANE))
+	else if (!wiring_is_one_segment(e->dev) &&
+		 (plane->hears_own || rise(e, plane->index, MPNIC_A_PLANE_STATS_RX_WRONG_PLANE)))
 		finding_fix(finding_add(e->findings, "cabling", SEVERITY_ERROR, e->dev, plane,
 					"port %s hears packets of another plane", plane->port_name),
 			    "see: mpctl cabling %s", e->dev->ifname);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mpctl/cabling/csv.h"
+#include "lib/util/text.h"
 #include "mpctl/cli/cli.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/host.h"
@@ -242,7 +242,12 @@ void collected_read(const char *path, const struct collector *c)
 		    COLLECTED_MAX_BYTES >> 20);
 	if (!text)
 		die(EXIT_USAGE, "%s: %s", path, strerror(errno));
-	text = csv_decode(text, len);
-	collected_parse(path, text ?: "", c);
+	if (strlen(text) < len) {
+		char *wide = text;
+
+		text = text_convert(wide, len, "UTF-16");
+		free(wide);
+	}
+	collected_parse(path, text ? text_tidy(text) : "", c);
 	free(text);
 }
