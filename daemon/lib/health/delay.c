@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A path is late if small pings take long, and slow if a train of full-size ones takes long
- * beyond that. Noise only ever adds delay, so a path is accused on its best sample, and is
- * compared with the others' usual one.
+ * beyond that. Noise only ever adds delay, so every one of a path's recent samples must
+ * accuse it.
  */
 #include <string.h>
 #include <sys/param.h>
@@ -28,7 +28,7 @@
 #define URGENT_PEER_MS		100
 #define URGENT_PEER_TRAINS	16
 #define URGENT_ANY_TRAINS	4
-#define URGENT_FOR_MS		5000
+#define URGENT_FOR_MS		3000
 #define TIMED_AT_ONCE		3
 #define BRIEF_TRAINS		5
 #define TRAIN_PATIENCE_MS	300
@@ -69,9 +69,19 @@ void delay_add(const struct survey *s, struct trail *t, uint32_t rtt_ns, uint64_
 	t->rtt_ms = now;
 }
 
+/* Of the samples so far: small pings wait behind trains too. */
+static uint32_t base_rtt(const struct trail *t)
+{
+	size_t count = DELAY_SAMPLES;
+
+	while (count > 1 && !t->rtt_ns[count - 1])
+		count--;
+	return least_of(t->rtt_ns, count);
+}
+
 void delay_add_train(struct trail *t, uint32_t rtt_ns)
 {
-	uint32_t small = least_of(t->rtt_ns, 2);
+	uint32_t small = base_rtt(t);
 
 	if (small)
 		push(t->wire_ns, TRAIN_SAMPLES, rtt_ns > small ? rtt_ns - small : 1);
@@ -191,24 +201,21 @@ static bool falls_short(const struct survey *s, const struct watch *w, uint64_t 
 	       wire_ns > 1e3 * w->train_bits / others + s->late_ns / 2.0;
 }
 
-/* By the latest so many trains: against the peer's other planes, and against other hosts. */
-static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_t trains)
+/* Against the same train on the other planes, and against other hosts. */
+static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_t train)
 {
-	uint64_t usual[MPNIC_MAX_PLANES];
 	uint32_t slow = 0, hosts = is_like_us(s, w) ? MAX(usual_rate(s), w->pace.rate) : 0;
+	uint64_t wire_ns[MPNIC_MAX_PLANES];
 
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
-		usual[i] = median_of(w->trails[i].wire_ns, trains);
+		wire_ns[i] = w->trails[i].wire_ns[train];
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
-		const struct trail *t = &w->trails[i];
-		uint64_t wire_ns = least_of(t->wire_ns, trains);
-
-		if (wire_ns <= s->late_ns / 2)
+		if (wire_ns[i] <= s->late_ns / 2)
 			continue;
-		if (falls_short(s, w, wire_ns, excuse(s, w, i),
-				rate_of(w, mpnic_median_of_others(usual, i)), PLANE_RATIO) ||
-		    (wire_ns > CPU_BOUND_RTTS * least_of(t->rtt_ns, 2) &&
-		     falls_short(s, w, wire_ns, s->load[i] + w->pace.load, hosts, HOST_RATIO)))
+		if (falls_short(s, w, wire_ns[i], excuse(s, w, i),
+				rate_of(w, mpnic_median_of_others(wire_ns, i)), PLANE_RATIO) ||
+		    (wire_ns[i] > (uint64_t)CPU_BOUND_RTTS * base_rtt(&w->trails[i]) &&
+		     falls_short(s, w, wire_ns[i], s->load[i] + w->pace.load, hosts, HOST_RATIO)))
 			slow |= BIT(i);
 	}
 	return slow;
@@ -216,8 +223,7 @@ static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_
 
 void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 {
-	uint32_t late, slow;
-	bool seems_slow;
+	uint32_t late, by[TRAIN_SAMPLES] = {};
 
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
 		if (!w->seen.paths[i].symptom)
@@ -226,17 +232,20 @@ void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 		memset(w->trails[i].wire_ns, 0, sizeof(w->trails[i].wire_ns));
 	}
 	late = late_planes(s, w);
-	seems_slow = !s->mixed_speeds && slow_planes(s, w, 1);
-	slow = seems_slow ? slow_planes(s, w, TRAIN_SAMPLES) : 0;
-	if (seems_slow && !w->seems_slow)
+	for (size_t train = 0; !s->mixed_speeds && train < TRAIN_SAMPLES; train++)
+		by[train] = slow_planes(s, w, train);
+	if (by[0] && !w->seems_slow)
 		w->slow_ms = now;
+	w->seems_slow = by[0];
 	/* A second slow train in a row is a reason to try all peers. */
-	if (seems_slow && s->suspicion_ms < w->slow_ms && slow_planes(s, w, 2))
+	if (by[0] & by[1] && s->suspicion_ms < w->slow_ms)
 		s->suspicion_ms = now;
-	w->seems_slow = seems_slow;
+	/* One train that met another on the way does not acquit. */
+	w->slow = (by[0] & by[1] & by[2]) | (w->slow & (by[0] | by[1]));
 	/* A slow port holds up small pings too. */
-	for_each_plane(i, late | slow) {
-		w->seen.paths[i].symptom = slow & BIT(i) ? MPNIC_SYMPTOM_SLOW : MPNIC_SYMPTOM_LATE;
+	for_each_plane(i, late | w->slow) {
+		w->seen.paths[i].symptom = w->slow & BIT(i) ? MPNIC_SYMPTOM_SLOW :
+							      MPNIC_SYMPTOM_LATE;
 		w->seen.paths[i].direction = MPNIC_DIRECTION_NONE;
 	}
 }
@@ -283,7 +292,7 @@ bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t n
 
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
 		length_ms = MAX(length_ms, w->trails[i].wire_ns[0] / 1000000);
-		ready |= w->trails[i].rtt_ns[1];
+		ready |= w->trails[i].rtt_ns[0];
 	}
 	/* Two at once would share this host's ports, and both seem slow. */
 	for (const struct watch *other = s->watches; other < s->watches + SURVEY_PEERS; other++)
@@ -296,7 +305,7 @@ bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t n
 		       any >= s->train_length_ms &&
 		       own >= MAX(BRIEF_SPACING_MS, 2 * length_ms);
 	if (awaits_timing(w) || w->train.sent_ms < s->suspicion_ms ||
-	    (w->seems_slow && now - w->slow_ms < URGENT_FOR_MS))
+	    (w->seems_slow ? now - w->slow_ms < URGENT_FOR_MS : w->slow))
 		return own >= MAX(URGENT_PEER_MS, URGENT_PEER_TRAINS * length_ms) &&
 		       any >= URGENT_ANY_TRAINS * s->train_length_ms;
 	/* The peers take turns. */

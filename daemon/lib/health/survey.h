@@ -63,6 +63,7 @@ struct watch {
 	unsigned int trains;
 	bool seems_slow;		/* by the latest train */
 	uint64_t slow_ms;		/* since when */
+	uint32_t slow;			/* the planes that are, by all the latest */
 	struct mpnic_pace pace;		/* by its own word */
 	bool has_stamp;
 	uint32_t stamp;
