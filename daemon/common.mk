@@ -12,7 +12,7 @@ LIB := $(OBJ)/lib.a
 
 # lib/ is an archive and libraries are linked as needed, so that mpctl does not
 # load at each start what only the daemon uses.
-LIB_PKGS := libmnl libnl-route-3.0 json-c inih
+LIB_PKGS := libmnl libnl-route-3.0 json-c
 MPCTL_PKGS := $(LIB_PKGS) ncursesw smartcols
 MPNICD_PKGS := $(LIB_PKGS) libibverbs libsodium libsystemd
 ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))

@@ -6,6 +6,7 @@
 
 #include "lib/netlink/client.h"
 #include "lib/netlink/names.h"
+#include "mpctl/cli/host.h"
 #include "mpctl/commands.h"
 
 /* The shell would expand anything else, and peers choose their own names. */
@@ -24,15 +25,28 @@ static int offer_peer(const struct mpnic_peer *peer, void *arg)
 	return 0;
 }
 
+static void offer_link(const struct link *link)
+{
+	offer(link->name);
+	for (size_t i = 0; i < link->n_altnames; i++)
+		offer(link->altnames[i]);
+}
+
 static void offer_ports(void)
 {
-	struct if_nameindex *all = if_nameindex();
+	for (size_t i = 0; i < host_links()->count; i++)
+		offer_link(&host_links()->all[i]);
+}
 
-	if (!all)
-		return;
-	for (const struct if_nameindex *i = all; i->if_name; i++)
-		offer(i->if_name);
-	if_freenameindex(all);
+/* In another namespace, the ifindex may be another link's. */
+static void offer_names(const char *name, uint32_t ifindex)
+{
+	const struct link *link = links_find(host_links(), ifindex);
+
+	if (link && !strcmp(link->name, name))
+		offer_link(link);
+	else
+		offer(name);
 }
 
 static void offer_objects(const char *kinds)
@@ -45,10 +59,10 @@ static void offer_objects(const char *kinds)
 		mpnic_dev_list(c, &devs, &count);
 	for (size_t d = 0; d < count; d++) {
 		if (strstr(kinds, "DEV"))
-			offer(devs[d].ifname);
+			offer_names(devs[d].ifname, devs[d].ifindex);
 		for_each_plane(i, strstr(kinds, "PLANE") ? devs[d].plane_mask : 0) {
 			printf("%u\n", i);
-			offer(devs[d].planes[i].port_name);
+			offer_names(devs[d].planes[i].port_name, devs[d].planes[i].port);
 		}
 		if (strstr(kinds, "PEER"))
 			mpnic_peer_walk(c, devs[d].id, offer_peer, NULL);

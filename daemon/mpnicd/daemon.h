@@ -6,7 +6,6 @@
 #include <sys/queue.h>
 #include <systemd/sd-event.h>
 
-#include "lib/config/ports.h"
 #include "lib/health/health.h"
 #include "lib/health/published.h"
 #include "lib/health/ruling.h"
@@ -14,26 +13,16 @@
 #include "lib/netlink/client.h"
 #include "lib/netlink/ethtool.h"
 #include "mpnicd/config/drains.h"
+#include "mpnicd/config/duplicates.h"
+#include "mpnicd/config/setup.h"
 #include "mpnicd/health/policy.h"
 #include "mpnicd/health/prober.h"
 #include "mpnicd/publish/log.h"
 #include "mpnicd/rdma/roce.h"
 
 #define ROUND_MS	250
-
-/* A configuration file that is in force. */
-struct setup {
-	TAILQ_ENTRY(setup) entry;
-	struct config *config;
-	struct json_object *applied;	/* what it has done to the device; see applied.h */
-	bool taken;			/* by the latest load */
-	bool recalled;			/* from an earlier daemon, and so without its key */
-	bool pending;			/* loaded, and not wholly applied yet */
-	bool online;
-	bool away;			/* its device was last seen in a container */
-	uint64_t waiting_ms;		/* since when the first port alone holds it up, or 0 */
-	uint32_t wanted;		/* the planes that it asks for */
-};
+/* In the run directory; the running daemon holds it. */
+#define LOCK_FILE	"lock"
 
 struct plane {
 	uint32_t port;			/* 0 while there is none */
@@ -69,9 +58,9 @@ struct device {
 	struct survey survey;
 	struct prober prober;
 	struct roce roce;
+	struct duplicates duplicates;
 };
 
-TAILQ_HEAD(setup_list, setup);
 TAILQ_HEAD(device_list, device);
 
 struct daemon {
@@ -84,6 +73,10 @@ struct daemon {
 	struct setup_list setups;
 	struct device_list devices;
 	struct drains drains;
+	bool file_unused;		/* one has a fault, and no earlier form of it is in force */
+	uint64_t loaded_ms;		/* when the latest load of the files began */
+	int arp_fd;			/* or a negative errno */
+	char host_name[MPNIC_NAME_LEN + 1];	/* as the devices were last given it */
 	char boot_id[40];
 	uint64_t now;
 	/* Work for the next round. */
@@ -102,28 +95,10 @@ static inline const struct config_policy *device_policy(const struct device *d)
 }
 
 /* loop.c */
-int daemon_run(void);
+int daemon_run(int arp_fd);
 
-/* setup.c: a file with a fault leaves its device as it was. */
-void setups_load(struct daemon *dm);
-/* What an earlier daemon had in force, to stand until the file is found sound. */
-struct setup *setup_recall(struct daemon *dm, const struct mpnic_identity *identity);
-void setups_free(struct daemon *dm);
-/* For --check and --print. Returns the exit code. */
-int setups_check(char *const *paths, int n_paths, bool print);
-
-/* reconcile.c */
-void reconcile(struct daemon *dm);
-/* That nothing differs which only a new device could change. */
-bool reconcile_is_possible(const struct config *config, const struct mpnic_dev *dev,
-			   struct config_error *error);
-/* That a changed Ports= leaves the device enough ports to run on. */
-bool reconcile_keeps_ports(const struct config *config, struct json_object *applied,
-			   const struct device *d, struct config_error *error);
-
-/* addresses.c: both return false if something is left to do. */
-bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);
-bool peers_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);
+/* reload.c: has the running daemon reload, and returns the exit code. */
+int reload_request(void);
 
 /* device.c */
 void devices_refresh(struct daemon *dm);
@@ -131,13 +106,6 @@ void devices_free(struct daemon *dm);
 struct device *device_by_id(struct daemon *dm, uint32_t id);
 struct device *device_by_name(struct daemon *dm, const char *name);
 struct topic plane_topic(const struct device *d, unsigned int plane, const char *kind);
-
-/* naming.c */
-/* For a device that is new in the list. It may bring back the device's setup. */
-void naming_adopt(struct device *d);
-void naming_follow(struct device *d);
-/* Whether the name means the same device after a reboot. */
-bool naming_lasts(const struct device *d);
 
 /* events.c */
 void event_handle(const struct mpnic_event *event, void *daemon);

@@ -133,6 +133,31 @@ static void forget_absent(struct daemon *dm, const struct mpnic_dev *devs, size_
 	}
 }
 
+/* The kernel keeps a dead container's name for it, or if that is taken, calls it devN. */
+static bool was_abandoned(const struct device *d, const struct mpnic_dev *now)
+{
+	char fallback[IF_NAMESIZE];
+
+	snprintf(fallback, sizeof(fallback), "dev%u", now->ifindex);
+	return d->dev.moved && !now->moved && naming_lasts(d) && strcmp(now->ifname, d->name) &&
+	       (!strcmp(now->ifname, d->dev.ifname) || !strcmp(now->ifname, fallback));
+}
+
+static void update(struct device *d, const struct mpnic_dev *now)
+{
+	bool abandoned = !d->setup && was_abandoned(d, now);
+
+	d->daemon->reconcile_due |= d->dev.plane_mask != now->plane_mask ||
+				    d->dev.moved != now->moved ||
+				    mpnic_dev_lacks_key(&d->dev) != mpnic_dev_lacks_key(now);
+	for_each_plane(i, now->plane_mask)
+		d->daemon->reconcile_due |= d->dev.planes[i].mtu != now->planes[i].mtu;
+	d->dev = *now;
+	if (abandoned)
+		naming_restore(d);
+	naming_follow(d);
+}
+
 /* A device whose ports are in another namespace is another daemon's. */
 static bool is_ours(struct daemon *dm, const struct mpnic_dev *dev)
 {
@@ -156,13 +181,8 @@ void devices_refresh(struct daemon *dm)
 		d = device_by_id(dm, devs[i].id);
 		if (!d && is_ours(dm, &devs[i]))
 			d = adopt(dm, &devs[i]);
-		if (!d)
-			continue;
-		dm->reconcile_due |= d->dev.plane_mask != devs[i].plane_mask ||
-				     d->dev.moved != devs[i].moved ||
-				     mpnic_dev_lacks_key(&d->dev) != mpnic_dev_lacks_key(&devs[i]);
-		d->dev = devs[i];
-		naming_follow(d);
+		if (d)
+			update(d, &devs[i]);
 	}
 	/* Only now is it settled whose each name is. */
 	TAILQ_FOREACH(d, &dm->devices, entry) {
@@ -171,4 +191,5 @@ void devices_refresh(struct daemon *dm)
 		drains_orphan(&dm->drains, d->name, ~d->dev.plane_mask);
 	}
 	free(devs);
+	hostname_follow(dm);
 }

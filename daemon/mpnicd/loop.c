@@ -12,6 +12,7 @@
 #include <systemd/sd-id128.h>
 
 #include "mpnicd/daemon.h"
+#include "mpnicd/publish/history.h"
 
 /* Looking for a missing module makes the kernel run modprobe. */
 #define CONNECT_MS	5000
@@ -150,6 +151,7 @@ static void run_round(struct daemon *dm)
 		dm->publish_due = true;
 	}
 
+	duplicates_round(dm);
 	roce_scan(dm);
 	TAILQ_FOREACH(d, &dm->devices, entry) {
 		health_round(d);
@@ -160,6 +162,9 @@ static void run_round(struct daemon *dm)
 		dm->saved_ms = dm->now;
 		drains_save(&dm->drains);
 	}
+	/* On a full disk, the drains get whatever room comes free. */
+	if (!dm->drains.failed)
+		history_save(dm->now, false);
 	dm->publish_due |= problems != problems_count();
 	if (dm->publish_due || is_due(dm, dm->published_ms, PUBLISH_MS))
 		publish(dm, true);
@@ -223,11 +228,12 @@ static void stop(struct daemon *dm)
 	drains_save(&dm->drains);
 	publish(dm, false);
 	log_event(LOG_NOTICE, &about_daemon, "Stopped; the devices keep running.");
+	history_save(dm->now, true);
 }
 
-int daemon_run(void)
+int daemon_run(int arp_fd)
 {
-	struct daemon dm = { .client = mpnic_open(), .rtnl = rtnl_open() };
+	struct daemon dm = { .client = mpnic_open(), .rtnl = rtnl_open(), .arp_fd = arp_fd };
 	int err = dm.client && dm.rtnl ? add_sources(&dm) : -errno;
 	sd_id128_t boot = {};
 

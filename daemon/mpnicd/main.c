@@ -13,18 +13,21 @@
 #include "lib/health/published.h"
 #include "lib/util/files.h"
 #include "mpnicd/daemon.h"
+#include "mpnicd/publish/history.h"
 
 #define EXIT_USAGE	2
 
 static const char usage[] =
 	"usage: mpnicd\n"
 	"       mpnicd --check|--print [FILE...]\n"
+	"       mpnicd --reload\n"
 	"\n"
 	"Creates the mpnic devices that /etc/mpnic/*.conf describe, adopts all others,\n"
 	"judges their planes and rebalances them. SIGHUP reloads. See mpnicd(8).\n"
 	"\n"
 	"  --check    only validate the configuration\n"
 	"  --print    validate it, and print every setting\n"
+	"  --reload   have the running daemon reload, and fail if it refuses a file\n"
 	"  --version\n"
 	"  --help\n";
 
@@ -36,6 +39,19 @@ static bool has_net_admin(void)
 	return syscall(SYS_capget, &header, data) || data[0].effective & BIT(CAP_NET_ADMIN);
 }
 
+static void drop_net_raw(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+
+	if (syscall(SYS_capget, &header, data) || !(data[0].permitted & BIT(CAP_NET_RAW)))
+		return;
+	data[0].effective &= ~BIT(CAP_NET_RAW);
+	data[0].permitted &= ~BIT(CAP_NET_RAW);
+	if (syscall(SYS_capset, &header, data))
+		warn("cannot give up CAP_NET_RAW");
+}
+
 /* The lock lasts as long as the process. Others cannot open the file, so cannot hold it. */
 static void claim_run_dir(void)
 {
@@ -44,7 +60,7 @@ static void claim_run_dir(void)
 	int fd;
 
 	mkdir(mpnic_run_dir(), 0755);
-	fd = open(path_join(path, mpnic_run_dir(), "lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	fd = open(path_join(path, mpnic_run_dir(), LOCK_FILE), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		err(EXIT_FAILURE, "cannot create %s", path);
 	if (!fcntl(fd, F_SETLK, &lock))
@@ -59,6 +75,7 @@ static void claim_run_dir(void)
 static int run(void)
 {
 	sigset_t signals;
+	int arp_fd;
 
 	if (!has_net_admin())
 		errx(EXIT_FAILURE, "needs CAP_NET_ADMIN; run it as root, or use --check");
@@ -73,7 +90,10 @@ static int run(void)
 	claim_run_dir();
 	mkdir(state_dir(), 0755);
 	log_open();
-	return daemon_run();
+	history_open();
+	arp_fd = duplicates_open();
+	drop_net_raw();
+	return daemon_run(arp_fd);
 }
 
 int main(int argc, char **argv)
@@ -81,11 +101,12 @@ int main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "check", no_argument, NULL, 'c' },
 		{ "print", no_argument, NULL, 'p' },
+		{ "reload", no_argument, NULL, 'r' },
 		{ "version", no_argument, NULL, 'V' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	bool check = false, print = false;
+	bool check = false, print = false, reload = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) >= 0) {
@@ -94,6 +115,9 @@ int main(int argc, char **argv)
 		case 'p':
 			check = true;
 			print |= option == 'p';
+			break;
+		case 'r':
+			reload = true;
 			break;
 		case 'V':
 			puts("mpnicd " MPNIC_VERSION);
@@ -105,9 +129,11 @@ int main(int argc, char **argv)
 			errx(EXIT_USAGE, "see 'mpnicd --help'");
 		}
 	}
+	if (check && reload)
+		errx(EXIT_USAGE, "--reload goes alone; see 'mpnicd --help'");
 	if (check)
 		return setups_check(argv + optind, argc - optind, print);
 	if (optind < argc)
 		errx(EXIT_USAGE, "files go with --check or --print; see 'mpnicd --help'");
-	return run();
+	return reload ? reload_request() : run();
 }

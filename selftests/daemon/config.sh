@@ -90,9 +90,10 @@ check "it sets the MTU" matches "$(ip -n h1 link show mp0)" 'mtu 8000'
 check "the host is online" wait_for 40 test -e "$TMP/h1/run/online"
 printf '%s\n' 'netns h1' 'sysctl ipv6/conf/mp0/'{accept_dad\ 1,dad_transmits\ 999} | nsbatch
 write_config Address=10.1.0.2/24 Address=fd00:9::1/64
-configure 1 a.conf '[Device]' Name=mp0 Ports=p0
 daemon_reload 1
 check "but not while an IPv6 address is tentative" test ! -e "$TMP/h1/run/online"
+configure 1 a.conf '[Device]' Name=mp0 Ports=p0
+daemon_reload 1
 check "a new file that claims a running device is the one refused" \
 	logged 1 'a.conf:2: the device mp0 is configured twice'
 check "and takes no plane from it" planes_are 1 "${ALL_UP/2:up/2:drained}"
@@ -173,7 +174,17 @@ on 1 mpctl drain mp0 0 >/dev/null
 check "a full disk gets a message" eventually logged 1 'cannot save the drains.*No space left'
 fault carrier plane=3
 check "and stalls nothing" eventually verdict_is 1 3 local-port carrier
+check "today's history is kept all the same" grep 'plane 0 .p0. was drained' "$TMP/h1/run/history.jsonl"
 rm "$TMP/h1/state/filler"
 daemon_stop 1
 check "the drain is saved once there is room" grep '"plane": *0' "$TMP/h1/state/drains.json"
+
+mount -o remount,size=2m "$TMP/h1/state"
+daemon_start 1
+wait_for 40 test -s "$TMP/h1/state/history.jsonl"
+head -c 2M /dev/zero >"$TMP/h1/state/filler" 2>/dev/null
+on 1 mpctl drain mp0 1 >/dev/null
+check "the saved history gives way to a drain" \
+	wait_for 40 grep -q '"plane": *1' "$TMP/h1/state/drains.json"
+daemon_stop 1
 tap_done

@@ -177,11 +177,11 @@ check "a configuration without a key loads whole" eventually logged 1 'mp0 has n
 check "with its address" matches "$(ip -n h1 -br addr show mp0 up)" "${ADDR[1]}"
 check "check is critical for it" as_host 1 says 1 2 '^CRITICAL: mp0 has no key' check
 check "and the host is not online" wait_for 20 test ! -e "$TMP/h1/run/online"
-daemon_host 1 NoKey=yes HoldSec=3
+daemon_host 1 NoKey=yes OutageHoldSec=3
 daemon_reload 1
 peek 2 mpctl set mp0 --no-key
 check "NoKey=yes opens it" meet 1 2
 check "which the log tells" logged 1 'mp0 is now open to all'
 check "check is then content" as_host 1 soon says 1 0 '^HEALTHY' check
-check "HoldSec= sets the hold" status_is 1 hold_ms 3000
+check "OutageHoldSec= sets the hold" status_is 1 hold_ms 3000
 tap_done

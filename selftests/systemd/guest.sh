@@ -96,6 +96,8 @@ test_nics()
 	echo Mtu=huge >>/etc/mpnic/mp1.conf
 	check "a bad file fails the reload" not systemctl reload mpnicd
 	check "the status line says why" wait_for 10 shows '*mp1.conf:4: MTU=*' property StatusText
+	sed -i '$d; s/FabricId=9/FabricId=8/' /etc/mpnic/mp1.conf
+	check "so does one that only the running device contradicts" not systemctl reload mpnicd
 	rm /etc/mpnic/mp1.conf
 	systemctl reload mpnicd
 	ip link del mp1
@@ -136,6 +138,10 @@ first_boot()
 	check "systemd-analyze security scores 3.0 or lower" \
 		systemd-analyze security --threshold=30 mpnicd
 	tap_note "$(tail -n 1 "$TMP/check.$((TAP_COUNT - 1))")"
+	check "no problem is reported" publishes '"problems":\[\]'
+	echo renamed >/proc/sys/kernel/hostname
+	check "the daemon sees the host's new name" \
+		wait_for 10 shows '*"name":"renamed"*' mpctl status mp0 -j
 	test_under_traffic
 	test_nics
 	mpctl drain mp0 2 --reason "$REASON"
@@ -150,6 +156,7 @@ second_boot()
 	check "the drain lasts over a reboot" wait_for 10 planes_are '["up", "up", "drained", "up"]'
 	check "with who, when and why" \
 		equal "$(mpctl status mp0 -j | jq -c "$drain" | grep bent)" "$(jq -c "$drain" /srv/before)"
+	check "and so does the history" shows '*was drained by root*Started*' mpctl events
 	check "a last write through the mount, at shutdown, arrived whole" \
 		cmp /usr/sbin/mpnicd /srv/last-words
 	check "the device outlived the mount and the daemon" \

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The configuration reader, through mpnicd --print.
 set -u
+SAMPLES=$(realpath "$(dirname "$0")/samples/config-1")
 MPNIC_CONFIG_DIR=$(mktemp -d)
 export MPNIC_CONFIG_DIR
 trap 'rm -rf "$MPNIC_CONFIG_DIR"' EXIT
@@ -75,6 +76,8 @@ reads "continued lines" 's/ / \\\n# between\n\t/g'
 reads "repeated keys" 's/x1 /x1\nPorts=/'
 reads "braces" 's/x0 x1/x{0..1}/'
 reads "units" 's/120/2 min/'
+reads "several units" 's/120/1minute 30s30000ms/'
+reads "a fraction" 's/120/2.0m/'
 reads "long lines" "s/ /$(printf '%5000s' '')/"
 echo "$CLEAN" >mp0.conf
 prints "what is printed reads back" "${CLEAN//\[/\\[}"
@@ -98,6 +101,11 @@ rm -r mp0.conf.d
 
 printf '[Device]\nFabricId=7\nPorts=z0 x1\n' >mp1.conf
 refuses 'mp1.conf:3: the port x1 is claimed twice; first as x1 at */mp0.conf:2'
+printf '[Device]\nFabricId=7\nPorts=?1\n' >mp1.conf
+refuses 'mp1.conf:3: the port x1 is claimed twice; first as x1 at */mp0.conf:2'
+mv mp1.conf a.conf
+refuses 'mp0.conf:2: the port x1 is claimed twice; first as \?1 at */a.conf:3*'
+rm a.conf
 printf '[Device]\nFabricId=8\nPorts=x1\n' >mp1.conf
 prints "another fabric may share a port" '*Name=mp1*'
 printf '[Device]\nName=mp0\n' >mp1.conf
@@ -133,10 +141,73 @@ rm fabric.key
 refuses 'mp0.conf:3: NoKey=yes contradicts KeyFile= at *:2' '[Device]\nKeyFile=/k\nNoKey=yes'
 printf 'KeyFile=\n' >>mp0.conf
 prints "an empty KeyFile= takes an earlier one back" '*NoKey=yes*'
-refuses 'mp0.conf:2: KeyFile= takes the absolute path of a file' "[Device]\nKeyFile=$OLD"
-printf '[Device]\nHoldSec=1.5\n[Policy]\nHoldSec=7' >mp0.conf
-prints "the device's hold is not the policy's" '*HoldSec=1500ms*Policy*HoldSec=7*'
-refuses 'mp0.conf:2: HoldSec= takes a time from 500ms to 60s*' '[Device]\nHoldSec=2min'
+refuses 'mp0.conf:2: KeyFile= takes the absolute path of a file' '[Device]\nKeyFile=fabric.key'
+
+# hides TEXT: the file is refused by its line, and no part of the key is shown.
+hides()
+{
+	local got
+
+	printf '[Device]\n%b\n' "$1" >mp0.conf
+	got=$("$B/mpnicd" --print 2>&1)
+	[[ $? == 1 && $got == */mp0.conf:[23]:* && ${got,,} != *"${OLD:8:8}"* ]]
+	result "not shown: ${1//$OLD/KEY}" $? "$got"
+}
+
+for line in {KeyFile,Key,Name,Ports,Peers,NoKey}="$OLD" KeyFile={0x,/etc/mpnic/,/,\"}"$OLD" "$OLD" \
+	"$OLD=" "[$OLD]\nMTU=" "MTU=${OLD^^}" "Ports=x0 ${OLD:1}"; do
+	hides "$line"
+done
+(umask 077 && echo "$NEW" >"$OLD.key")
+printf '[Device]\nKeyFile=%s\n' "$PWD/$OLD.key" >mp0.conf
+prints "a key file may be named after a digest" "*KeyFile=$PWD/$OLD.key*"
+
+printf '[Device]\nOutageHoldSec=1.5\n[Policy]\nHoldSec=7\nLateUSec=1ms\nRampSec=250ms' >mp0.conf
+prints "times take units" '*OutageHoldSec=1500ms*LateUSec=1000?E*HoldSec=7*RampSec=0.25*'
+refuses 'mp0.conf:2: OutageHoldSec= takes a time from 500ms to*' '[Device]\nOutageHoldSec=2min'
+for time in '1 000' 1.000 1,5ms 5parsecs -1ms 1e3 11s ms; do
+	refuses "mp0.conf:2: LateUSec= takes a time from 1us to *, not \"$time\"" \
+		"[Policy]\nLateUSec=$time"
+done
+
+printf '[Device]\nPorts=\n' >mp0.conf
+DEFAULTS=$("$B/mpnicd" --print)
+sed "s|^KeyFile=.*|KeyFile=/k|" "$SAMPLES/every-key.conf" >mp0.conf
+printf '[Device]\nNoKey=yes\nOutageHoldSec=9\n' >>mp0.conf
+mkdir mp0.conf.d
+sed 's/=.*/=/' mp0.conf >mp0.conf.d/reset.conf
+prints "an empty value restores each key's default" "${DEFAULTS//\[/\\[}"
+ln -sf /dev/null mp0.conf
+prints "a masked file counts as none, and so do its drop-ins" ''
+"$B/mpnicd" --check mp0.conf
+result "also if it is named" $? ''
+rm -r mp0.conf mp0.conf.d
+
+refuses 'mp0.conf:4: MinPlanes=6 asks for more than the 4 ports of Ports= at *:2' \
+	'[Device]\nPorts=x{0..3}\n[Policy]\nMinPlanes=6'
+refuses 'mp0.conf:2: MinPlanes=3 asks for more than the 2 ports*' \
+	'[Policy]\nMinPlanes=3\n[Device]\nPorts=x0 - 02:00:00:00:00:aa'
+refuses 'mp0.conf:2: MinPlanes=1 asks for more than the 0 ports*' '[Device]\nPorts=- -'
+printf '[Device]\nNoKey=yes\nPorts=x*\n[Policy]\nMinPlanes=6' >mp0.conf
+prints "a pattern may yet match MinPlanes= ports" '*MinPlanes=6*'
+for ports in '(x0 x1)' '( x0 x1 )' '[x0, x1]' '[x0]' '<x0>'; do
+	refuses 'mp0.conf:2: * a list needs no brackets*' "[Device]\nPorts=$ports"
+done
+for ports in x0..3 x0...x3 'x[0..3]' 'x[0-15]'; do
+	refuses 'mp0.conf:2: * a range is written as rail{0..3}' "[Device]\nPorts=$ports"
+done
+# shellcheck disable=SC2016
+refuses 'mp0.conf:2: "$PORTS" is no interface name*' '[Device]\nPorts=$PORTS'
+printf '[Device]\nNoKey=yes\nPorts=x[0-3] y0.100 z0-1 %s' "$(printf 'long%.0s' {1..31})" >mp0.conf
+prints "patterns, VLANs, breakouts and long altnames are ports" '*Ports=x\[0-3] y0.100 z0-1 long*'
+
+# The files that release b063e18 took, and what it printed for them.
+for sample in "$SAMPLES"/*.conf; do
+	sed "s|/etc/mpnic/fabric.key|$PWD/$OLD.key|" "$sample" >mp0.conf
+	got=$("$B/mpnicd" --print 2>/dev/null | sed "s|$PWD/$OLD.key|/etc/mpnic/fabric.key|" |
+		diff "${sample%.conf}.printed" -)
+	result "the stored ${sample##*/} means what it did" $? "$got"
+done
 
 refuses 'mp0.conf:3: unknown key "FabrikId"; the nearest is FabricId=' '[Device]\n\nFabrikId=1'
 refuses 'mp0.conf:2: unknown section \[Devise]; the nearest is \[Device]' '[Devise]\nMTU=1500'

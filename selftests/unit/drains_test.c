@@ -41,6 +41,23 @@ static void test_round_trip(struct drains *d)
 	      found->time == sample.time && !problems_count(), "who, when and why come back");
 }
 
+/* As release b063e18 wrote it. */
+static void test_stored(void)
+{
+	const struct drain *first, *second;
+	struct drains d = {};
+
+	setenv("MPNIC_STATE_DIR", "samples/drains-1", 1);
+	drains_load(&d);
+	first = drains_find(&d, "mp0", 2);
+	second = drains_find(&d, "store", 31);
+	check(d.count == 2 && first && !strcmp(first->note, sample.note) &&
+	      !strcmp(first->user, "root") && first->time == sample.time &&
+	      !strcmp(first->instance, "0123456789abcdef0123456789abcdef/1/7/4") &&
+	      second && !*second->note && !*second->instance, "a stored file opens whole");
+	drains_free(&d);
+}
+
 /* A limit on the size of files fails a write halfway, as a full disk does. */
 static void test_full_disk(struct drains *d)
 {
@@ -101,6 +118,7 @@ int main(void)
 
 	if (!mkdtemp(dir) || !freopen("/dev/null", "w", stderr))
 		return EXIT_FAILURE;
+	test_stored();
 	setenv("MPNIC_STATE_DIR", dir, 1);
 	test_round_trip(&d);
 	test_full_disk(&d);

@@ -82,15 +82,17 @@ static void test_refusals(void)
 	refused(large, sizeof(large), "larger than 4 KiB");
 	check(mpnic_key_read(OLD, &keys, message, sizeof(message)) == -ENOENT &&
 	      !strstr(message, "0a0b"), "a key in place of a file's name is not shown");
+	check(mpnic_key_read("0x" OLD, &keys, message, sizeof(message)) && !strstr(message, "0a0b") &&
+	      mpnic_key_read("/" OLD "/key", &keys, message, sizeof(message)) &&
+	      !strstr(message, "0a0b"), "nor one within it");
 }
 
 static void test_daemon(void)
 {
 	static struct mpnic_dev closed = { .wire_version = 2 };
 	static struct mpnic_dev open = { .wire_version = 2, .open = true };
-	static struct mpnic_dev legacy = { .wire_version = 1, .open = true };
 	static struct mpnic_dev keyed = { .wire_version = 2, .has_key = true, .n_fingerprints = 1 };
-	static struct config config = { .n_ports = 1 };
+	static struct config config = { .n_ports = 1, .key_file = "" };
 
 	memcpy(keyed.fingerprints, OLD_PRINT, MPNIC_FINGERPRINT_LEN);
 	check(!keys_wanted(&config, &keyed, false), "a missing default file takes no key away");
@@ -99,8 +101,6 @@ static void test_daemon(void)
 	read_bytes(NEW, strlen(NEW), &config.keys);
 	check(keys_wanted(&config, &keyed, false),
 	      "with Ports=, the default file replaces any key");
-	check(!keys_wanted(&config, &legacy, false),
-	      "but leaves a module of the first version alone");
 	config.n_ports = 0;
 	check(!keys_wanted(&config, &keyed, false) && !keys_wanted(&config, &open, false),
 	      "without, what the device's maker chose stays");

@@ -10,12 +10,14 @@
 #include "mpnicd/daemon.h"
 #include "tap.h"
 
+#define LONG	"the-first-rail-of-the-left-tray"
+
 static struct link all[] = {
 	{ .ifindex = 1, .name = "eth0", .mac = "02:00:00:00:00:aa", .bus = "0000:1a:00.0" },
 	{ .ifindex = 2, .name = "eth0.5", .mac = "02:00:00:00:00:aa", .stacked = true },
-	{ .ifindex = 10, .name = "rail0" },
-	{ .ifindex = 12, .name = "rail2" },
-	{ .ifindex = 13, .name = "rail3" },
+	{ .ifindex = 10, .name = "rail0", .altnames = (char *[]){ "up10", LONG }, .n_altnames = 2 },
+	{ .ifindex = 12, .name = "rail2", .altnames = (char *[]){ "up9" }, .n_altnames = 1 },
+	{ .ifindex = 13, .name = "rail3", .altnames = (char *[]){ "eth7" }, .n_altnames = 1 },
 };
 
 static void lays_out(const char *ports, const struct mpnic_dev *dev, const char *want,
@@ -31,7 +33,8 @@ static void lays_out(const char *ports, const struct mpnic_dev *dev, const char 
 	str_copy(text, ports, sizeof(text));
 	while ((word = ini_next_word(&rest)))
 		ports_append(&config, word, "f:1", &error);
-	if (ports_layout(&config, &links, dev, &layout, &error)) {
+	if (ports_layout(&config, &links, dev, &layout, &error) &&
+	    ports_check_layout(&config, &links, &layout, &error)) {
 		for_each_plane(i, layout.mask)
 			str_append(error.text, sizeof(error.text), "%u=%u ", i, layout.links[i]);
 	}
@@ -49,7 +52,17 @@ static void test_layout(void)
 	lays_out("rail3 - rail{2,0}", &dev, "0=13 2=12 3=10 ", "names go by position");
 	lays_out("rail*", NULL, "0=10 1=12 2=13 ", "a pattern takes what it matches");
 	lays_out("rail*", &dev, "0=10 1=0 2=12 3=13 ", "but no port moves into a gap");
-	lays_out("eth*", NULL, "0=1 ", "a pattern skips VLANs");
+	lays_out("eth*", NULL, "0=1 ", "a pattern skips VLANs, and altnames if a name matches");
+	lays_out("up*", NULL, "0=12 1=10 ", "or else takes altnames, in their own order");
+	lays_out("eth7 " LONG, NULL, "0=13 1=10 ", "an altname of any length");
+	lays_out("rail2 up9", NULL, "f:1: the port rail2 is claimed twice; first as rail2 at f:1",
+		 "a name and its altname");
+	lays_out("rail0-3", NULL, "f:1: there is no port rail0-3; a range is written as rail{0..3}",
+		 "a range with a dash");
+	lays_out("rail0-rail3", NULL,
+		 "f:1: there is no port rail0-rail3; a range is written as rail{0..3}",
+		 "between two names too");
+	lays_out("rail0-7", NULL, "0=0 ", "but it may be a port that is yet to come");
 	lays_out("02-00-00-00-00-AA eth0.5", NULL, "0=1 1=2 ", "a MAC, and a VLAN by name");
 	lays_out("1A:00.0", NULL, "0=1 ", "a PCI address");
 	lays_out("eth0 0000:1a:00.0", NULL,
@@ -71,17 +84,34 @@ static void derives(const char *network, const char *host, unsigned int bits, co
 
 static void test_host_bits(void)
 {
-	static const struct mpnic_dev dev = { .plane_mask = 0x3, .planes[0].port = 10,
-					      .planes[1].port = 12 };
+	const struct layout layout = { .mask = 0x3, .links = { 10, 12 } };
 	struct link_address addresses[] = { { .ifindex = 10 }, { .ifindex = 12 } };
 	struct links links = { .addresses = addresses, .n_addresses = 1 };
 
 	prefix_parse("fd00::5054:ff:fe12:3456/64", &addresses[0].prefix);
 	prefix_parse("10.1.0.9/16", &addresses[1].prefix);
-	check(!ports_first_address(&links, &dev, 4), "IPv6 that comes first gives no IPv4 bits");
+	check(!ports_first_address(&links, &layout, 4), "IPv6 that comes first gives no IPv4 bits");
 	links.n_addresses++;
-	check(ports_first_address(&links, &dev, 4) == &addresses[1].prefix.addr,
+	check(ports_first_address(&links, &layout, 4) == &addresses[1],
 	      "the first IPv4 address does, on any plane");
+}
+
+static uint32_t mtu_after(uint32_t mtu, const uint32_t ports[4])
+{
+	static struct mpnic_dev dev = { .plane_mask = 0xf };
+
+	dev.mtu = mtu - MPNIC_OVERHEAD;
+	for_each_plane(i, dev.plane_mask)
+		dev.planes[i].mtu = ports[i];
+	return mtu_of_ports(&dev) + MPNIC_OVERHEAD;
+}
+
+static void test_mtu(void)
+{
+	check(mtu_after(1500, (uint32_t[]){ 9000, 9000, 9216, 9000 }) == 9000, "the MTU rises");
+	check(mtu_after(1500, (uint32_t[]){ 9000, 9000, 1500, 9000 }) == 1500, "once all ports have");
+	check(mtu_after(9000, (uint32_t[]){ 1500, 4000, 1500, 9000 }) == 4000, "it falls with most");
+	check(mtu_after(9000, (uint32_t[]){ 9000, 9000, 1500, 9000 }) == 9000, "but not with one");
 }
 
 static struct nlmsghdr *reply(void *buf, uint8_t cmd)
@@ -155,6 +185,7 @@ int main(void)
 	derives("fd00:100::/64", "10.3.7.9", 16, "fd00:100::709/64");
 	derives("fd00:100::/64", "fd00:3::1:2", 0, "fd00:100::1:2/64");
 	test_host_bits();
+	test_mtu();
 	test_counters();
 	return tap_done();
 }

@@ -8,6 +8,7 @@
 #include "lib/health/published.h"
 #include "lib/util/files.h"
 #include "mpnicd/daemon.h"
+#include "mpnicd/publish/history.h"
 #include "tap.h"
 
 static char dir[32];
@@ -88,7 +89,7 @@ static void test_history(void)
 	char path[PATH_MAX];
 	struct stat st;
 
-	log_open();
+	history_open();
 	log_event(LOG_INFO, &topic, "a\nb\033[2J");
 	check(strstr(contents(MPNIC_HISTORY_FILE), "\"a\\\\x0ab\\\\x1b[2J\"}\n"),
 	      "a log stays text");
@@ -121,6 +122,7 @@ int main(void)
 	if (!mkdtemp(dir) || !freopen("/dev/null", "w", stderr))
 		return EXIT_FAILURE;
 	setenv("MPNIC_RUN_DIR", dir, 1);
+	setenv("MPNIC_STATE_DIR", "/dev/null", 1);
 	unsetenv("NOTIFY_SOCKET");
 	TAILQ_INIT(&dm.setups);
 	TAILQ_INIT(&dm.devices);

@@ -54,6 +54,8 @@ static struct device *appears(uint32_t id, const char *ifname, bool moved)
 		exit(EXIT_FAILURE);
 	d->daemon = &dm;
 	d->dev = (struct mpnic_dev){ .id = id, .moved = moved, .mtu = 8000, .plane_mask = 0x7 };
+	for_each_plane(i, d->dev.plane_mask)
+		d->dev.planes[i].mtu = links[i].mtu;
 	d->dev.udp_port = MPNIC_DEFAULT_UDP_PORT;
 	str_copy(d->dev.ifname, ifname, sizeof(d->dev.ifname));
 	for_each_plane(i, d->dev.plane_mask)
@@ -144,6 +146,57 @@ static void test_restart(void)
 	stop();
 }
 
+static bool is_online(void)
+{
+	struct setup *setup;
+
+	TAILQ_FOREACH(setup, &dm.setups, entry) {
+		setup->online = true;
+	}
+	publish(&dm, true);
+	return !access("online", F_OK);
+}
+
+static void test_faults(void)
+{
+	start();
+	reload("[Device]\nMTU=jumbo");
+	check(!is_online(), "a host whose file has a fault from the start is not online");
+	reload("[Device]\nPorts=rail0");
+	reload("[Device]\nMTU=jumbo");
+	check(is_online(), "one whose earlier file is in force stays so");
+
+	write_file("etc/a.conf", "[Device]\nPorts=rail1");
+	reload("[Device]\nPorts=rail0");
+	write_file("etc/a.conf", "[Device]\nPorts=rail1 rail0");
+	check(strstr(reload("[Device]\nPorts=rail0"), "a.conf:2: the port rail0 is claimed twice"),
+	      "the file in force keeps its port, though it is read second");
+	check_str(reload("[Device]\nPorts=rail2"), "", "and hands it over in one reload");
+	unlink("etc/a.conf");
+	unlink("etc/mp0.conf");
+	check(!symlink("/dev/null", "etc/mp0.conf"), "a file is masked");
+	setups_load(&dm);
+	check(TAILQ_EMPTY(&dm.setups) && !problems_count(), "which is as if it were removed");
+	unlink("etc/mp0.conf");
+	stop();
+}
+
+/* Any request to the kernel would crash, since there is no client. */
+static void test_old_module(void)
+{
+	struct device *d;
+
+	start();
+	d = appears(7, "mp0", false);
+	d->dev.wire_version = 1;
+	reload(PORTS "NoKey=yes\nMTU=1500\nAddress=10.0.0.1/8");
+	reconcile(&dm);
+	check(problems_count() == 1 && strstr(problem_text(0), "wire version 1") &&
+	      strstr(problem_text(0), "reload the module") && d->setup->online,
+	      "a device of another wire version is left alone, and reported");
+	stop();
+}
+
 static void test_absent(void)
 {
 	static struct mpnic_dev dev = { .id = 9, .ifname = "mp0" };
@@ -154,6 +207,10 @@ static void test_absent(void)
 	check(configured_policy(&dev)->mixed_speeds, "mpctl needs neither the daemon nor the key");
 	configured_absent((struct devices){ &dev, 1 }, NULL, text, sizeof(text));
 	check_str(text, "mp1 is configured, but does not exist", "an absent device is named");
+	write_file("etc/store.conf", "[Device]\nNmae=mp1");
+	check(configured_absent((struct devices){ &dev, 1 }, "store", text, sizeof(text)) &&
+	      strstr(text, "store is configured, but its file has a fault"),
+	      "and so is one that a fault keeps from being made");
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *ftw)
@@ -173,6 +230,8 @@ int main(void)
 	test_ports();
 	test_names();
 	test_restart();
+	test_faults();
+	test_old_module();
 	test_absent();
 	nftw(dir, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	return tap_done();

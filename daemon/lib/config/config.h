@@ -11,6 +11,8 @@
 
 #define CONFIG_MAX_ADDRESSES	32
 #define CONFIG_MAX_PEERS	4096
+#define CONFIG_MIN_MTU		1280
+#define CONFIG_MAX_MTU		(65535 - MPNIC_OVERHEAD)
 #define CONFIG_WORD_MAX		128
 #define CONFIG_WHERE_MAX	320
 #define CONFIG_ERROR_MAX	1024
@@ -25,8 +27,8 @@ enum port_kind {
 
 struct config_port {
 	enum port_kind kind;
-	char text[CONFIG_WORD_MAX];	/* addresses in lower case, with colons */
-	char where[CONFIG_WHERE_MAX];	/* FILE:LINE */
+	const char *text;	/* addresses in lower case, with colons */
+	const char *where;	/* FILE:LINE */
 };
 
 struct config_policy {
@@ -37,47 +39,51 @@ struct config_policy {
 	uint32_t late_us;
 	uint32_t error_limit;
 	uint32_t flap_limit;
-	uint32_t flap_half_life_s;
-	uint32_t hold_s;
-	uint32_t max_hold_s;
-	uint32_t ramp_s;
-	uint32_t lease_s;
+	double flap_half_life_s;
+	double hold_s;
+	double max_hold_s;
+	double ramp_s;
+	double lease_s;
 	bool rdma_probes;
 	uint32_t traffic_class;
 };
 
+/* No string is NULL, and all last until config_free(). */
 struct config {
+	struct config_text *texts;
 	bool has_settings;
-	char path[PATH_MAX];
+	const char *path;
 	char name[IF_NAMESIZE];
 	unsigned int n_ports;		/* 0 if the device is made by other means */
 	struct config_port ports[MPNIC_MAX_PLANES];
 	uint32_t fabric_id;
 	uint32_t udp_port;
-	uint32_t mtu;			/* 0 leaves it alone */
+	uint32_t mtu;			/* 0 follows the ports */
 	uint32_t host_bits;
 	uint32_t give_up_ms;
-	char key_file[PATH_MAX];	/* empty for the default */
+	const char *key_file;		/* empty for the default */
 	struct mpnic_keys keys;
 	/* Why the default key file gave no key, if it is there. */
-	char key_fault[CONFIG_ERROR_MAX];
+	const char *key_fault;
 	unsigned int n_addresses;
 	struct prefix addresses[CONFIG_MAX_ADDRESSES];
 	unsigned int n_derived;
 	struct prefix derived[CONFIG_MAX_ADDRESSES];
 	uint32_t derive_from;		/* the length of the port's address; 0 as the network's */
 	unsigned int n_peers;
-	struct mpnic_addr peers[CONFIG_MAX_PEERS];
+	struct mpnic_addr *peers;
 	bool soft_roce;
 	struct config_policy policy;
 	/* FILE:LINE of settings that can prove wrong later, or empty. */
-	char name_where[CONFIG_WHERE_MAX];
-	char fabric_id_where[CONFIG_WHERE_MAX];
-	char udp_port_where[CONFIG_WHERE_MAX];
-	char mtu_where[CONFIG_WHERE_MAX];
-	char key_where[CONFIG_WHERE_MAX];
-	char no_key_where[CONFIG_WHERE_MAX];
-	char hold_where[CONFIG_WHERE_MAX];
+	const char *name_where;
+	const char *fabric_id_where;
+	const char *udp_port_where;
+	const char *mtu_where;
+	const char *key_where;
+	const char *no_key_where;
+	const char *hold_where;
+	const char *derived_where;
+	const char *min_planes_where;
 };
 
 struct config_error {
@@ -99,12 +105,16 @@ struct config *config_load(const char *path, struct config_error *error);
 /* The same without the keys, which few may read. */
 struct config *config_read(const char *path, struct config_error *error);
 void config_free(struct config *config);
+/* A copy of the text that lasts as long as the configuration. */
+const char *config_keep(struct config *config, const char *text);
 /* Every setting, in a form that reads back the same. */
 void config_print(const struct config *config, FILE *out);
 
 typedef bool (*config_file_fn)(const char *path, void *arg, struct config_error *error);
 
-/* Calls fn for each NAME.conf in order, until it fails. A missing directory is empty. */
+/* Whether the file is a link to /dev/null, which as in systemd counts as no file. */
+bool config_is_masked(const char *path);
+/* Calls fn for each unmasked NAME.conf in order, until it fails. A missing directory is empty. */
 bool config_walk(const char *dir, config_file_fn fn, void *arg, struct config_error *error);
 
 /* Always returns false. */

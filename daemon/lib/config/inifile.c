@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,11 +19,6 @@ struct reader {
 	char *next;		/* the text that is left */
 	unsigned int line;
 	char where[CONFIG_WHERE_MAX];
-	char *value;
-	ini_entry_fn fn;
-	void *arg;
-	struct config_error *error;
-	bool failed;
 };
 
 static char *trim(char *text)
@@ -83,45 +77,34 @@ static char *join_lines(struct reader *r)
 	}
 }
 
-static char *refuse(struct reader *r, const char *cause)
+static bool parse(struct reader *r, ini_entry_fn fn, void *arg, struct config_error *error)
 {
-	r->failed = !config_fail(r->error, r->where, "%s", cause);
-	return NULL;
-}
+	struct ini_entry entry = { .where = r->where, .section = "" };
 
-/* libinih's lines are short, so it gets the section or key, and the value waits here. */
-static char *feed(char *buf, int size, void *arg)
-{
-	struct reader *r = arg;
-	char *line;
+	while (*r->next) {
+		char *line = join_lines(r), *end;
 
-	if (r->failed || !*r->next)
-		return NULL;
-	line = join_lines(r);
-	if (!line)
-		return refuse(r, "a quote is not closed");
-
-	r->value = NULL;
-	if (*line == '[') {
-		if (strchr(line, ']') != line + strlen(line) - 1)
-			return refuse(r, "expected [Section], alone on its line");
-	} else if (*line) {
-		r->value = line + strcspn(line, "=:");
-		if (*r->value != '=')
-			return refuse(r, "expected Key=value");
-		*r->value++ = '\0';
+		if (!line)
+			return config_fail(error, r->where, "a quote is not closed");
+		if (*line == '[') {
+			end = strchr(line, ']');
+			if (!end || end[1])
+				return config_fail(error, r->where,
+						   "expected [Section], alone on its line");
+			*end = '\0';
+			entry.section = line + 1;
+		} else if (*line) {
+			end = line + strcspn(line, "=:");
+			if (*end != '=')
+				return config_fail(error, r->where, "expected Key=value");
+			*end = '\0';
+			entry.key = trim(line);
+			entry.value = trim(end + 1);
+			if (!fn(&entry, arg, error))
+				return false;
+		}
 	}
-	snprintf(buf, size, "%.*s%s\n", size - 4, line, r->value ? "=" : "");
-	return buf;
-}
-
-static int handle(void *arg, const char *section, const char *key, const char *unused)
-{
-	struct reader *r = arg;
-	struct ini_entry entry = { r->where, section, key, trim(r->value) };
-
-	r->failed = !r->fn(&entry, r->arg, r->error);
-	return !r->failed;
+	return true;
 }
 
 static const char *read_text(int fd, char **text)
@@ -131,8 +114,7 @@ static const char *read_text(int fd, char **text)
 
 	if (fd < 0 || fstat(fd, &st))
 		return strerror(errno);
-	/* A link to /dev/null masks a file, as in systemd. */
-	if (!S_ISREG(st.st_mode) && !S_ISCHR(st.st_mode))
+	if (!S_ISREG(st.st_mode))
 		return "not a regular file";
 	if (st.st_size > FILE_MAX)
 		return "larger than 1 MiB";
@@ -147,22 +129,22 @@ static const char *read_text(int fd, char **text)
 
 bool ini_read(const char *path, ini_entry_fn fn, void *arg, struct config_error *error)
 {
-	struct reader r = { .path = path, .fn = fn, .arg = arg, .error = error };
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	struct reader r = { .path = path };
 	char *text = NULL;
 	const char *cause = read_text(fd, &text);
+	bool ok;
 
 	if (fd >= 0)
 		close(fd);
 	if (cause || !text) {
-		r.failed = !config_fail(error, path, "%s", cause);
+		ok = config_fail(error, path, "%s", cause);
 	} else {
 		r.next = text_tidy(text);
-		if (ini_parse_stream(feed, &r, handle, &r) && !r.failed)
-			r.failed = !config_fail(error, path, "not an INI file");
+		ok = parse(&r, fn, arg, error);
 	}
 	free(text);
-	return !r.failed;
+	return ok;
 }
 
 char *ini_next_word(char **list)

@@ -16,6 +16,29 @@
 #define KEY_DIGITS	((size_t)2 * MPNIC_KEY_LEN)
 #define HEX_DIGITS	"0123456789abcdefABCDEF"
 #define BLANKS		" \t"
+/* More than a fingerprint or a module's srcversion has. */
+#define SECRET_DIGITS	25
+
+/* Where the first long run of hexadecimal digits begins, or the text ends. */
+static size_t find_secret(const char *text)
+{
+	size_t at = 0, run;
+
+	while (text[at] && (run = strspn(text + at, HEX_DIGITS)) < SECRET_DIGITS)
+		at += run ?: 1;
+	return at;
+}
+
+bool mpnic_key_within(const char *text)
+{
+	return text[find_secret(text)];
+}
+
+void mpnic_key_hide(char *text)
+{
+	while (*(text += find_secret(text)))
+		memset(text, '*', strspn(text, HEX_DIGITS));
+}
 
 /* Returns what is wrong with the line, or NULL. */
 static const char *parse_line(const char *line, struct mpnic_keys *keys)
@@ -102,10 +125,12 @@ int mpnic_key_read(const char *path, struct mpnic_keys *keys, char *msg, size_t 
 	keys->count = 0;
 	if (len >= 0)
 		err = parse(path, text, len, keys, msg, size);
-	else if (strspn(path, HEX_DIGITS) >= KEY_DIGITS)
+	else if (err == -ENOENT && mpnic_key_within(basename(path)))
 		snprintf(msg, size, "give the name of a key file, not the key itself");
 	else
 		snprintf(msg, size, "cannot read the key file %s: %s", path, strerror(-err));
+	if (len < 0)
+		mpnic_key_hide(msg);
 	explicit_bzero(text, sizeof(text));
 
 	if (err) {

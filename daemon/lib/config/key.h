@@ -18,6 +18,11 @@
  */
 int mpnic_key_read(const char *path, struct mpnic_keys *keys, char *msg, size_t size);
 
+/* Whether the text holds what may be a key, or most of one. */
+bool mpnic_key_within(const char *text);
+/* Overwrites each such run of digits with stars. */
+void mpnic_key_hide(char *text);
+
 /* Writes a random key to a file that does not exist yet. Returns 0 or a negative errno. */
 int mpnic_key_create(const char *path);
 

@@ -6,16 +6,23 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "lib/config/key.h"
 #include "lib/config/ports.h"
+
+#define DIGITS		"0123456789"
+#define RANGE_HINT	"a range is written as rail{0..3}"
+
+static bool is_word(const char *text, const char *but)
+{
+	for (const char *c = text; *c; c++)
+		if (!isgraph((unsigned char)*c) || strchr(but, *c))
+			return false;
+	return *text && strcmp(text, ".") && strcmp(text, "..");
+}
 
 bool ifname_is_valid(const char *name)
 {
-	size_t len = strlen(name);
-
-	for (size_t i = 0; i < len; i++)
-		if (!isgraph((unsigned char)name[i]) || strchr("/:%;,\"'{}=*?[]", name[i]))
-			return false;
-	return len && len < IF_NAMESIZE && strcmp(name, ".") && strcmp(name, "..");
+	return strlen(name) < IF_NAMESIZE && is_word(name, "/:%;,\"'{}=*?[]");
 }
 
 /* In the form, x is any hexadecimal digit. */
@@ -38,34 +45,54 @@ static enum port_kind kind_of(const char *word)
 	return strpbrk(word, "*?[") ? PORT_PATTERN : PORT_NAME;
 }
 
-static bool classify(struct config_port *port, const char *word)
+/* As a pattern, Slurm's rail[0-15] means rail0, rail1 and rail5. */
+static bool has_long_range(const char *word)
 {
-	port->kind = kind_of(word);
-	str_copy(port->text, has_form(word, "xx:xx.x") ? "0000:" : "", sizeof(port->text));
-	str_append(port->text, sizeof(port->text), "%s", word);
-	if (port->kind == PORT_PATTERN)
-		return !strpbrk(word, "{}:;/") && !strchr(word, '[') == !strchr(word, ']');
-	if (port->kind == PORT_NAME)
-		return ifname_is_valid(word);
-	for (char *c = port->text; port->kind != PORT_FREE && *c; c++)
-		*c = *c == '-' ? ':' : tolower((unsigned char)*c);
-	return true;
+	for (const char *c = word; (c = strchr(c, '[')); c++) {
+		size_t first = strspn(c + 1, DIGITS);
+		size_t last = c[1 + first] == '-' ? strspn(c + 2 + first, DIGITS) : 0;
+
+		if (first && last && first + last > 2 && c[2 + first + last] == ']')
+			return true;
+	}
+	return false;
+}
+
+/* Other programs' lists and ranges would pass for the name of a port that never comes. */
+static const char *fault_of(const char *word, enum port_kind kind)
+{
+	if (strstr(word, "..") || has_long_range(word))
+		return "; " RANGE_HINT;
+	if (strpbrk(word, "()<>") || !strchr(word, '[') != !strchr(word, ']') ||
+	    (*word == '[' && !word[strcspn(word, "]") + 1]))
+		return "; a list needs no brackets, as in Ports=rail0 rail1";
+	if (strlen(word) >= CONFIG_WORD_MAX || strpbrk(word, "$`|&#") || mpnic_key_within(word))
+		return "";
+	if (kind == PORT_PATTERN)
+		return strpbrk(word, "{}:;/") ? "" : NULL;
+	return kind == PORT_NAME && !is_word(word, "/:%;,\"'{}=\\") ? "" : NULL;
 }
 
 static bool append_one(struct config *config, const char *word, const char *where,
 		       struct config_error *error)
 {
-	struct config_port *port = &config->ports[config->n_ports];
+	enum port_kind kind = kind_of(word);
+	const char *fault = fault_of(word, kind);
+	char text[CONFIG_WORD_MAX];
 
 	if (config->n_ports == MPNIC_MAX_PLANES)
 		return config_fail(error, where, "a device has at most %d planes",
 				   MPNIC_MAX_PLANES);
-	if (strlen(word) >= CONFIG_WORD_MAX || !classify(port, word))
+	if (fault)
 		return config_fail(error, where,
-				   "\"%.80s\" is no interface name, pattern, MAC or PCI address",
-				   word);
-	str_copy(port->where, where, sizeof(port->where));
-	config->n_ports++;
+				   "\"%.80s\" is no interface name, pattern, MAC or PCI address%s",
+				   word, fault);
+	snprintf(text, sizeof(text), "%s%s", has_form(word, "xx:xx.x") ? "0000:" : "", word);
+	for (char *c = text; (kind == PORT_MAC || kind == PORT_PCI) && *c; c++)
+		*c = *c == '-' ? ':' : tolower((unsigned char)*c);
+	config->ports[config->n_ports++] = (struct config_port){
+		kind, config_keep(config, text), config_keep(config, where)
+	};
 	return true;
 }
 
@@ -112,8 +139,8 @@ bool ports_append(struct config *config, const char *word, const char *where,
 	return true;
 }
 
-static bool claimed_twice(const char *name, const struct config_port *first,
-			  const struct config_port *second, struct config_error *error)
+bool ports_claimed_twice(const char *name, const struct config_port *first,
+			 const struct config_port *second, struct config_error *error)
 {
 	return config_fail(error, second->where, "the port %s is claimed twice; first as %s at %s",
 			   name, first->text, first->where);
@@ -125,31 +152,45 @@ static bool covers(const struct config_port *pattern, const struct config_port *
 	       !fnmatch(pattern->text, name->text, 0);
 }
 
-bool ports_check_unique(const struct config *a, const struct config *b, struct config_error *error)
+bool ports_check_pair(const struct config_port *first, const struct config_port *second,
+		      struct config_error *error)
 {
-	for (unsigned int j = 0; j < b->n_ports; j++) {
-		for (unsigned int i = 0; i < (a == b ? j : a->n_ports); i++) {
-			const struct config_port *x = &a->ports[i], *y = &b->ports[j];
+	if (covers(second, first))
+		return ports_claimed_twice(first->text, first, second, error);
+	if (covers(first, second) ||
+	    (first->kind != PORT_FREE && !strcmp(first->text, second->text)))
+		return ports_claimed_twice(second->text, first, second, error);
+	return true;
+}
 
-			if (covers(y, x))
-				return claimed_twice(x->text, x, y, error);
-			if (covers(x, y) || (x->kind != PORT_FREE && !strcmp(x->text, y->text)))
-				return claimed_twice(y->text, x, y, error);
-		}
-	}
+bool ports_check_unique(const struct config *config, struct config_error *error)
+{
+	for (unsigned int j = 0; j < config->n_ports; j++)
+		for (unsigned int i = 0; i < j; i++)
+			if (!ports_check_pair(&config->ports[i], &config->ports[j], error))
+				return false;
 	return true;
 }
 
 static bool matches(const struct config_port *port, const struct link *link)
 {
 	if (port->kind == PORT_NAME)
-		return !strcmp(port->text, link->name);
+		return link_has_name(link, port->text);
 	/* A VLAN has its port's MAC, and a name that begins like its port's. */
 	if (link->stacked)
 		return false;
 	if (port->kind == PORT_PATTERN)
 		return !fnmatch(port->text, link->name, 0);
 	return !strcasecmp(port->text, port->kind == PORT_MAC ? link->mac : link->bus);
+}
+
+/* The first of the link's altnames that the pattern matches, or NULL. */
+static const char *matching_altname(const char *pattern, const struct link *link)
+{
+	for (size_t i = 0; !link->stacked && i < link->n_altnames; i++)
+		if (!fnmatch(pattern, link->altnames[i], 0))
+			return link->altnames[i];
+	return NULL;
 }
 
 struct placer {
@@ -166,7 +207,7 @@ static bool place(struct placer *p, const struct config_port *port, const struct
 
 	for_each_plane(i, layout->mask)
 		if (link && layout->links[i] == link->ifindex)
-			return claimed_twice(link->name, layout->ports[i], port, p->error);
+			return ports_claimed_twice(link->name, layout->ports[i], port, p->error);
 	for_each_plane(i, p->dev && link ? p->dev->plane_mask : 0)
 		if (p->dev->planes[i].port == link->ifindex)
 			plane = MAX(plane, i);
@@ -180,6 +221,31 @@ static bool place(struct placer *p, const struct config_port *port, const struct
 	}
 	layout->links[plane] = link ? link->ifindex : 0;
 	return true;
+}
+
+/* In natural order of the altnames, since those are what the file speaks of. */
+static bool place_by_altname(struct placer *p, const struct config_port *port,
+			     const struct links *links)
+{
+	for (const char *previous = NULL;;) {
+		const struct link *link = NULL;
+		const char *least = NULL;
+
+		for (size_t i = 0; i < links->count; i++) {
+			const char *name = matching_altname(port->text, &links->all[i]);
+
+			if (name && (!previous || strverscmp(name, previous) > 0) &&
+			    (!least || strverscmp(name, least) < 0)) {
+				least = name;
+				link = &links->all[i];
+			}
+		}
+		if (!link)
+			return true;
+		if (!place(p, port, link))
+			return false;
+		previous = least;
+	}
 }
 
 bool ports_layout(const struct config *config, const struct links *links,
@@ -202,32 +268,68 @@ bool ports_layout(const struct config *config, const struct links *links,
 		for (size_t j = 0; j < links->count; j++)
 			if (matches(port, &links->all[j]) && !place(&p, port, &links->all[j]))
 				return false;
+		/* Only now: udev's altnames would let enp* take the management port eno1 too. */
+		if (p.next == before && port->kind == PORT_PATTERN &&
+		    !place_by_altname(&p, port, links))
+			return false;
 		if (p.next == before && !place(&p, port, NULL))
 			return false;
 	}
 	return true;
 }
 
-bool ports_check_disjoint(const struct layout *a, const struct layout *b, const struct links *links,
-			  struct config_error *error)
+/* Whether "rail0-3" or "rail0-rail3" stands between two links that the host has. */
+static bool is_dashed_range(const char *word, const struct links *links)
 {
-	for_each_plane(j, b->mask)
-		for_each_plane(i, a->mask)
-			if (b->links[j] && b->links[j] == a->links[i])
-				return claimed_twice(links_find(links, b->links[j])->name,
-						     a->ports[i], b->ports[j], error);
-	return true;
+	const char *dash = strrchr(word, '-');
+	char first[CONFIG_WORD_MAX], last[2 * CONFIG_WORD_MAX];
+	int stem;
+
+	if (!dash || dash == word || !isdigit((unsigned char)dash[-1]))
+		return false;
+	stem = snprintf(first, sizeof(first), "%.*s", (int)(dash - word), word);
+	while (stem && isdigit((unsigned char)first[stem - 1]))
+		stem--;
+	snprintf(last, sizeof(last), "%.*s%s", isdigit((unsigned char)dash[1]) ? stem : 0, first,
+		 dash + 1);
+	return strverscmp(first, last) < 0 && links_find_name(links, first) &&
+	       links_find_name(links, last);
 }
 
-const struct mpnic_addr *ports_first_address(const struct links *links, const struct mpnic_dev *dev,
-					     unsigned int len)
+bool ports_check_layout(const struct config *config, const struct links *links,
+			const struct layout *layout, struct config_error *error)
 {
-	for_each_plane(plane, dev->plane_mask) {
+	unsigned int count = __builtin_popcount(layout->mask);
+	bool may_grow = false;
+
+	for_each_plane(i, layout->mask) {
+		const struct config_port *port = layout->ports[i];
+
+		if (port->kind == PORT_NAME && !layout->links[i] &&
+		    is_dashed_range(port->text, links))
+			return config_fail(error, port->where, "there is no port %s; " RANGE_HINT,
+					   port->text);
+		/* A PCI function may have several ports, which come together. */
+		may_grow |= port->kind == PORT_PATTERN ||
+			    (port->kind == PORT_PCI && !layout->links[i]);
+	}
+	if (!config->n_ports || may_grow || count >= config->policy.min_planes)
+		return true;
+	return config_fail(error, *config->min_planes_where ? config->min_planes_where :
+							      config->ports->where,
+			   "MinPlanes=%u asks for more than the %u ports of Ports= at %s",
+			   config->policy.min_planes, count, config->ports->where);
+}
+
+const struct link_address *ports_first_address(const struct links *links,
+					       const struct layout *layout, unsigned int len)
+{
+	for_each_plane(plane, layout->mask) {
 		for (size_t i = 0; i < links->n_addresses; i++) {
 			const struct link_address *a = &links->addresses[i];
 
-			if (a->ifindex == dev->planes[plane].port && a->prefix.addr.len == len)
-				return &a->prefix.addr;
+			if (a->ifindex == layout->links[plane] && a->prefix.addr.len == len)
+				return a;
 		}
 	}
 	return NULL;

@@ -11,8 +11,14 @@ bool ifname_is_valid(const char *name);
 /* Adds one word of Ports=, which braces may expand into several. */
 bool ports_append(struct config *config, const char *word, const char *where,
 		  struct config_error *error);
-/* That b names no port that a does; they may be the same configuration. */
-bool ports_check_unique(const struct config *a, const struct config *b, struct config_error *error);
+/* That no two words of Ports= name one port, on any host. */
+bool ports_check_unique(const struct config *config, struct config_error *error);
+/* The same for two words, which may be of different devices. */
+bool ports_check_pair(const struct config_port *first, const struct config_port *second,
+		      struct config_error *error);
+/* Always returns false. */
+bool ports_claimed_twice(const char *name, const struct config_port *first,
+			 const struct config_port *second, struct config_error *error);
 
 struct layout {
 	uint32_t mask;			/* planes that the configuration asks for */
@@ -26,13 +32,13 @@ struct layout {
  */
 bool ports_layout(const struct config *config, const struct links *links,
 		  const struct mpnic_dev *dev, struct layout *layout, struct config_error *error);
-/* That two devices' layouts share no link. */
-bool ports_check_disjoint(const struct layout *a, const struct layout *b, const struct links *links,
-			  struct config_error *error);
+/* That the layout is not certain to fall short of what the file means, whatever ports appear. */
+bool ports_check_layout(const struct config *config, const struct links *links,
+			const struct layout *layout, struct config_error *error);
 
 /* Of the lowest plane that has one of this length. At boot the other family may come first. */
-const struct mpnic_addr *ports_first_address(const struct links *links, const struct mpnic_dev *dev,
-					     unsigned int len);
+const struct link_address *ports_first_address(const struct links *links,
+					       const struct layout *layout, unsigned int len);
 /* The network with the low bits of host: that many, or all that it leaves free if 0. */
 struct prefix prefix_derive(const struct prefix *network, const struct mpnic_addr *host,
 			    unsigned int bits);

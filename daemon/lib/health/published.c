@@ -101,6 +101,6 @@ struct config *mpnic_published_settings(const struct mpnic_identity *identity)
 	snprintf(path, sizeof(path), "%s/" MPNIC_SETTINGS_FILE, mpnic_run_dir(), identity->name);
 	config = identity->file[0] ? config_read(path, &error) : NULL;
 	if (config)
-		str_copy(config->path, identity->file, sizeof(config->path));
+		config->path = config_keep(config, identity->file);
 	return config;
 }

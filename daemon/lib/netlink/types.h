@@ -14,6 +14,7 @@
 #define MPNIC_NEVER		UINT32_MAX
 #define MPNIC_PLANE_ADDRS	4
 #define MPNIC_MAX_KEYS		2
+#define MPNIC_TOOLS_WIRE_VERSION 2
 
 struct mpnic_addr {
 	uint8_t len;		/* 4, 16, or 0 for none */
@@ -212,10 +213,10 @@ static inline bool mpnic_dev_lacks_key(const struct mpnic_dev *dev)
 	return !dev->has_key && !dev->open;
 }
 
-/* A module of wire version 1 holds one key, is open without it, and has a fixed hold. */
-static inline bool mpnic_dev_is_legacy(const struct mpnic_dev *dev)
+/* An upgrade replaces the programs while the old module runs on. Its settings mean other things. */
+static inline bool mpnic_dev_is_foreign(const struct mpnic_dev *dev)
 {
-	return dev->wire_version == 1;
+	return dev->wire_version != MPNIC_TOOLS_WIRE_VERSION;
 }
 
 /* The lowest plane of the mask from "from" on, or MPNIC_MAX_PLANES. */

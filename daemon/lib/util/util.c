@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,28 +57,55 @@ bool parse_uint(const char *text, uint64_t max, uint64_t *value)
 	return true;
 }
 
-bool parse_duration(const char *text, uint64_t *ms)
+/* In microseconds, or 0 if the word is no unit. */
+static uint64_t unit_named(const char *word, size_t len)
 {
 	static const struct {
-		const char *name;
-		double ms;
+		uint64_t us;
+		const char *names[6];
 	} units[] = {
-		{ "", 1e3 }, { "ms", 1 }, { "s", 1e3 }, { "sec", 1e3 }, { "m", 60e3 },
-		{ "min", 60e3 }, { "h", 3600e3 }, { "d", 86400e3 },
+		{ 1, { "us", "usec", "\u00b5s", "\u03bcs" } },
+		{ USEC_PER_MS, { "ms", "msec" } },
+		{ USEC_PER_S, { "s", "sec", "second", "seconds" } },
+		{ 60 * USEC_PER_S, { "m", "min", "minute", "minutes" } },
+		{ 3600 * USEC_PER_S, { "h", "hr", "hour", "hours" } },
+		{ 86400 * USEC_PER_S, { "d", "day", "days" } },
+		{ 604800 * USEC_PER_S, { "w", "week", "weeks" } },
 	};
-	size_t digits = strspn(text, "0123456789.");
-	char *end;
-	double n = strtod(text, &end);
 
-	if (!digits || end != text + digits || n > 1e9)
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		for (const char *const *name = units[i].names; *name; name++)
+			if (strlen(*name) == len && !strncasecmp(word, *name, len))
+				return units[i].us;
+	return 0;
+}
+
+bool parse_duration(const char *text, uint64_t bare_unit, uint64_t *us)
+{
+	bool bare = !text[strspn(text, "0123456789.")];
+	double sum = 0;
+
+	/* "1.000" microseconds is more likely a thousand than one. */
+	if (bare && bare_unit == 1 && strchr(text, '.'))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strcasecmp(end + strspn(end, " "), units[i].name)) {
-			*ms = (uint64_t)(n * units[i].ms);
-			return true;
-		}
-	}
-	return false;
+	do {
+		size_t digits = strspn(text, "0123456789."), len;
+		uint64_t unit;
+		char *end;
+		double n = strtod(text, &end);
+
+		if (!digits || end != text + digits)
+			return false;
+		text = end + strspn(end, " ");
+		len = strcspn(text, "0123456789 ");
+		unit = bare ? bare_unit : unit_named(text, len);
+		sum += n * (double)unit;
+		if (!unit || sum > 1e18)
+			return false;
+		text += len + strspn(text + len, " ");
+	} while (*text);
+	*us = llround(sum);
+	return true;
 }
 
 uint64_t monotonic_ms(void)

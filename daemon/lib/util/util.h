@@ -25,8 +25,14 @@ void *array_push(void *array, size_t *count, size_t size);
 /* A whole decimal number, with no sign or blank, of at most max. */
 bool parse_uint(const char *text, uint64_t max, uint64_t *value);
 
-/* In milliseconds, from "250ms", "1.5", "10s", "5m", "2h" or "7d". */
-bool parse_duration(const char *text, uint64_t *ms);
+#define USEC_PER_MS	1000ULL
+#define USEC_PER_S	1000000ULL
+
+/*
+ * In microseconds, from a time span as in systemd.time(7): "250ms", "1.5h" or
+ * "1min 30s". A number that stands alone counts in units of bare_unit microseconds.
+ */
+bool parse_duration(const char *text, uint64_t bare_unit, uint64_t *us);
 
 uint64_t monotonic_ms(void);
 

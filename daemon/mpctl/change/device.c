@@ -12,7 +12,12 @@
 #include "mpctl/show/roce.h"
 #include "mpctl/show/status.h"
 
-#define TOO_OLD	"the loaded module is too old for a second key or --hold; reload the module"
+static noreturn void die_foreign(const char *verb, const struct mpnic_dev *dev)
+{
+	die(EXIT_FAILED,
+	    "cannot %s %s: the loaded module has wire version %u, and mpctl is for %u; reboot, or reload the module",
+	    verb, dev->ifname, dev->wire_version, MPNIC_TOOLS_WIRE_VERSION);
+}
 
 /* 0 if it is not given. */
 static uint32_t opt_hold(const struct call *call)
@@ -97,13 +102,16 @@ static int run_create(const struct call *call)
 	or_die(err, "cannot create %s", req.ifname);
 
 	dev = device_named(req.ifname);
+	/* Only a device tells its module's wire version. */
+	if (mpnic_dev_is_foreign(dev)) {
+		mpnic_delete(client(), dev->ifindex);
+		die_foreign("create", dev);
+	}
 	err = change.name ? mpnic_dev_set(client(), dev->id, &change) : 0;
 	if (err) {
 		mpnic_delete(client(), dev->ifindex);
 		die(EXIT_FAILED, "cannot give %s its host name: %s", req.ifname, strerror(-err));
 	}
-	if (mpnic_dev_is_legacy(dev) && (keys.count > 1 || req.give_up_ms))
-		warning(TOO_OLD);
 	ports_examine(dev, dev->plane_mask, &findings);
 	findings_warn(&findings);
 	return status_changed(dev);
@@ -182,7 +190,7 @@ static void warn_of_daemon(const struct mpnic_dev *dev, const struct mpnic_dev_c
 				"HostBits=");
 	if (change->give_up_ms && (config->n_ports || config->hold_where[0]))
 		configured_warn(config, "reset the hold at its next reload or start",
-				"HoldSec= of [Device]");
+				"OutageHoldSec=");
 }
 
 static int run_set(const struct call *call)
@@ -201,12 +209,8 @@ static int run_set(const struct call *call)
 		die(EXIT_USAGE,
 		    "nothing to set; give --key-file, --no-key, --hold, --host-bits or --name");
 	dev = device_named(call->argv[0]);
-	if (mpnic_dev_is_legacy(dev)) {
-		if (keys.count > 1 || change.give_up_ms)
-			die(EXIT_FAILED, TOO_OLD);
-		/* There, having no key is what opens a device. */
-		keys.open = false;
-	}
+	if (mpnic_dev_is_foreign(dev))
+		die_foreign("change", dev);
 	or_die(mpnic_dev_set(client(), dev->id, &change), "cannot change %s", dev->ifname);
 	warn_of_daemon(dev, &change);
 	return status_changed(dev);

@@ -115,11 +115,11 @@ uint64_t opt_uint(const struct call *call, const char *name, uint64_t min, uint6
 uint64_t opt_duration(const struct call *call, const char *name, uint64_t fallback)
 {
 	const char *text = opt_text(call, name);
-	uint64_t ms = fallback;
+	uint64_t us = 0;
 
-	if (text && !parse_duration(text, &ms))
+	if (text && !parse_duration(text, USEC_PER_S, &us))
 		die(EXIT_USAGE, "--%s takes a time such as 250ms, 10s or 5m, not '%s'", name, text);
-	return ms;
+	return text ? us / USEC_PER_MS : fallback;
 }
 
 static bool is_help(const char *word)

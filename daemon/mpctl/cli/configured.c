@@ -74,21 +74,27 @@ struct roll_call {
 	char absent[512];
 };
 
-/* A file with a fault may name any device, so it proves none absent. */
+/* A file with a fault is taken to mean the device that it is named after, or was in force for. */
 static bool call_file(const char *path, void *arg, struct config_error *error)
 {
 	struct config *config = config_read(path, error);
 	struct mpnic_identity identity;
 	struct roll_call *r = arg;
-	bool absent = config && (!r->name || !strcmp(r->name, config->name));
+	char name[NAME_MAX + 1];
+	bool absent;
 
+	str_copy(name, config ? config->name : basename(path), sizeof(name));
+	if (!config)
+		name[strlen(name) - strlen(".conf")] = '\0';
+	absent = !r->name || !strcmp(r->name, name);
 	for (size_t i = 0; absent && i < r->all.count; i++) {
 		identify(&r->all.dev[i], &identity);
-		absent = strcmp(identity.name, config->name);
+		absent = strcmp(identity.name, name) && (config || strcmp(identity.file, path));
 	}
 	if (absent)
-		str_append(r->absent, sizeof(r->absent), "%s%s is configured, but does not exist",
-			   r->absent[0] ? "; " : "", config->name);
+		str_append(r->absent, sizeof(r->absent), "%s%s is configured, but %s",
+			   r->absent[0] ? "; " : "", name,
+			   config ? "does not exist" : "its file has a fault; see 'mpnicd --check'");
 	config_free(config);
 	return true;
 }

@@ -70,6 +70,17 @@ static struct mpnic_dev *daemon_name_match(struct devices all, const char *name)
 	return NULL;
 }
 
+static struct mpnic_dev *altname_match(struct devices all, const char *name)
+{
+	const struct link *link = all.count ? links_find_name(host_links(), name) : NULL;
+
+	for_each_device(dev, all) {
+		if (link && link->ifindex == dev->ifindex && !strcmp(link->name, dev->ifname))
+			return dev;
+	}
+	return NULL;
+}
+
 /* Devices that were moved away may share a name; one that stayed wins. */
 static struct mpnic_dev *device_match(const char *name)
 {
@@ -92,7 +103,7 @@ static struct mpnic_dev *device_match(const char *name)
 	if (other && !named)
 		die(EXIT_USAGE, "devices in several namespaces are called %s; say id:%u or id:%u",
 		    name, other->id, found->id);
-	return named;
+	return named ?: altname_match(all, name);
 }
 
 static noreturn void device_unknown(const char *name)
@@ -173,12 +184,18 @@ bool device_ports_here(const struct mpnic_dev *dev)
 
 const struct mpnic_plane *plane_match(const struct mpnic_dev *dev, const char *name)
 {
+	const struct link *link;
 	uint64_t index;
 
 	if (parse_uint(name, MPNIC_MAX_PLANES - 1, &index) && (dev->plane_mask & BIT(index)))
 		return &dev->planes[index];
 	for_each_plane(i, dev->plane_mask) {
 		if (!strcmp(dev->planes[i].port_name, name))
+			return &dev->planes[i];
+	}
+	link = device_ports_here(dev) ? links_find_name(host_links(), name) : NULL;
+	for_each_plane(i, link ? dev->plane_mask : 0) {
+		if (dev->planes[i].port == link->ifindex)
 			return &dev->planes[i];
 	}
 	return NULL;
@@ -212,16 +229,17 @@ const struct mpnic_plane *plane_named(const struct mpnic_dev *dev, const char *n
 
 uint32_t port_named(const char *name)
 {
-	uint32_t index = if_nametoindex(name);
+	const struct links *links = host_links();
+	const struct link *link = links_find_name(links, name);
 	struct nearest near = { .word = name };
-	struct if_nameindex *all;
 
-	if (index)
-		return index;
-	all = if_nameindex();
-	for (const struct if_nameindex *i = all; i && i->if_name; i++) {
-		if (strcmp(i->if_name, "lo") != 0)
-			nearest_offer(&near, i->if_name);
+	if (link)
+		return link->ifindex;
+	for (link = links->all; link < links->all + links->count; link++) {
+		if (!(link->flags & IFF_LOOPBACK))
+			nearest_offer(&near, link->name);
+		for (size_t i = 0; i < link->n_altnames; i++)
+			nearest_offer(&near, link->altnames[i]);
 	}
 	if (!near.best[0])
 		die(EXIT_NOT_FOUND, "port %s does not exist", name);

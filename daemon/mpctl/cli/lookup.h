@@ -35,7 +35,7 @@ void device_must_run(const struct mpnic_dev *dev);
 /* Whether the device's ports have their names and numbers in this namespace. */
 bool device_ports_here(const struct mpnic_dev *dev);
 
-/* By number or by port name. */
+/* By number, or by any name of the port: here and for devices, altnames count too. */
 const struct mpnic_plane *plane_match(const struct mpnic_dev *dev, const char *name);
 const struct mpnic_plane *plane_named(const struct mpnic_dev *dev, const char *name);
 uint32_t port_named(const char *name);

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/config/key.h"
 #include "lib/health/published.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/host.h"
@@ -157,6 +158,26 @@ static void collect(struct report *r)
 	add_copies(r, NULL, mpnic_run_dir(), "*.prom");
 }
 
+/* A key may have been pasted into a file or a comment, and an older daemon logged such. */
+static int hide_keys(const char *path, const struct stat *st, int type, struct FTW *ftw)
+{
+	size_t len = 0;
+	char *text;
+	FILE *file;
+	bool ok;
+
+	if (type != FTW_F)
+		return 0;
+	text = host_read_file(path, st->st_size, &len);
+	file = text ? fopen(path, "we") : NULL;
+	for (size_t at = 0; file && at < len; at += strlen(text + at) + 1)
+		mpnic_key_hide(text + at);
+	ok = file && fwrite(text, 1, len, file) == len;
+	ok = file && !fclose(file) && ok;
+	free(text);
+	return !ok;
+}
+
 static int remove_one(const char *path, const struct stat *st, int type, struct FTW *ftw)
 {
 	return remove(path);
@@ -188,7 +209,8 @@ static bool write_report(int fd)
 	r.missing = add_file(&r, "not-collected.txt");
 	if (r.missing) {
 		collect(&r);
-		r.failed |= fclose(r.missing) || !pack(&r, fd);
+		r.failed |= fclose(r.missing) || nftw(top, hide_keys, 4, FTW_PHYS) ||
+			    !pack(&r, fd);
 	}
 	nftw(r.scratch, remove_one, 4, FTW_DEPTH | FTW_PHYS);
 	return !r.failed;

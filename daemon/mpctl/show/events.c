@@ -10,6 +10,7 @@
 
 #include "lib/health/published.h"
 #include "lib/util/clock.h"
+#include "lib/util/files.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/lookup.h"
 #include "mpctl/cli/output.h"
@@ -36,12 +37,12 @@ static uint64_t opt_since(const struct call *call)
 	};
 	const char *text = opt_text(call, "since");
 	time_t now = time(NULL);
-	uint64_t ms;
+	uint64_t us;
 
 	if (!text)
 		return 0;
-	if (parse_duration(text, &ms))
-		return realtime_ms() - MIN(ms, realtime_ms());
+	if (parse_duration(text, USEC_PER_S, &us))
+		return realtime_ms() - MIN(us / USEC_PER_MS, realtime_ms());
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		const char *end;
 		struct tm tm;
@@ -120,12 +121,12 @@ static void read_on(struct history *h)
 	}
 }
 
-static FILE *open_history(const char *name)
+static FILE *open_history(const char *dir, const char *name)
 {
 	char path[PATH_MAX];
 	FILE *file;
 
-	snprintf(path, sizeof(path), "%s/%s", mpnic_run_dir(), name);
+	snprintf(path, sizeof(path), "%s/%s", dir, name);
 	file = fopen(path, "re");
 	if (!file && errno != ENOENT)
 		die(errno == EACCES ? EXIT_DENIED : EXIT_FAILED, "cannot read %s: %s", path,
@@ -141,9 +142,9 @@ static bool same_file(FILE *a, FILE *b)
 }
 
 /* Reads to the end, and on into the daemon's present file if that is another. */
-static void catch_up(struct history *h)
+static void catch_up(struct history *h, const char *dir)
 {
-	FILE *present = open_history(MPNIC_HISTORY_FILE);
+	FILE *present = open_history(dir, MPNIC_HISTORY_FILE);
 
 	read_on(h);
 	if (!present)
@@ -157,6 +158,13 @@ static void catch_up(struct history *h)
 	h->file = present;
 	h->used = 0;
 	read_on(h);
+}
+
+static bool read_history(struct history *h, const char *dir)
+{
+	h->file = open_history(dir, MPNIC_OLD_HISTORY_FILE);
+	catch_up(h, dir);
+	return h->file;
 }
 
 /* Writes a kernel's event as the daemon would have. */
@@ -264,13 +272,16 @@ static int run_events(const struct call *call)
 
 		h.ifname = mpnic_published_identity(dev, &identity) ? identity.name : dev->ifname;
 	}
-	h.file = open_history(MPNIC_OLD_HISTORY_FILE);
-	catch_up(&h);
-	if (!h.file)
-		return without_daemon(&h, call->argv[0], opt_text(call, "follow"));
+	if (!read_history(&h, mpnic_run_dir())) {
+		bool saved = read_history(&h, state_dir());
+
+		if (!saved || opt_text(call, "follow"))
+			return without_daemon(&h, call->argv[0], opt_text(call, "follow"));
+		warning("mpnicd has not run since the host booted; this is the history from before");
+	}
 	while (opt_text(call, "follow") && !fflush(stdout)) {
 		sleep_ms(FOLLOW_POLL_MS);
-		catch_up(&h);
+		catch_up(&h, mpnic_run_dir());
 	}
 	fclose(h.file);
 	return EXIT_OK;
@@ -280,8 +291,8 @@ const struct command cmd_events = {
 	.name = "events",
 	.args = "[DEV]",
 	.summary = "Show the history of planes, paths and verdicts",
-	.details = "mpnicd keeps the history. Without it this shows each path's latest change,\n"
-		   "and follows the kernel's events.",
+	.details = "mpnicd keeps the history, over reboots too. Without it this shows each path's\n"
+		   "latest change, and follows the kernel's events.",
 	.max_args = 1,
 	.opts = {
 		{ "since", "WHEN", "an age (10m, 2h) or a local time (14:30, 2025-03-01)" },

@@ -42,23 +42,34 @@ static bool want_derived(struct daemon *dm, const struct setup *setup, const str
 {
 	struct json_object *old = json_member(setup->applied, "addresses", json_type_object);
 	unsigned int len = setup->config->derive_from ?: network->addr.len;
-	const struct mpnic_addr *host = ports_first_address(&dm->links, dev, len);
+	struct layout layout = { .mask = dev->plane_mask };
+	const struct link_address *host;
+	struct config_error error;
 	char name[2 * PREFIX_STRLEN], text[PREFIX_STRLEN];
 	struct prefix prefix;
 
+	for_each_plane(i, layout.mask)
+		layout.links[i] = dev->planes[i].port;
+	host = ports_first_address(&dm->links, &layout, len);
 	snprintf(name, sizeof(name), "%s with %u host bits of IPv%d", prefix_format(network, text),
 		 setup->config->host_bits, len == 4 ? 4 : 6);
-	if (*json_text(old, name)) {
+	if (*json_text(old, name))
 		json_add_text(wanted, name, json_text(old, name));
-	} else if (host) {
-		prefix = prefix_derive(network, host, setup->config->host_bits);
-		json_add_text(wanted, name, prefix_format(&prefix, text));
-	} else {
+	/* At boot, the port's address and routes may have come after the file was read. */
+	if (!derived_check(dm, setup->config, &layout, &error)) {
+		problem(PROBLEM_DEVICES, "%s", error.text);
+		return false;
+	}
+	if (*json_text(old, name))
+		return true;
+	if (!host) {
 		problem(PROBLEM_DEVICES,
 			"%s: DerivedAddress=%s waits for a port to have an IPv%d address; see DeriveFrom= in mpnic.conf(5)",
 			setup->config->name, prefix_format(network, text), len == 4 ? 4 : 6);
 		return false;
 	}
+	prefix = prefix_derive(network, &host->prefix.addr, setup->config->host_bits);
+	json_add_text(wanted, name, prefix_format(&prefix, text));
 	return true;
 }
 
@@ -76,14 +87,18 @@ static bool set_address(struct daemon *dm, const struct mpnic_dev *dev, const st
 	return !err;
 }
 
-/* True once programs can use it. */
-static bool provide_address(struct daemon *dm, const struct mpnic_dev *dev, const char *text)
+/* True once programs can use it. IPv6 tries a duplicate again only if it is added anew. */
+static bool provide_address(struct daemon *dm, const struct mpnic_dev *dev, const char *text,
+			    bool retry)
 {
 	const struct link_address *address;
 	struct prefix prefix;
 
 	if (!prefix_parse(text, &prefix))
 		return true;
+	address = find_address(&dm->links, dev->ifindex, &prefix);
+	if (retry && address && address->dadfailed)
+		set_address(dm, dev, &prefix, false);
 	if (!find_address(&dm->links, dev->ifindex, &prefix) &&
 	    !set_address(dm, dev, &prefix, true))
 		return false;
@@ -121,7 +136,8 @@ bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_
 	if (old)
 		remove_unwanted(dm, dev, old, wanted);
 	json_object_object_foreach(wanted, key, value) {
-		done &= key && provide_address(dm, dev, json_object_get_string(value));
+		done &= key && provide_address(dm, dev, json_object_get_string(value),
+					       setup->pending);
 	}
 	json_object_object_add(setup->applied, "addresses", wanted);
 	return done;

@@ -9,6 +9,7 @@
 #include "lib/util/files.h"
 #include "lib/util/json.h"
 #include "mpnicd/config/drains.h"
+#include "mpnicd/publish/history.h"
 #include "mpnicd/publish/log.h"
 
 #define DRAINS_VERSION	1
@@ -181,6 +182,8 @@ void drains_save(struct drains *d)
 			state_dir(), strerror(-err));
 	} else if (d->dirty) {
 		err = write_drains(d);
+		if ((err == -ENOSPC || err == -EDQUOT) && history_give_way())
+			err = write_drains(d);
 		d->dirty = err;
 		if (err)
 			problem(PROBLEM_STATE,

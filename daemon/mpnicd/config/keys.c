@@ -53,9 +53,6 @@ const struct mpnic_keys *keys_wanted(const struct config *config, const struct m
 	const struct mpnic_keys *keys = &config->keys;
 	bool ours = config->n_ports || (opened && dev->open);
 
-	/* An upgrade restarts the daemon while the old module still serves its peers. */
-	if (mpnic_dev_is_legacy(dev))
-		return config->key_file[0] && keys->count == 1 ? keys : NULL;
 	if (config->key_file[0] || keys->open)
 		return keys;
 	/* The default file is missing or bad. That takes no key away, and opens nothing. */
@@ -83,8 +80,6 @@ void keys_log_change(const struct config *config, const struct mpnic_dev *before
 	char was[ACCESS_TEXT_MAX], now[ACCESS_TEXT_MAX];
 	bool abrupt = before->has_key && !shares_a_key(keys, before);
 
-	if (mpnic_dev_is_legacy(before))
-		return;
 	for (unsigned int i = 0; i < keys->count; i++)
 		prints[i] = fingerprint_of(keys->key[i]);
 	describe(before->open, before->fingerprints, before->n_fingerprints, was);

@@ -64,6 +64,21 @@ void naming_adopt(struct device *d)
 	claim(d, d->setup || d->dev.moved ? known.name : d->dev.ifname);
 }
 
+bool naming_restore(struct device *d)
+{
+	int err = link_rename(d->daemon->rtnl, d->dev.ifindex, d->name);
+
+	if (err) {
+		problem(PROBLEM_DEVICES, "cannot rename %s back to %s: %s", d->dev.ifname, d->name,
+			strerror(-err));
+		return false;
+	}
+	log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = d->name },
+		  "%s was called %s, and has its name back.", d->name, d->dev.ifname);
+	str_copy(d->dev.ifname, d->name, sizeof(d->dev.ifname));
+	return true;
+}
+
 void naming_follow(struct device *d)
 {
 	if (!d->setup && !d->dev.moved)

@@ -169,8 +169,10 @@ static struct device *create(struct daemon *dm, struct setup *setup)
 	drains_orphan(&dm->drains, config->name, ~0U);
 	devices_refresh(dm);
 	d = device_by_name(dm, config->name);
-	if (d)
+	if (d) {
 		applied_reset(&setup->applied, &d->dev);
+		json_add_number(setup->applied, "mtu", d->dev.mtu);
+	}
 	return d;
 }
 
@@ -280,11 +282,10 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 		.host_bits = host_bits || config->n_ports ? &host_bits : NULL,
 	};
 	struct daemon *dm = d->daemon;
-	int err;
 
 	if (!setup->recalled && keys_refresh(setup->config))
 		change.keys = keys_wanted(config, &d->dev, json_number(setup->applied, "opened"));
-	if ((config->n_ports || config->hold_where[0]) && !mpnic_dev_is_legacy(&d->dev))
+	if (config->n_ports || config->hold_where[0])
 		change.give_up_ms = config->give_up_ms;
 	if (mpnic_dev_set(dm->client, d->dev.id, &change)) {
 		problem(PROBLEM_DEVICES, "%s: cannot apply its settings: %s", d->name,
@@ -298,15 +299,7 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 		json_add_number(setup->applied, "opened", d->dev.open);
 		dm->devices_stale = true;
 	}
-	if (d->dev.moved || !config->mtu || config->mtu == d->dev.mtu)
-		return true;
-	err = link_set_mtu(dm->rtnl, d->dev.ifindex, config->mtu);
-	if (err)
-		problem(PROBLEM_DEVICES, "%s: cannot set MTU=%u: %s", config->mtu_where,
-			config->mtu, strerror(-err));
-	else
-		d->dev.mtu = config->mtu;
-	return !err;
+	return true;
 }
 
 /* Once for each arrival in this namespace, so that an operator can set the device down. */
@@ -329,24 +322,48 @@ static struct device *find_device(struct daemon *dm, struct setup *setup)
 {
 	struct device *d = device_by_name(dm, setup->config->name);
 
+	if (d && !setup->applied)
+		setup->applied = applied_load(d->name);
 	if (d && !applied_is_for(setup->applied, &d->dev))
 		applied_reset(&setup->applied, &d->dev);
 	return d;
+}
+
+/*
+ * A pod that dies leaves the device down, with the name and MTU that it gave it.
+ * That may have happened between two looks, or while the daemon was stopped.
+ */
+static void follow_moves(struct device *d, struct setup *setup)
+{
+	bool returned = setup->away && !d->dev.moved;
+
+	if (!d->dev.moved && strcmp(d->dev.ifname, d->name) && (returned || !d->dev.running))
+		returned |= naming_restore(d);
+	setup->away = d->dev.moved;
+	setup->pending |= returned;
+	if (returned)
+		json_add_number(setup->applied, "mtu", d->dev.mtu);
+	if (returned || setup->away)
+		json_object_object_del(setup->applied, "set_up");
 }
 
 static void apply(struct daemon *dm, struct setup *setup)
 {
 	const struct config *config = setup->config;
 	struct device *d = find_device(dm, setup);
-	bool creates = config->n_ports && !setup->recalled;
 	struct config_error error;
 	bool addressed;
 
 	setup->online = false;
-	if (!d && creates)
+	if (!d && config->n_ports && !setup->recalled)
 		d = create(dm, setup);
 	if (!d) {
-		setup->online = !creates;
+		setup->online = !config->n_ports;
+		return;
+	}
+	if (mpnic_dev_is_foreign(&d->dev)) {
+		d->setup = setup;
+		setup->online = true;
 		return;
 	}
 	if (!reconcile_is_possible(config, &d->dev, &error) ||
@@ -354,15 +371,15 @@ static void apply(struct daemon *dm, struct setup *setup)
 		problem(PROBLEM_DEVICES, "%s", error.text);
 		return;
 	}
-	setup->pending |= d->setup != setup || (setup->away && !d->dev.moved);
-	setup->away = d->dev.moved;
-	if (setup->away)
-		json_object_object_del(setup->applied, "set_up");
+	setup->pending |= d->setup != setup;
 	d->setup = setup;
+	follow_moves(d, setup);
 
 	if (setup->pending)
 		applied_save_settings(config);
 	if (setup->pending && !apply_settings(d, setup))
+		return;
+	if (!mtu_apply(d, setup) && config->mtu)
 		return;
 	if (config->n_ports)
 		apply_planes(d, setup);
@@ -382,10 +399,17 @@ static void apply(struct daemon *dm, struct setup *setup)
 
 void reconcile(struct daemon *dm)
 {
+	const struct device *d;
 	struct setup *setup;
 
 	TAILQ_FOREACH(setup, &dm->setups, entry) {
 		apply(dm, setup);
+	}
+	TAILQ_FOREACH(d, &dm->devices, entry) {
+		if (mpnic_dev_is_foreign(&d->dev))
+			problem(PROBLEM_DEVICES,
+				"%s runs on a module of wire version %u, and mpnicd is for %u, so its settings stay as they are; between jobs, reboot or reload the module",
+				d->name, d->dev.wire_version, MPNIC_TOOLS_WIRE_VERSION);
 	}
 	problems_settle(PROBLEM_DEVICES);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loads the configuration files, and checks them against each other and the host. */
+#include <err.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,18 +8,21 @@
 
 #include "lib/health/published.h"
 #include "mpnicd/config/applied.h"
+#include "mpnicd/config/claims.h"
 #include "mpnicd/daemon.h"
 
-static struct setup *setup_by_path(struct daemon *dm, const char *path)
-{
-	struct setup *setup;
+/* Fewer than an owner of problems may have. */
+#define FAULTS_NAMED	60
 
-	TAILQ_FOREACH(setup, &dm->setups, entry) {
-		if (!strcmp(setup->config->path, path))
-			return setup;
-	}
-	return NULL;
-}
+/* One reading of the files. */
+struct load {
+	struct daemon *daemon;
+	struct claims claims;
+	/* Files that were refused, and may yet be taken when another gives up a port. */
+	struct config **waiting;
+	size_t n_waiting;
+	unsigned int faults;
+};
 
 static void setup_free(struct daemon *dm, struct setup *setup)
 {
@@ -28,6 +32,7 @@ static void setup_free(struct daemon *dm, struct setup *setup)
 		if (d->setup == setup)
 			d->setup = NULL;
 	}
+	claims_drop(setup);
 	TAILQ_REMOVE(&dm->setups, setup, entry);
 	config_free(setup->config);
 	json_object_put(setup->applied);
@@ -40,25 +45,6 @@ void setups_free(struct daemon *dm)
 		next = TAILQ_NEXT(setup, entry);
 		setup_free(dm, setup);
 	}
-}
-
-static bool can_coexist(const struct daemon *dm, const struct config *first,
-			const struct config *second, const struct layout *layout,
-			struct config_error *error)
-{
-	struct config_error ignored;
-	struct layout taken;
-
-	if (!strcmp(first->name, second->name))
-		return config_fail(error, second->name_where,
-				   "the device %s is configured twice; first in %s", first->name,
-				   first->path);
-	/* The kernel tells devices on one port apart by these. */
-	if (first->fabric_id != second->fabric_id || first->udp_port != second->udp_port)
-		return true;
-	ports_layout(first, &dm->links, NULL, &taken, &ignored);
-	return ports_check_unique(first, second, error) &&
-	       ports_check_disjoint(&taken, layout, &dm->links, error);
 }
 
 static bool fits_ports(const struct config *config, const struct device *d,
@@ -89,35 +75,30 @@ static bool keeps_ports(const struct config *config, const struct device *d,
 }
 
 /* Against the other files as they are in force, and the running device. */
-static bool is_acceptable(struct daemon *dm, const struct config *config,
+static bool is_acceptable(struct load *load, const struct config *config,
 			  struct config_error *error)
 {
+	struct daemon *dm = load->daemon;
 	const struct device *d = device_by_name(dm, config->name);
 	struct layout layout;
-	struct setup *other;
 
-	if (!ports_layout(config, &dm->links, NULL, &layout, error))
+	if (!ports_layout(config, &dm->links, NULL, &layout, error) ||
+	    !ports_check_layout(config, &dm->links, &layout, error) ||
+	    !claims_check(&load->claims, config, &layout, error) ||
+	    !derived_check(dm, config, &layout, error))
 		return false;
-	TAILQ_FOREACH(other, &dm->setups, entry) {
-		if (strcmp(other->config->path, config->path) &&
-		    !can_coexist(dm, other->config, config, &layout, error))
-			return false;
-	}
 	return !d || (reconcile_is_possible(config, &d->dev, error) &&
 		      fits_ports(config, d, error) && keeps_ports(config, d, error));
 }
 
-/* Takes over the configuration, or frees it. */
+/* Takes over the configuration. */
 static struct setup *setup_add(struct daemon *dm, struct config *config)
 {
 	struct setup *setup = calloc(1, sizeof(*setup));
 
-	if (!setup) {
-		config_free(config);
-		return NULL;
-	}
+	if (!setup)
+		err(EXIT_FAILURE, "cannot hold the configuration");
 	setup->config = config;
-	setup->applied = applied_load(config->name);
 	setup->pending = true;
 	TAILQ_INSERT_TAIL(&dm->setups, setup, entry);
 	return setup;
@@ -133,100 +114,136 @@ struct setup *setup_recall(struct daemon *dm, const struct mpnic_identity *ident
 	return setup;
 }
 
-static bool take_file(struct daemon *dm, const char *path, struct config_error *error)
+/* Takes over the configuration if it returns true. */
+static bool take(struct load *load, struct config *config, struct config_error *error)
 {
-	struct config *config = config_load(path, error);
-	struct setup *old = setup_by_path(dm, path), *setup;
-	struct device *d;
+	struct setup *old = claims_find_file(&load->claims, config->path), *setup;
+	struct device *d = device_by_name(load->daemon, config->name);
 
-	if (!config || !is_acceptable(dm, config, error)) {
-		config_free(config);
+	if (!is_acceptable(load, config, error))
 		return false;
-	}
-	setup = setup_add(dm, config);
-	if (!setup)
-		return config_fail(error, path, "out of memory");
+	setup = setup_add(load->daemon, config);
 	setup->taken = true;
 	/* Without a setup, even for a moment, a renamed device would lose its file's name. */
-	d = device_by_name(dm, config->name);
 	if (d)
 		d->setup = setup;
 	if (old)
-		setup_free(dm, old);
+		setup_free(load->daemon, old);
+	claims_add(&load->claims, setup);
 	return true;
 }
 
-struct pass {
-	struct daemon *daemon;
-	bool last;
-	bool took_any;
-};
+static void refuse(struct load *load, const char *path, const struct config_error *error)
+{
+	load->daemon->file_unused |= !claims_find_file(&load->claims, path);
+	if (load->faults++ < FAULTS_NAMED)
+		problem(PROBLEM_CONFIG, "%s; nothing of %s was applied", error->text,
+			basename(path));
+}
 
 static bool offer_file(const char *path, void *arg, struct config_error *error)
 {
-	struct pass *pass = arg;
-	const struct setup *setup = setup_by_path(pass->daemon, path);
+	struct config *config = config_load(path, error);
+	struct load *load = arg;
 
-	if (setup && setup->taken)
-		return true;
-	if (take_file(pass->daemon, path, error))
-		pass->took_any = true;
-	else if (pass->last)
-		problem(PROBLEM_CONFIG, "%s; nothing of %s was applied", error->text,
-			basename(path));
+	if (!config) {
+		refuse(load, path, error);
+	} else if (!take(load, config, error)) {
+		load->waiting = reallocarray(load->waiting, load->n_waiting + 1,
+					     sizeof(struct config *));
+		if (!load->waiting)
+			err(EXIT_FAILURE, "cannot hold the configuration");
+		load->waiting[load->n_waiting++] = config;
+	}
 	return true;
 }
 
 /*
  * Of two files that claim one port or name, the one in force wins, whichever is
- * read first. It may be about to give the port up, hence the further passes.
+ * read first. It may have given the port up since. Going backwards settles in
+ * one pass a whole row of files, of which each waits for the next.
  */
-void setups_load(struct daemon *dm)
+static void settle_waiting(struct load *load)
 {
-	struct pass pass = { .daemon = dm };
 	struct config_error error;
-	const struct setup *loaded;
+	bool took_any;
+
+	do {
+		took_any = false;
+		for (size_t i = load->n_waiting; i--;) {
+			if (load->waiting[i] && take(load, load->waiting[i], &error)) {
+				load->waiting[i] = NULL;
+				took_any = true;
+			}
+		}
+	} while (took_any);
+	for (size_t i = 0; i < load->n_waiting; i++) {
+		struct config *config = load->waiting[i];
+
+		if (config && !take(load, config, &error)) {
+			refuse(load, config->path, &error);
+			config_free(config);
+		}
+	}
+	free(load->waiting);
+}
+
+static bool is_gone(const char *path)
+{
 	struct stat st;
 
+	return lstat(path, &st) ? errno == ENOENT : config_is_masked(path);
+}
+
+void setups_load(struct daemon *dm)
+{
+	struct load load = { .daemon = dm, .claims.links = &dm->links };
+	struct config_error error;
+	struct setup *loaded;
+
+	dm->loaded_ms = monotonic_ms();
+	dm->file_unused = false;
 	/* Twice, so that a fault which is still there is logged again. */
 	problems_settle(PROBLEM_CONFIG);
 	problems_settle(PROBLEM_CONFIG);
 	for (struct setup *setup = TAILQ_FIRST(&dm->setups), *next; setup; setup = next) {
 		next = TAILQ_NEXT(setup, entry);
 		setup->taken = false;
-		if (lstat(setup->config->path, &st) && errno == ENOENT)
+		if (is_gone(setup->config->path))
 			setup_free(dm, setup);
+		else
+			claims_add(&load.claims, setup);
 	}
-	do {
-		pass.took_any = false;
-		config_walk(mpnic_config_dir(), offer_file, &pass, &error);
-	} while (pass.took_any);
-	pass.last = true;
-	if (!config_walk(mpnic_config_dir(), offer_file, &pass, &error))
+	if (!config_walk(mpnic_config_dir(), offer_file, &load, &error)) {
 		problem(PROBLEM_CONFIG, "%s", error.text);
+		dm->file_unused = TAILQ_EMPTY(&dm->setups);
+	}
+	settle_waiting(&load);
+	if (load.faults > FAULTS_NAMED)
+		problem(PROBLEM_CONFIG, "%u more files have faults; see 'mpnicd --check'",
+			load.faults - FAULTS_NAMED);
 	TAILQ_FOREACH(loaded, &dm->setups, entry) {
+		claims_drop(loaded);
 		if (loaded->taken && loaded->config->key_fault[0])
 			problem(PROBLEM_CONFIG, "%s; the keys in force stay",
 				loaded->config->key_fault);
 	}
+	claims_free(&load.claims);
 	dm->reload_due = false;
 	dm->devices_stale = true;
 	dm->reconcile_due = true;
 	dm->roce_stale = true;
 }
 
-struct check {
-	struct daemon daemon;
-	int status;
-};
-
 static bool check_file(const char *path, void *arg, struct config_error *error)
 {
-	struct check *check = arg;
+	struct config *config = config_load(path, error);
+	struct load *load = arg;
 
-	if (!take_file(&check->daemon, path, error)) {
+	if (!config || !take(load, config, error)) {
 		fprintf(stderr, "%s\n", error->text);
-		check->status = EXIT_FAILURE;
+		config_free(config);
+		load->faults++;
 	}
 	return true;
 }
@@ -244,31 +261,31 @@ static bool check_default_key(const struct config *config)
 
 int setups_check(char *const *paths, int n_paths, bool print)
 {
-	struct check check = { .status = EXIT_SUCCESS };
-	struct daemon *dm = &check.daemon;
-	struct rtnl *rtnl = rtnl_open();
+	struct daemon dm = { .rtnl = rtnl_open() };
+	struct load load = { .daemon = &dm, .claims.links = &dm.links };
 	struct config_error error;
 	struct setup *setup;
 
-	TAILQ_INIT(&dm->setups);
-	TAILQ_INIT(&dm->devices);
-	if (rtnl)
-		links_refresh(rtnl, &dm->links, true);
-	rtnl_close(rtnl);
+	TAILQ_INIT(&dm.setups);
+	TAILQ_INIT(&dm.devices);
+	if (dm.rtnl)
+		links_refresh(dm.rtnl, &dm.links, true);
 
 	for (int i = 0; i < n_paths; i++)
-		check_file(paths[i], &check, &error);
-	if (!n_paths && !config_walk(mpnic_config_dir(), check_file, &check, &error)) {
+		if (!config_is_masked(paths[i]))
+			check_file(paths[i], &load, &error);
+	if (!n_paths && !config_walk(mpnic_config_dir(), check_file, &load, &error)) {
 		fprintf(stderr, "%s\n", error.text);
-		check.status = EXIT_FAILURE;
+		load.faults++;
 	}
-	TAILQ_FOREACH(setup, &dm->setups, entry) {
-		if (!check_default_key(setup->config))
-			check.status = EXIT_FAILURE;
+	TAILQ_FOREACH(setup, &dm.setups, entry) {
+		load.faults += !check_default_key(setup->config);
 		if (print)
 			config_print(setup->config, stdout);
 	}
-	setups_free(dm);
-	links_free(&dm->links);
-	return check.status;
+	setups_free(&dm);
+	claims_free(&load.claims);
+	links_free(&dm.links);
+	rtnl_close(dm.rtnl);
+	return load.faults ? EXIT_FAILURE : EXIT_SUCCESS;
 }

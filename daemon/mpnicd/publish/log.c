@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #define SD_JOURNAL_SUPPRESS_LOCATION
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,22 +12,22 @@
 
 #include "lib/health/published.h"
 #include "lib/util/clock.h"
-#include "lib/util/files.h"
 #include "lib/util/json.h"
 #include "lib/util/text.h"
+#include "mpnicd/publish/history.h"
 #include "mpnicd/publish/log.h"
 
-#define HISTORY_MAX	(512 << 10)
+/* For each owner, so that none can crowd out another's. */
 #define PROBLEMS_MAX	64
 #define FIELDS_MAX	12
 
-static bool to_journal, to_history;
+static bool to_journal;
 
 static struct {
 	enum problem_owner owner;
 	bool renewed;
 	char *text;
-} problems[PROBLEMS_MAX];
+} problems[PROBLEM_OWNERS * PROBLEMS_MAX];
 static unsigned int n_problems;
 
 /* One message, as the journal and the history each want it. */
@@ -43,7 +42,6 @@ void log_open(void)
 	char stream[48];
 	struct stat st;
 
-	to_history = true;
 	if (fstat(STDERR_FILENO, &st))
 		return;
 	snprintf(stream, sizeof(stream), "%ju:%ju", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino);
@@ -72,29 +70,6 @@ static void add_number(struct entry *e, const char *field, const char *key, unsi
 	snprintf(text, sizeof(text), "%u", value);
 	add_text(e, field, NULL, text);
 	json_add_number(e->json, key, value);
-}
-
-/* A failure is not reported from here; the verdicts share the disk, and theirs is. */
-static void append_history(struct json_object *json)
-{
-	const char *text =
-		json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE) ?: "";
-	struct iovec line[] = { { (char *)text, strlen(text) }, { "\n", 1 } };
-	char path[PATH_MAX], old[PATH_MAX];
-	off_t size;
-	int fd;
-
-	path_join(path, mpnic_run_dir(), MPNIC_HISTORY_FILE);
-	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-	if (fd < 0)
-		return;
-	size = lseek(fd, 0, SEEK_END);
-	/* Half a line would spoil the next one too. */
-	if (writev(fd, line, 2) <= (ssize_t)line[0].iov_len && ftruncate(fd, size))
-		size = HISTORY_MAX;
-	close(fd);
-	if (size >= HISTORY_MAX)
-		rename(path, path_join(old, mpnic_run_dir(), MPNIC_OLD_HISTORY_FILE));
 }
 
 void log_event(int priority, const struct topic *topic, const char *fmt, ...)
@@ -126,8 +101,7 @@ void log_event(int priority, const struct topic *topic, const char *fmt, ...)
 
 	if (priority < LOG_INFO && (!to_journal || sd_journal_sendv(e.fields, e.n_fields)))
 		fprintf(stderr, "mpnicd: %s\n", json_text(e.json, "message"));
-	if (to_history)
-		append_history(e.json);
+	history_append(json_object_to_json_string_ext(e.json, JSON_C_TO_STRING_NOSLASHESCAPE) ?: "");
 	while (e.n_fields)
 		free(e.fields[--e.n_fields].iov_base);
 	json_object_put(e.json);
@@ -156,7 +130,7 @@ void problem(enum problem_owner owner, const char *fmt, ...)
 			return;
 		}
 	}
-	if (n_problems == PROBLEMS_MAX)
+	if (problems_of(owner) == PROBLEMS_MAX)
 		return;
 	log_event(LOG_ERR, topic_of(owner), "%s", text);
 	problems[n_problems].owner = owner;
@@ -200,4 +174,9 @@ unsigned int problems_of(enum problem_owner owner)
 const char *problem_text(unsigned int index)
 {
 	return problems[index].text;
+}
+
+enum problem_owner problem_owner(unsigned int index)
+{
+	return problems[index].owner;
 }

@@ -21,7 +21,6 @@ struct topic {
 	const struct mpnic_verdict *verdict;
 };
 
-/* Call it once the run directory is ours. */
 void log_open(void);
 /* The text is escaped here. LOG_INFO goes to the history alone. */
 __printf(3, 4) void log_event(int priority, const struct topic *topic, const char *fmt, ...);
@@ -38,6 +37,9 @@ enum problem_owner {
 	PROBLEM_STATE,
 	PROBLEM_PUBLISH,
 	PROBLEM_RDMA,
+	PROBLEM_ADDRESSES,
+	PROBLEM_HISTORY,
+	PROBLEM_OWNERS
 };
 
 __printf(2, 3) void problem(enum problem_owner owner, const char *fmt, ...);
@@ -45,5 +47,6 @@ void problems_settle(enum problem_owner owner);
 unsigned int problems_count(void);
 unsigned int problems_of(enum problem_owner owner);
 const char *problem_text(unsigned int index);
+enum problem_owner problem_owner(unsigned int index);
 
 #endif

@@ -46,6 +46,11 @@ static int write_verdicts(const struct daemon *dm, bool running)
 	json_add_number(root, "monotonic_ms", dm->now);
 	json_add_number(root, "pid", getpid());
 	json_object_object_add(root, "running", json_object_new_boolean(running));
+	json_add_number(root, "loaded_monotonic_ms", dm->loaded_ms);
+	list = json_add_array(root, "config_faults");
+	for (unsigned int i = 0; i < problems_count(); i++)
+		if (problem_owner(i) == PROBLEM_CONFIG)
+			json_add_text(list, NULL, problem_text(i));
 	list = json_add_array(root, "problems");
 	for (unsigned int i = 0; i < problems_count(); i++)
 		json_object_array_add(list, json_object_new_string(problem_text(i)));
@@ -95,17 +100,23 @@ static unsigned int count_up(const struct device *d)
 	return up;
 }
 
-static bool is_online(const struct daemon *dm)
+/* A host that is online stays so while a new daemon checks its addresses again. */
+static bool is_online(const struct daemon *dm, bool was_online)
 {
 	const struct setup *setup;
 	const struct device *d;
 
+	if (dm->file_unused)
+		return false;
 	TAILQ_FOREACH(setup, &dm->setups, entry) {
 		if (!setup->online)
 			return false;
 	}
 	TAILQ_FOREACH(d, &dm->devices, entry) {
-		if (d->setup && d->setup->config->n_ports && (!d->dev.running || !count_up(d)))
+		if (d->duplicates.found)
+			return false;
+		if (d->setup && d->setup->config->n_ports &&
+		    (!d->dev.running || !count_up(d) || (d->duplicates.unchecked && !was_online)))
 			return false;
 	}
 	return true;
@@ -114,13 +125,13 @@ static bool is_online(const struct daemon *dm)
 static int flag_online(const struct daemon *dm)
 {
 	char path[PATH_MAX];
+	bool was_online = !access(path_join(path, mpnic_run_dir(), ONLINE_FILE), F_OK);
 
-	path_join(path, mpnic_run_dir(), ONLINE_FILE);
-	if (!is_online(dm)) {
+	if (!is_online(dm, was_online)) {
 		unlink(path);
 		return 0;
 	}
-	return access(path, F_OK) ? file_replace(mpnic_run_dir(), ONLINE_FILE, "", 0, false) : 0;
+	return was_online ? 0 : file_replace(mpnic_run_dir(), ONLINE_FILE, "", 0, false);
 }
 
 static void update_status(struct daemon *dm)
