@@ -9,7 +9,7 @@ set -euo pipefail
 . "$(dirname "$0")/../common.sh"
 
 PACKAGES=systemd,systemd-sysv,udev,dbus,kmod,iproute2,iputils-ping,jq,diod,ethtool
-PACKAGES+=,libinih1,libjson-c5,libmnl0,libncursesw6,libnl-route-3-200,libibverbs1,libsodium23
+PACKAGES+=,libjson-c5,libmnl0,libncursesw6,libnl-route-3-200,libibverbs1,libsodium23
 PACKAGES+=,libcsv3,libsmartcols1
 
 format=${1:-ext2}
