@@ -2,7 +2,8 @@
 obj-m += mpnic.o
 
 mpnic-y := kernel/main.o
-mpnic-y += $(addprefix kernel/netlink/, command.o dump.o event.o family.o link.o policy.o probe.o)
+mpnic-y += $(addprefix kernel/netlink/, \
+	command.o dump.o event.o family.o link.o load.o policy.o probe.o)
 mpnic-y += $(addprefix kernel/dev/, \
 	device.o ethtool.o flow.o gro.o plane.o port.o receive.o socket.o summary.o)
 mpnic-y += $(addprefix kernel/discovery/, \
@@ -10,7 +11,7 @@ mpnic-y += $(addprefix kernel/discovery/, \
 mpnic-y += $(addprefix kernel/transport/, \
 	ack.o cell.o channel.o channels.o congestion.o copy.o fq.o inlet.o loss.o piece.o \
 	receiver.o rehash.o reorder.o schedule.o sender.o transmit.o)
-mpnic-y += $(addprefix kernel/path/, health.o output.o packet.o path.o probe.o underlay.o)
+mpnic-y += $(addprefix kernel/path/, health.o load.o output.o packet.o path.o probe.o underlay.o)
 mpnic-y += $(addprefix kernel/lib/, frame.o keyring.o stats.o)
 
 ccflags-y += -I$(src)/kernel -I$(obj)

@@ -50,6 +50,8 @@ enum mpnic_type {
 	MPNIC_TYPE_POLL,
 	MPNIC_TYPE_PING,
 	MPNIC_TYPE_PONG,
+	/* Filler in a session, which is only counted. */
+	MPNIC_TYPE_LOAD,
 	/* These need no session, and are authenticated. */
 	MPNIC_TYPE_FLOOD = 0x90,
 	MPNIC_TYPE_SOLICIT,
@@ -64,6 +66,8 @@ enum mpnic_type {
 #define MPNIC_FLAG_STALLED	0x02	/* cell, piece, poll: no ack reaches the sender */
 #define MPNIC_FLAG_LATE		0x04	/* cell, piece, poll: this plane is a late one */
 #define MPNIC_FLAG_SPRAYED	0x01	/* flood: no other plane has a copy */
+#define MPNIC_FLAG_REFLECT	0x01	/* load: send MPNIC_LOAD_GAIN times as much back */
+#define MPNIC_FLAG_REFLECTED	0x02	/* load: this is such an answer, and gets none */
 
 /* In a piece, @tcp_seq is its offset in the frame and @mss the frame's length. */
 struct mpnic_wire_cell {
@@ -82,7 +86,7 @@ struct mpnic_wire_control {
 	__be16 channel_span;	/* channel << 7 | in a poll, the span as in a cell */
 	__be32 id;
 	__be32 stamp;
-	__be32 serial;		/* of a poll */
+	__be32 serial;		/* of a poll; in a tally's pong, the load received */
 	__le64 tag;
 } __packed;
 
@@ -163,6 +167,8 @@ enum mpnic_probe_purpose {
 	/* A train, and its last ping. Their pongs are as long as they are. */
 	MPNIC_PROBE_TRAIN,
 	MPNIC_PROBE_TRAIN_END,
+	/* Follows a burst of load, and asks how much has arrived. */
+	MPNIC_PROBE_TALLY,
 };
 
 /* A ping, which padding may follow, or its pong. A pong sets @view and
@@ -177,7 +183,7 @@ struct mpnic_wire_probe {
 	__u8 plane;
 	__u8 purpose;
 	__u8 address_kind;
-	__u8 serial;		/* of a requested ping */
+	__u8 serial;		/* of a requested ping; a tally's flow */
 	__u8 reserved[2];
 } __packed;
 

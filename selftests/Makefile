@@ -37,7 +37,7 @@ $(OUTPUT)/tools/collectives: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-c
 $(OUTPUT)/tools/collectives: LDLIBS += $(shell pkg-config --libs ompi-c)
 $(OUTPUT)/tools/forge: $(FORGE_PARTS)
 $(OUTPUT)/tools/forge $(OUTPUT)/tools/mangle: LDLIBS += -lsodium
-$(addprefix $(OUTPUT)/tools/,nlmangle nlraw permits starve): LDLIBS += -lmnl
+$(addprefix $(OUTPUT)/tools/,nlbounds nlmangle nlraw permits starve): LDLIBS += -lmnl
 $(OUTPUT)/tools/jsonflat: LDLIBS += -ljson-c
 $(OUTPUT)/tools/udsend: LDLIBS += -libverbs
 

@@ -167,6 +167,23 @@ definitions:
     name: max-train
     value: 16
   -
+    type: const
+    name: load-packets
+    value: 256
+  -
+    type: const
+    name: load-batch
+    value: 64
+  -
+    type: const
+    name: load-flows
+    value: 16
+  -
+    type: const
+    name: load-gain
+    value: 3
+    doc: As much as QUIC lets a peer amplify (RFC 9000, section 8).
+  -
     type: enum
     name: oddity
     doc: Why a host that was heard cannot be a peer.
@@ -816,6 +833,69 @@ attribute-sets:
         name: rtt-ns
         type: u32
         doc: Absent if the answer came back on another plane.
+      -
+        name: reached
+        type: u32
+        doc: |
+          Only after a load, like the next three: a running count of our packets
+          of load that the peer has received on the plane. All four wrap.
+      -
+        name: reached-stamp
+        type: u32
+        doc: When it counted so many, by its clock, in units of 256 ns.
+      -
+        name: returned
+        type: u32
+        doc: A running count of the reflected packets that we have received.
+      -
+        name: returned-stamp
+        type: u32
+        doc: When we counted so many, by our clock, in the same units.
+  -
+    name: load
+    attributes:
+      -
+        name: dev-id
+        type: u32
+      -
+        name: node
+        type: binary
+        checks:
+          exact-len: 6
+      -
+        name: plane
+        type: u8
+        checks:
+          max: 31
+      -
+        name: ticket
+        type: u32
+        doc: Repeated in the echo-ntf.
+      -
+        name: packets
+        type: u16
+        checks:
+          max: 256
+        doc: |
+          Each holds a frame as large as both devices allow. None is sent until
+          the peer's address on the plane has answered a probe. The default is 0.
+      -
+        name: batch
+        type: u8
+        checks:
+          min: 1
+          max: 64
+        doc: So many may leave as one GSO packet. The default is 1.
+      -
+        name: flow
+        type: u8
+        checks:
+          max: 15
+        doc: Picks the source port and the transmit queue, at both ends.
+      -
+        name: reflect
+        type: flag
+        doc: Have the peer answer each packet with load-gain of its own.
   -
     name: event
     attributes:
@@ -1054,6 +1134,13 @@ attribute-sets:
         name: tx-polls
         type: u64
         doc: Requests for an overdue ack.
+      -
+        name: tx-load-bytes
+        type: u64
+        doc: Filler for a test of throughput, whichever host makes that.
+      -
+        name: rx-load-bytes
+        type: u64
 
 operations:
   list:
@@ -1342,6 +1429,29 @@ operations:
           - node
           - plane
           - rtt-ns
+          - reached
+          - reached-stamp
+          - returned
+          - returned-stamp
+    -
+      name: load
+      doc: |
+        Send a burst of filler to a peer on one plane, be that drained or held,
+        and then a ping whose echo-ntf tells how much has arrived. It returns at
+        once and leaves nothing running, so the caller sets the pace.
+      attribute-set: load
+      flags: [admin-perm]
+      do:
+        request:
+          attributes:
+            - dev-id
+            - node
+            - plane
+            - ticket
+            - packets
+            - batch
+            - flow
+            - reflect
 
 mcast-groups:
   list:

@@ -67,6 +67,8 @@ static const char *const plane_names[] = {
 	PLANE(ISOLATIONS),
 	PLANE(TX_REROUTES),
 	PLANE(TX_POLLS),
+	PLANE(TX_LOAD_BYTES),
+	PLANE(RX_LOAD_BYTES),
 };
 
 static_assert(ARRAY_SIZE(dev_names) + MPNIC_FIRST_STAT == __MPNIC_A_DEV_STATS_MAX);

@@ -19,7 +19,8 @@ struct sk_buff *mpnic_gro_receive(struct sock *sk, struct list_head *head,
 
 	header = skb_gro_header(skb, offset + sizeof(*header), offset);
 	if (!header || header->geneve != htons(MPNIC_GENEVE_FRAME) ||
-	    header->type != MPNIC_TYPE_CELL || segs_of(header) < 2) {
+	    (header->type != MPNIC_TYPE_CELL && header->type != MPNIC_TYPE_LOAD) ||
+	    segs_of(header) < 2) {
 		NAPI_GRO_CB(skb)->flush = 1;
 		return NULL;
 	}

@@ -25,7 +25,7 @@ static struct mpnic_plane *find_plane(const struct mpnic_socket *socket,
 
 static bool has_session(enum mpnic_type type)
 {
-	return type >= MPNIC_TYPE_CELL && type <= MPNIC_TYPE_PONG;
+	return type >= MPNIC_TYPE_CELL && type <= MPNIC_TYPE_LOAD;
 }
 
 /* Returns 0, or the counter of the reason to drop the packet. */

@@ -286,7 +286,7 @@ static void guess_address(struct mpnic_paths *paths, struct mpnic_path *path,
 	remote->ports[path->far_plane].of[kind] = *address;
 	mpnic_paths_set_remote(paths, remote);
 	WRITE_ONCE(path->kind, kind);
-	path->proven = false;
+	WRITE_ONCE(path->proven, false);
 	path->trusted = false;
 }
 
@@ -364,7 +364,7 @@ static void set_addresses(struct mpnic_peer *peer, struct mpnic_remote *remote,
 				    &remote->ports[path->far_plane].of[path->kind]))
 			continue;
 		mpnic_path_restart(path);
-		path->proven = false;
+		WRITE_ONCE(path->proven, false);
 		WRITE_ONCE(path->kind, preferred);
 	}
 	mpnic_paths_set_remote(paths, remote);

@@ -90,7 +90,14 @@ void mpnic_peer_send(struct mpnic_peer *peer, struct sk_buff *skb, struct mpnic_
 	mpnic_send(&peer->channels, skb, flow, now, out);
 }
 
-/* Data carries no tag, so it rests on the key that its session last showed. */
+/* Data and load carry no tag, so they rest on the key that their session last showed. */
+static bool has_proof(const struct mpnic_underlay *underlay, const struct mpnic_session *session,
+		      ktime_t now)
+{
+	return now < mpnic_keyring_accepts(rcu_dereference(underlay->keyring),
+					   READ_ONCE(session->proof));
+}
+
 static void receive_data(struct mpnic_peer *peer, const struct mpnic_session *session,
 			 const struct mpnic_origin *from, const struct mpnic_header *header,
 			 struct sk_buff *skb, ktime_t now, struct sk_buff_head *out)
@@ -100,8 +107,7 @@ static void receive_data(struct mpnic_peer *peer, const struct mpnic_session *se
 	bool foreign = false;
 
 	keep_active(peer, now);
-	if (unlikely(now >= mpnic_keyring_accepts(rcu_dereference(underlay->keyring),
-						  READ_ONCE(session->proof))))
+	if (unlikely(!has_proof(underlay, session, now)))
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(RX_DROP_KEY));
 	if (header->type == MPNIC_TYPE_CELL) {
 		memcpy(source, skb->data + ETH_ALEN, ETH_ALEN);
@@ -122,7 +128,8 @@ static int receive_probe(struct mpnic_peer *peer, const struct mpnic_origin *fro
 	int stat;
 
 	/* Someone is looking, so what we say of ourselves must be fresh. */
-	if (header->type == MPNIC_TYPE_PING && probe->purpose == MPNIC_PROBE_REQUESTED)
+	if (header->type == MPNIC_TYPE_PING &&
+	    (probe->purpose == MPNIC_PROBE_REQUESTED || probe->purpose == MPNIC_PROBE_TALLY))
 		keep_active(peer, now);
 	spin_lock(&paths->lock);
 	mpnic_paths_follow_view(paths, now);
@@ -179,10 +186,16 @@ void mpnic_session_receive(struct mpnic_directory *dir, const struct mpnic_origi
 	if (likely(header->type <= MPNIC_TYPE_PIECE))
 		return receive_data(peer, session, from, header, skb, now, out);
 
-	stat = receive_control(peer, session, from, header, skb, now, out);
+	if (likely(header->type != MPNIC_TYPE_LOAD))
+		stat = receive_control(peer, session, from, header, skb, now, out);
+	else if (has_proof(dir->underlay, session, now))
+		stat = mpnic_load_receive(&peer->paths, from, header, skb, out);
+	else
+		stat = MPNIC_STAT(RX_DROP_KEY);
 	if (unlikely(stat))
 		return mpnic_drop(stats, skb, stat);
-	mpnic_plane_count(stats, from->plane, MPNIC_PLANE_STAT(RX_CONTROL));
+	if (likely(header->type != MPNIC_TYPE_LOAD))
+		mpnic_plane_count(stats, from->plane, MPNIC_PLANE_STAT(RX_CONTROL));
 	consume_skb(skb);
 }
 

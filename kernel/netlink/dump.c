@@ -13,7 +13,7 @@
  */
 static size_t dev_size(const struct mpnic *mp)
 {
-	return hweight32(READ_ONCE(mp->underlay.view.present)) * (SZ_1K + SZ_256) + SZ_4K;
+	return hweight32(READ_ONCE(mp->underlay.view.present)) * (SZ_1K + SZ_512) + SZ_4K;
 }
 
 /* Each set that has 64-bit values begins with its pad. */

@@ -8,7 +8,7 @@
 
 /* More than all the attributes of an event can take. */
 #define EVENT_SIZE	256
-#define ECHO_SIZE	64
+#define ECHO_SIZE	96
 
 static struct sk_buff *begin(const struct mpnic *mp, u8 command, void **header)
 {
@@ -97,8 +97,16 @@ static void path_changed(const struct mpnic_paths *paths, const struct mpnic_pat
 		       nla_put_u8(skb, MPNIC_A_EVENT_DIRECTION, path->direction));
 }
 
+static bool put_tally(struct sk_buff *skb, const struct mpnic_echo *echo)
+{
+	return nla_put_u32(skb, MPNIC_A_ECHO_REACHED, echo->reached) ||
+	       nla_put_u32(skb, MPNIC_A_ECHO_REACHED_STAMP, echo->reached_stamp) ||
+	       nla_put_u32(skb, MPNIC_A_ECHO_RETURNED, echo->returned) ||
+	       nla_put_u32(skb, MPNIC_A_ECHO_RETURNED_STAMP, echo->returned_stamp);
+}
+
 static void tell_echo(struct net *net, const struct mpnic *mp, const struct mpnic_peer *peer,
-		      u8 plane, u32 ticket, u32 rtt_ns)
+		      u8 plane, const struct mpnic_echo *echo)
 {
 	struct sk_buff *skb;
 	void *header;
@@ -107,11 +115,12 @@ static void tell_echo(struct net *net, const struct mpnic *mp, const struct mpni
 		return;
 	skb = genlmsg_new(ECHO_SIZE, GFP_ATOMIC | __GFP_NOWARN);
 	header = skb ? genlmsg_put(skb, 0, 0, &mpnic_family, 0, MPNIC_CMD_ECHO_NTF) : NULL;
-	if (!header || nla_put_u32(skb, MPNIC_A_ECHO_TICKET, ticket) ||
+	if (!header || nla_put_u32(skb, MPNIC_A_ECHO_TICKET, echo->ticket) ||
 	    nla_put_u32(skb, MPNIC_A_ECHO_DEV_ID, mp->id) ||
 	    nla_put(skb, MPNIC_A_ECHO_NODE, MPNIC_NODE_LEN, peer->node) ||
 	    nla_put_u8(skb, MPNIC_A_ECHO_PLANE, plane) ||
-	    (rtt_ns && nla_put_u32(skb, MPNIC_A_ECHO_RTT_NS, rtt_ns))) {
+	    (echo->rtt_ns && nla_put_u32(skb, MPNIC_A_ECHO_RTT_NS, echo->rtt_ns)) ||
+	    (echo->tally && put_tally(skb, echo))) {
 		nlmsg_free(skb);
 		/* Or the ping would count as lost. */
 		genl_set_err(&mpnic_family, net, 0, MPNIC_GROUP_ECHOES, -ENOBUFS);
@@ -122,18 +131,18 @@ static void tell_echo(struct net *net, const struct mpnic *mp, const struct mpni
 }
 
 /* A container that was given the device may probe too. */
-static void echo(const struct mpnic_paths *paths, const struct mpnic_path *path, u32 ticket,
-		 u32 rtt_ns)
+static void echoed(const struct mpnic_paths *paths, const struct mpnic_path *path,
+		   const struct mpnic_echo *echo)
 {
 	const struct mpnic_peer *peer = container_of(paths, struct mpnic_peer, paths);
 	struct net *net = dev_net(paths->underlay->dev);
 	const struct mpnic *mp = netdev_priv(paths->underlay->dev);
 
-	tell_echo(mp->underlay.net, mp, peer, path->plane, ticket, rtt_ns);
+	tell_echo(mp->underlay.net, mp, peer, path->plane, echo);
 	if (!net_eq(net, mp->underlay.net))
-		tell_echo(net, mp, peer, path->plane, ticket, rtt_ns);
+		tell_echo(net, mp, peer, path->plane, echo);
 }
 
 const struct mpnic_observer mpnic_events = {
-	.peer = peer_changed, .path = path_changed, .echo = echo,
+	.peer = peer_changed, .path = path_changed, .echo = echoed,
 };

@@ -7,7 +7,7 @@
 #include "netlink/family.h"
 #include "netlink/policy.h"
 
-/* Needs RTNL or mpnic_mutex. */
+/* Needs RTNL, mpnic_mutex or RCU. */
 struct mpnic *mpnic_nl_find(const struct net *net, const struct nlattr *id,
 			    struct netlink_ext_ack *extack)
 {
@@ -17,7 +17,8 @@ struct mpnic *mpnic_nl_find(const struct net *net, const struct nlattr *id,
 		NL_SET_ERR_MSG(extack, "The request names no device");
 		return ERR_PTR(-EINVAL);
 	}
-	list_for_each_entry(mp, &mpnic_devices, list)
+	list_for_each_entry_rcu(mp, &mpnic_devices, list,
+				lockdep_rtnl_is_held() || lockdep_is_held(&mpnic_mutex))
 		if (mp->id == nla_get_u32(id) && mpnic_is_visible(mp, net))
 			return mp;
 	NL_SET_ERR_MSG_ATTR(extack, id, "There is no such mpnic device");
@@ -27,19 +28,25 @@ struct mpnic *mpnic_nl_find(const struct net *net, const struct nlattr *id,
 static void end_request(const struct genl_split_ops *op, struct sk_buff *skb,
 			struct genl_info *info)
 {
+	if (!op->internal_flags)
+		return;
 	if (op->flags & GENL_ADMIN_PERM)
 		rtnl_unlock();
 	else
 		mutex_unlock(&mpnic_mutex);
 }
 
-/* An operation's internal_flags hold the attribute that names its device. */
+/* An operation's internal_flags hold the attribute that names its device, if that is to
+ * be found and locked here.
+ */
 static int begin_request(const struct genl_split_ops *op, struct sk_buff *skb,
 			 struct genl_info *info)
 {
 	struct net *net = genl_info_net(info);
 	struct mpnic *mp;
 
+	if (!op->internal_flags)
+		return 0;
 	if (op->flags & GENL_ADMIN_PERM)
 		rtnl_lock();
 	else
@@ -104,6 +111,12 @@ static const struct genl_ops ops[] = {
 	}, {
 		OP(PROBE, probe, PROBE_DEV_ID),
 		.doit = mpnic_nl_probe,
+	}, {
+		.cmd = MPNIC_CMD_LOAD,
+		.policy = mpnic_load_nl_policy,
+		.maxattr = MPNIC_A_LOAD_MAX,
+		.doit = mpnic_nl_load,
+		.flags = GENL_ADMIN_PERM,
 	},
 };
 

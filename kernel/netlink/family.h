@@ -28,7 +28,7 @@ struct mpnic_keyring *mpnic_nl_keyring(const struct mpnic_keyring *old, const st
 				       struct netlink_ext_ack *extack);
 
 /* The handlers. Those of requests have the device found: under RTNL if they change it,
- * and else under mpnic_mutex.
+ * and else under mpnic_mutex. Only that of a load finds it by itself.
  */
 int mpnic_nl_dev_get(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_peer_get(struct sk_buff *skb, struct genl_info *info);
@@ -45,5 +45,6 @@ int mpnic_nl_plane_set(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_listed_add(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_listed_del(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_probe(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_load(struct sk_buff *skb, struct genl_info *info);
 
 #endif

@@ -111,3 +111,14 @@ const struct nla_policy mpnic_probe_nl_policy[MPNIC_A_PROBE_MAX + 1] = {
 	[MPNIC_A_PROBE_TICKET] = { .type = NLA_U32 },
 	[MPNIC_A_PROBE_TRAIN] = NLA_POLICY_RANGE(NLA_U8, 1, 16),
 };
+
+const struct nla_policy mpnic_load_nl_policy[MPNIC_A_LOAD_MAX + 1] = {
+	[MPNIC_A_LOAD_DEV_ID] = { .type = NLA_U32 },
+	[MPNIC_A_LOAD_NODE] = NLA_POLICY_EXACT_LEN(6),
+	[MPNIC_A_LOAD_PLANE] = NLA_POLICY_MAX(NLA_U8, 31),
+	[MPNIC_A_LOAD_TICKET] = { .type = NLA_U32 },
+	[MPNIC_A_LOAD_PACKETS] = NLA_POLICY_MAX(NLA_U16, 256),
+	[MPNIC_A_LOAD_BATCH] = NLA_POLICY_RANGE(NLA_U8, 1, 64),
+	[MPNIC_A_LOAD_FLOW] = NLA_POLICY_MAX(NLA_U8, 15),
+	[MPNIC_A_LOAD_REFLECT] = { .type = NLA_FLAG },
+};

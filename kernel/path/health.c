@@ -53,7 +53,7 @@ void mpnic_paths_restart(struct mpnic_paths *paths, ktime_t now)
 	paths->hearsay.failed = 0;
 	mpnic_for_each_path(path, paths, paths->planes) {
 		mpnic_path_restart(path);
-		path->proven = false;
+		WRITE_ONCE(path->proven, false);
 	}
 	publish(paths, now);
 }
@@ -149,7 +149,7 @@ static enum rank judge(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	kinds = common_kinds(paths, path);
 	if (kinds && !(kinds & BIT(path->kind))) {
 		WRITE_ONCE(path->kind, __ffs(kinds));
-		path->proven = false;
+		WRITE_ONCE(path->proven, false);
 		path->trusted = false;
 	}
 	announce(paths, path, find_reason(paths, path), now);

@@ -14,7 +14,8 @@ struct sk_buff *mpnic_packet_alloc(const struct mpnic_underlay *underlay, u32 le
 	return skb;
 }
 
-static void pad(struct sk_buff *skb, u32 len)
+/* Appends zeroes to a linear packet. */
+void mpnic_packet_pad(struct sk_buff *skb, u32 len)
 {
 	/* Shared zero pages spare a large allocation in atomic context. */
 	for (int i = 0; len && i < MAX_SKB_FRAGS; i++) {
@@ -43,7 +44,7 @@ bool mpnic_control_send(const struct mpnic_paths *paths, const struct mpnic_cont
 	}
 	digest = mpnic_key_digest(key, skb->data, skb->len);
 	if (control->pad_to > skb->len)
-		pad(skb, control->pad_to - skb->len);
+		mpnic_packet_pad(skb, control->pad_to - skb->len);
 	header = mpnic_header_push(underlay, skb, control->type, control->path->plane);
 	header->version_flags |= control->flags;
 	header->control.channel_span = htons(control->channel_span);

@@ -88,7 +88,7 @@ static inline u32 mpnic_outer_len(enum mpnic_kind kind)
 
 static inline bool mpnic_type_has_frame(enum mpnic_type type)
 {
-	return type == MPNIC_TYPE_CELL || type == MPNIC_TYPE_FLOOD;
+	return type == MPNIC_TYPE_CELL || type == MPNIC_TYPE_FLOOD || type == MPNIC_TYPE_LOAD;
 }
 
 static inline struct mpnic_header *mpnic_header_push(const struct mpnic_underlay *underlay,
@@ -132,6 +132,7 @@ struct mpnic_control {
 };
 
 struct sk_buff *mpnic_packet_alloc(const struct mpnic_underlay *underlay, u32 len);
+void mpnic_packet_pad(struct sk_buff *skb, u32 len);
 bool mpnic_control_send(const struct mpnic_paths *paths, const struct mpnic_control *control,
 			struct sk_buff *skb, ktime_t now, struct sk_buff_head *out);
 

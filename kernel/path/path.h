@@ -106,6 +106,9 @@ struct mpnic_path {
 
 	/* When the latest cell left that any channel knows to have arrived; unlocked. */
 	ktime_t delivered_at;
+	/* Running counts of packets of load: the peer's, and ours that it reflected. */
+	atomic_t load_received;
+	atomic_t load_returned;
 };
 
 /* What channels act on, mostly as bitmaps of planes. Read without the lock. */

@@ -455,6 +455,15 @@ static void ping_requested(struct mpnic_paths *paths, struct mpnic_path *path,
 	ping(paths, path, &probe, path->proven ? max(request->size, outer) - outer : 0, now, out);
 }
 
+/* No check runs on a drained path, yet user space tests one with large packets. This
+ * check ends with its first answer, or when it finds the path dead.
+ */
+static void prove_drained(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now)
+{
+	if (!path->proven && path->state == MPNIC_STATE_DRAINED)
+		mpnic_check_start(paths, path, now, now);
+}
+
 /* Pings each path for user space. */
 void mpnic_probe_request(struct mpnic_paths *paths, struct mpnic_request *request, ktime_t now,
 			 struct sk_buff_head *out)
@@ -477,9 +486,36 @@ void mpnic_probe_request(struct mpnic_paths *paths, struct mpnic_request *reques
 			ping_requested(paths, path, request, false, now, out);
 	mpnic_for_each_path(path, paths, request->planes) {
 		ping_requested(paths, path, request, true, now, out);
+		prove_drained(paths, path, now);
 		if (!request->size)
 			mpnic_check_insist(paths, path, now);
 	}
+}
+
+static void send_tally(struct mpnic_paths *paths, struct mpnic_path *path, enum mpnic_type type,
+		       struct mpnic_wire_probe *probe, ktime_t now, struct sk_buff_head *out)
+{
+	struct mpnic_control control = {
+		.path = path, .type = type, .source_port = path->source_port,
+		.serial = type == MPNIC_TYPE_PONG ? atomic_read(&path->load_received) : 0,
+	};
+	struct mpnic_hop *hop = emit(paths, &control, probe, now, out);
+
+	if (hop)
+		mpnic_load_steer(hop, paths, probe->serial % MPNIC_LOAD_FLOWS);
+	prove_drained(paths, path, now);
+}
+
+/* Asks, behind a burst of load, how much has arrived. */
+void mpnic_probe_tally(struct mpnic_paths *paths, struct mpnic_path *path,
+		       const struct mpnic_burst *load, ktime_t now, struct sk_buff_head *out)
+{
+	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_TALLY, load->ticket);
+
+	probe.stamp = htonl(mpnic_stamp(now));
+	probe.plane = path->plane;
+	probe.serial = load->flow;
+	send_tally(paths, path, MPNIC_TYPE_PING, &probe, now, out);
 }
 
 static void pong(struct mpnic_paths *paths, struct mpnic_path *path, __be16 source_port,
@@ -506,6 +542,8 @@ static void answer(struct mpnic_paths *paths, struct mpnic_path *path,
 	u32 others = any_way(paths) & ~BIT(path->plane), skip;
 
 	probe.arrival = htonl(mpnic_stamp(now));
+	if (probe.purpose == MPNIC_PROBE_TALLY)
+		return send_tally(paths, path, MPNIC_TYPE_PONG, &probe, now, out);
 	/* A check's rounds try other routes, and so must the way back. */
 	pong(paths, path, checks ? probe.source_port : path->source_port, address, &probe,
 	     train ? len : 0, now, out);
@@ -593,7 +631,7 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 		check->small_answers |= latest;
 		if (latest || !path->sampled_at)
 			mpnic_path_sample(path, ntohl(probe->arrival) - stamp, rtt, now);
-		path->proven = true;
+		WRITE_ONCE(path->proven, true);
 		/* Cells and acks may be taking it for want of a better. */
 		if (!paths->choice.good)
 			take_port(path, probe->source_port, now);
@@ -609,7 +647,9 @@ static void request_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 {
 	struct mpnic_pings *pings = &path->pings;
 	u64 bit = BIT_ULL(probe->serial % BITS_PER_TYPE(pings->await_any));
-	u32 rtt_ns = here ? clamp_t(s64, rtt, 1, U32_MAX) : 0;
+	const struct mpnic_echo echo = {
+		.ticket = ntohl(probe->nonce), .rtt_ns = here ? clamp_t(s64, rtt, 1, U32_MAX) : 0,
+	};
 
 	if (pings->await_any & bit)
 		pings->reached++;
@@ -617,9 +657,21 @@ static void request_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	if (here && pings->await_here & bit) {
 		pings->await_here &= ~bit;
 		pings->returned++;
-		pings->rtt_ns = rtt_ns;
+		pings->rtt_ns = echo.rtt_ns;
 	}
-	paths->underlay->observer->echo(paths, path, ntohl(probe->nonce), rtt_ns);
+	paths->underlay->observer->echo(paths, path, &echo);
+}
+
+static void tally_answered(struct mpnic_paths *paths, struct mpnic_path *path,
+			   const struct mpnic_wire_probe *probe, u32 reached, s64 rtt, ktime_t now)
+{
+	const struct mpnic_echo echo = {
+		.ticket = ntohl(probe->nonce), .rtt_ns = clamp_t(s64, rtt, 1, U32_MAX),
+		.tally = true, .reached = reached, .reached_stamp = ntohl(probe->arrival),
+		.returned = atomic_read(&path->load_returned), .returned_stamp = mpnic_stamp(now),
+	};
+
+	paths->underlay->observer->echo(paths, path, &echo);
 }
 
 static void race_answered(struct mpnic_race *race, const struct mpnic_wire_probe *probe)
@@ -673,6 +725,8 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 
 	if (probe->purpose == MPNIC_PROBE_REQUESTED || probe->purpose == MPNIC_PROBE_TRAIN_END)
 		request_answered(paths, path, probe, header->plane == path->far_plane, rtt);
+	else if (probe->purpose == MPNIC_PROBE_TALLY)
+		tally_answered(paths, path, probe, ntohl(header->control.serial), rtt, now);
 	else if (probe->purpose == MPNIC_PROBE_RACE)
 		race_answered(&path->race, probe);
 	else if (probe->purpose <= MPNIC_PROBE_FULL || probe->purpose == MPNIC_PROBE_SEARCH)

@@ -36,13 +36,23 @@ struct mpnic_view {
 	u8 kinds[MPNIC_MAX_PLANES];	/* of the port's addresses */
 };
 
+/* The answer to a requested ping; uapi/mpnic.yaml explains the fields. */
+struct mpnic_echo {
+	u32 ticket;
+	u32 rtt_ns;		/* 0 if it came by way of another plane */
+	bool tally;		/* the rest is set */
+	u32 reached;
+	u32 reached_stamp;
+	u32 returned;
+	u32 returned_stamp;
+};
+
 /* Told of each change of state, under the paths' lock and RCU. */
 struct mpnic_observer {
 	void (*peer)(const struct mpnic_paths *paths);
 	void (*path)(const struct mpnic_paths *paths, const struct mpnic_path *path);
-	/* A requested ping was answered. @rtt_ns is 0 if by way of another plane. */
-	void (*echo)(const struct mpnic_paths *paths, const struct mpnic_path *path, u32 ticket,
-		     u32 rtt_ns);
+	void (*echo)(const struct mpnic_paths *paths, const struct mpnic_path *path,
+		     const struct mpnic_echo *echo);
 };
 
 struct mpnic_underlay {

@@ -23,7 +23,7 @@ REPLIES = {
 # Attribute set: the structure that a request is written from.
 REQUESTS = {
     "link": "mpnic_create", "dev": "mpnic_dev_change", "plane": "mpnic_plane_change",
-    "probe": "mpnic_ping",
+    "probe": "mpnic_ping", "load": "mpnic_load",
 }
 # Structure: the attributes that it has no plain member for. The client takes them as arguments.
 LEFT_OUT = {
@@ -33,6 +33,7 @@ LEFT_OUT = {
     "mpnic_dev_change": "id key accept-key open host-bits info",
     "mpnic_plane_change": "dev-id index port",
     "mpnic_ping": "dev-id node sample discover",
+    "mpnic_load": "dev-id node plane",
 }
 # The member that says whether an attribute is present, how many there are, or how long it is.
 COMPANIONS = {

@@ -168,6 +168,29 @@ static void step_probe(void)
 	mpnic_output_end(&node->host.device->mp.underlay, &out);
 }
 
+static void step_load(void)
+{
+	struct node *node = take_node();
+	struct mpnic_peer *peer = host_peer(&node->host, &other(node)->host);
+	u8 which = take(), how = take();
+	const struct mpnic_burst load = {
+		.packets = how % 8, .batch = 1 + how / 8 % 2, .reflect = how & 16,
+		.flow = which / PLANES % MPNIC_LOAD_FLOWS,
+	};
+	struct mpnic_path *path = peer ? peer->paths.of[which % PLANES] : NULL;
+	struct sk_buff_head out;
+
+	if (!path || mpnic_peer_state(peer) != MPNIC_PEER_STATE_UP)
+		return;
+	mpnic_output_begin(&out);
+	mpnic_load_send(&peer->paths, path, &load, &out);
+	spin_lock(&peer->paths.lock);
+	mpnic_peer_touch(peer, ktime_get());
+	mpnic_probe_tally(&peer->paths, path, &load, ktime_get(), &out);
+	spin_unlock(&peer->paths.lock);
+	mpnic_output_end(&node->host.device->mp.underlay, &out);
+}
+
 static void step_fail(void)
 {
 	u64 pattern = take();
@@ -190,7 +213,8 @@ static const struct packet *take_packet(void)
 		MPNIC_TYPE_HELLO, MPNIC_TYPE_WELCOME, MPNIC_TYPE_RESET, MPNIC_TYPE_PIECE,
 		MPNIC_TYPE_POLL,
 	};
-	enum mpnic_type type = types[take() % ARRAY_SIZE(types)];
+	u8 which = take();
+	enum mpnic_type type = which >= 0xe0 ? MPNIC_TYPE_LOAD : types[which % ARRAY_SIZE(types)];
 
 	return planes_recall(type, take());
 }
@@ -204,12 +228,32 @@ static bool take_copy(struct packet *packet)
 	return real;
 }
 
+static u64 load_sent(const struct node *node)
+{
+	u64 bytes = 0;
+
+	for (unsigned int plane = 0; plane < PLANES; plane++)
+		bytes += mpnic_plane_stat(node->host.device->mp.underlay.stats, plane,
+					  MPNIC_PLANE_STAT(TX_LOAD_BYTES));
+	return bytes;
+}
+
+/* No packet draws more load than the gain allows, and reflected load draws none. */
+static void deliver(const struct packet *packet)
+{
+	bool reflected = packet->header.version_flags & MPNIC_FLAG_REFLECTED;
+	u64 before = load_sent(packet->to);
+
+	planes_deliver(packet);
+	assert(load_sent(packet->to) - before <= (reflected ? 0 : MPNIC_LOAD_GAIN * packet->len));
+}
+
 static void step_replay(void)
 {
 	struct packet packet;
 
 	if (take_copy(&packet))
-		planes_deliver(&packet);
+		deliver(&packet);
 }
 
 /* What someone without the key can do to a packet that has a tag. */
@@ -222,7 +266,7 @@ static void step_tamper(void)
 		return;
 	at = take() % packet.len;
 	packet.bytes[at] ^= take();
-	planes_deliver(&packet);
+	deliver(&packet);
 }
 
 /* With the receiver's own key and nonces, so that the tag fits whenever one can. */
@@ -234,7 +278,8 @@ static void tag_anew(struct packet *packet)
 	u32 len = packet->len - sizeof(*header);
 	struct mpnic_nonces nonces = {};
 
-	if (!key || packet->len < sizeof(*header) || header->type <= MPNIC_TYPE_PIECE)
+	if (!key || packet->len < sizeof(*header) || header->type <= MPNIC_TYPE_PIECE ||
+	    header->type == MPNIC_TYPE_LOAD)
 		return;
 	if (header->type < MPNIC_TYPE_FLOOD) {
 		const struct mpnic_session *session;
@@ -286,7 +331,7 @@ static void step_forge(void)
 		mutate(&packet);
 	tag_anew(&packet);
 	forged = true;
-	planes_deliver(&packet);
+	deliver(&packet);
 }
 
 static void (*const steps[32])(void) = {
@@ -300,6 +345,7 @@ static void (*const steps[32])(void) = {
 	['l' % 32] = step_lose,
 	['m' % 32] = step_fail,
 	['n' % 32] = step_narrow,
+	['o' % 32] = step_load,
 	['p' % 32] = step_probe,
 	['r' % 32] = step_replay,
 	['s' % 32] = step_send,

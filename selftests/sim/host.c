@@ -131,8 +131,8 @@ static void carrier_changed(struct work_struct *work)
 	publish_view(device, device->mp.underlay.view.mtu);
 }
 
-static void echoed(const struct mpnic_paths *paths, const struct mpnic_path *path, u32 ticket,
-		   u32 rtt_ns)
+static void echoed(const struct mpnic_paths *paths, const struct mpnic_path *path,
+		   const struct mpnic_echo *echo)
 {
 }
 

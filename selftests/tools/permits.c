@@ -16,6 +16,7 @@ int main(void)
 		{ PLANE_DEL, "plane-del" },
 		{ LISTED_ADD, "listed-add" },
 		{ LISTED_DEL, "listed-del" },
+		{ LOAD, "load" },
 		{ DEV_SET, "dev-set" },
 	};
 

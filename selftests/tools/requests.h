@@ -22,7 +22,7 @@ enum request {
 	LINK_ADD, LINK_DEL, LINK_UP, LINK_DOWN,
 	/* The rest are of generic netlink. */
 	DEV_GET, DEV_DUMP, DEV_SET, PLANE_ADD, PLANE_DEL, PLANE_SET, PEER_GET, PEER_DUMP,
-	LISTED_ADD, LISTED_DEL, LISTED_DUMP, PROBE_PEER, PROBE_ALL, REQUESTS
+	LISTED_ADD, LISTED_DEL, LISTED_DUMP, PROBE_PEER, PROBE_ALL, LOAD, REQUESTS
 };
 
 static struct {
@@ -155,11 +155,23 @@ static struct nlmsghdr *make_request(enum request request)
 		nlh = command(MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID);
 		mnl_attr_put(nlh, MPNIC_A_PROBE_NODE, sizeof(lab.node), lab.node);
 		mnl_attr_put_u32(nlh, MPNIC_A_PROBE_SIZE, 1400);
+		mnl_attr_put_u32(nlh, MPNIC_A_PROBE_TICKET, 1);
+		mnl_attr_put_u8(nlh, MPNIC_A_PROBE_TRAIN, 2);
 		return nlh;
 	case PROBE_ALL:
 		nlh = command(MPNIC_CMD_PROBE, 0, MPNIC_A_PROBE_DEV_ID);
 		mnl_attr_put_u32(nlh, MPNIC_A_PROBE_SAMPLE, 2);
 		mnl_attr_put_u8(nlh, MPNIC_A_PROBE_DISCOVER, 0);
+		return nlh;
+	case LOAD:
+		nlh = command(MPNIC_CMD_LOAD, 0, MPNIC_A_LOAD_DEV_ID);
+		mnl_attr_put(nlh, MPNIC_A_LOAD_NODE, sizeof(lab.node), lab.node);
+		mnl_attr_put_u8(nlh, MPNIC_A_LOAD_PLANE, 0);
+		mnl_attr_put_u32(nlh, MPNIC_A_LOAD_TICKET, 1);
+		mnl_attr_put_u16(nlh, MPNIC_A_LOAD_PACKETS, 3);
+		mnl_attr_put_u8(nlh, MPNIC_A_LOAD_BATCH, 2);
+		mnl_attr_put_u8(nlh, MPNIC_A_LOAD_FLOW, 1);
+		mnl_attr_put(nlh, MPNIC_A_LOAD_REFLECT, 0, "");
 		return nlh;
 	default:
 		return make_link_request(request);

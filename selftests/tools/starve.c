@@ -33,6 +33,7 @@ static const struct trial {
 	{ "peer-dump", NONE, PEER_DUMP, NONE, 0 },
 	{ "probe-peer", NONE, PROBE_PEER, NONE, 0 },
 	{ "probe-all", NONE, PROBE_ALL, NONE, 0 },
+	{ "load", NONE, LOAD, NONE, 0 },
 	{}
 };
 

@@ -68,6 +68,28 @@ void mpnic_echoes_close(struct mpnic_echoes *echoes)
 	free(echoes);
 }
 
+int mpnic_echoes_fd(const struct mpnic_echoes *echoes)
+{
+	return mnl_socket_get_fd(echoes->sock);
+}
+
+uint32_t mpnic_echoes_ticket(struct mpnic_echoes *echoes)
+{
+	return echoes->owner | echoes->serial++;
+}
+
+int mpnic_load(struct mpnic_client *c, uint32_t id, const struct mpnic_node *node,
+	       const struct mpnic_load *load)
+{
+	struct nlmsghdr *req = netlink_genl_start(c, MPNIC_CMD_LOAD, 0);
+
+	mnl_attr_put_u32(req, MPNIC_A_LOAD_DEV_ID, id);
+	mnl_attr_put(req, MPNIC_A_LOAD_NODE, sizeof(node->bytes), node->bytes);
+	mnl_attr_put_u8(req, MPNIC_A_LOAD_PLANE, load->plane);
+	fields_write(&mpnic_load_request, req, load);
+	return netlink_genl_talk(c, NULL, NULL);
+}
+
 static int read_ping(const struct nlmsghdr *msg, void *ping)
 {
 	fields_read(&mpnic_probe_reply, msg, ping, NULL);
@@ -79,7 +101,7 @@ int mpnic_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint32_t id,
 {
 	struct nlmsghdr *req = netlink_genl_start(c, MPNIC_CMD_PROBE, 0);
 
-	ping->ticket = echoes->owner | echoes->serial++;
+	ping->ticket = mpnic_echoes_ticket(echoes);
 	ping->planes = 0;
 	ping->padded = 0;
 	mnl_attr_put_u32(req, MPNIC_A_PROBE_DEV_ID, id);

@@ -155,6 +155,10 @@ static const struct field echo_reply[] = {
 	[MPNIC_A_ECHO_NODE] = FIELD(BINARY, node),
 	[MPNIC_A_ECHO_PLANE] = FIELD(U8, plane),
 	[MPNIC_A_ECHO_RTT_NS] = FIELD(U32, rtt_ns),
+	[MPNIC_A_ECHO_REACHED] = FIELD(U32, reached),
+	[MPNIC_A_ECHO_REACHED_STAMP] = FIELD(U32, reached_stamp),
+	[MPNIC_A_ECHO_RETURNED] = FIELD(U32, returned),
+	[MPNIC_A_ECHO_RETURNED_STAMP] = FIELD(U32, returned_stamp),
 };
 
 #undef OBJECT
@@ -222,6 +226,18 @@ static const struct field probe_request[] = {
 
 #undef OBJECT
 const struct field_table mpnic_probe_request = FIELD_TABLE(probe_request);
+
+#define OBJECT struct mpnic_load
+static const struct field load_request[] = {
+	[MPNIC_A_LOAD_TICKET] = FIELD(U32, ticket),
+	[MPNIC_A_LOAD_PACKETS] = FIELD(U16, packets),
+	[MPNIC_A_LOAD_BATCH] = FIELD(U8, batch),
+	[MPNIC_A_LOAD_FLOW] = FIELD(U8, flow),
+	[MPNIC_A_LOAD_REFLECT] = FIELD(FLAG, reflect),
+};
+
+#undef OBJECT
+const struct field_table mpnic_load_request = FIELD_TABLE(load_request);
 
 const char *mpnic_state_name(enum mpnic_state value)
 {
@@ -357,6 +373,8 @@ const char *mpnic_plane_stat_name(unsigned int value)
 		[MPNIC_A_PLANE_STATS_ISOLATIONS] = "isolations",
 		[MPNIC_A_PLANE_STATS_TX_REROUTES] = "tx_reroutes",
 		[MPNIC_A_PLANE_STATS_TX_POLLS] = "tx_polls",
+		[MPNIC_A_PLANE_STATS_TX_LOAD_BYTES] = "tx_load_bytes",
+		[MPNIC_A_PLANE_STATS_RX_LOAD_BYTES] = "rx_load_bytes",
 	};
 
 	return value < ARRAY_SIZE(names) ? names[value] : NULL;

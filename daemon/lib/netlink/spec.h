@@ -19,6 +19,7 @@ extern const struct field_table mpnic_link_request;
 extern const struct field_table mpnic_dev_request;
 extern const struct field_table mpnic_plane_request;
 extern const struct field_table mpnic_probe_request;
+extern const struct field_table mpnic_load_request;
 
 /* A newer module's value is "unknown". What is no counter is NULL. */
 const char *mpnic_state_name(enum mpnic_state value);

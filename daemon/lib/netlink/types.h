@@ -190,12 +190,27 @@ struct mpnic_ping {
 	uint32_t padded;
 };
 
+/* One burst of filler on one plane. */
+struct mpnic_load {
+	uint8_t plane;
+	uint32_t ticket;
+	uint16_t packets;
+	uint8_t batch;
+	uint8_t flow;
+	bool reflect;
+};
+
 struct mpnic_echo {
 	uint32_t ticket;
 	uint32_t dev_id;
 	struct mpnic_node node;
 	uint8_t plane;
 	uint32_t rtt_ns;	/* 0 if the answer came back on another plane */
+	/* After a load. */
+	uint32_t reached;
+	uint32_t reached_stamp;
+	uint32_t returned;
+	uint32_t returned_stamp;
 };
 
 static inline int addr_family(const struct mpnic_addr *addr)

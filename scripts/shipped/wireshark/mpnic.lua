@@ -11,12 +11,13 @@ local VERSION = 2
 
 local TYPES = {
 	[0x80] = "Cell", [0x81] = "Piece", [0x82] = "Ack", [0x83] = "Poll",
-	[0x84] = "Ping", [0x85] = "Pong",
+	[0x84] = "Ping", [0x85] = "Pong", [0x86] = "Load",
 	[0x90] = "Flood", [0x91] = "Solicit", [0x92] = "Knock", [0x93] = "Challenge",
 	[0x94] = "Hello", [0x95] = "Welcome", [0x96] = "Reset",
 }
+local PURPOSE_AT = HEADER_LEN + 35
 local PURPOSES = { [0] = "Small", "Full-size", "Reference", "Requested", "Search", "Race",
-	"Train", "End of a train" }
+	"Train", "End of a train", "Tally" }
 
 local f = {}
 
@@ -31,6 +32,8 @@ field("bool", "ack_now", "Acknowledge now", 8, nil, 0x01)
 field("bool", "stalled", "No ack reaches the sender", 8, nil, 0x02)
 field("bool", "late", "Late plane", 8, nil, 0x04)
 field("bool", "sprayed", "Sprayed", 8, nil, 0x01)
+field("bool", "reflect", "To be reflected", 8, nil, 0x01)
+field("bool", "reflected", "Reflected", 8, nil, 0x02)
 field("uint8", "plane", "Plane")
 
 field("uint16", "channel", "Channel", base.DEC, nil, 0xff80)
@@ -47,6 +50,8 @@ field("uint8", "lane", "Lane", base.DEC, nil, 0xf0)
 field("uint8", "span", "Serials in question, log2", base.DEC, nil, 0x0f)
 field("uint8", "hole_wait", "Wait for a hole, log2 of 50 us units", base.DEC, nil, 0xf0)
 field("uint8", "ack_wait", "Wait for an ack, log2 of 50 us units", base.DEC, nil, 0x0f)
+field("uint16", "load.flow", "Flow", base.DEC, nil, 0xff80)
+field("uint32", "load.received", "Packets of load received")
 field("uint32", "stamp", "Stamp, in 256 ns")
 
 field("ether", "node", "Node")
@@ -233,8 +238,18 @@ local function data_header(c, name)
 	c:take(1, "hole_wait", "ack_wait")
 end
 
+local function load_header(c)
+	c:take(2, "load.flow", "segs")
+	c:take(4, "session")
+	c:skip(10)
+	c:take(2, "mss")
+	c:skip(4)
+end
+
 local function control_header(c, name)
 	local is_poll = name == "Poll"
+	local is_tally = name == "Pong" and c.tvb:len() > PURPOSE_AT and
+			 PURPOSES[c.tvb(PURPOSE_AT, 1):uint()] == "Tally"
 
 	c:take(2, (is_poll or name == "Ack") and "channel" or nil)
 	if is_poll then
@@ -243,7 +258,7 @@ local function control_header(c, name)
 	end
 	c:take(4, "session")
 	c:take(4, "stamp")
-	c:take(4, is_poll and "serial" or nil)
+	c:take(4, is_poll and "serial" or is_tally and "load.received" or nil)
 	c:take_le64("tag")
 end
 
@@ -256,11 +271,11 @@ end
 
 local HEADERS = {
 	Cell = data_header, Piece = data_header, Ack = control_header, Poll = control_header,
-	Ping = control_header, Pong = control_header,
+	Ping = control_header, Pong = control_header, Load = load_header,
 }
 local FLAGS = {
 	Cell = { "ack_now", "stalled", "late" }, Piece = { "ack_now", "stalled", "late" },
-	Poll = { "stalled", "late" }, Flood = { "sprayed" },
+	Poll = { "stalled", "late" }, Flood = { "sprayed" }, Load = { "reflect", "reflected" },
 }
 
 local function is_mpnic(tvb)

@@ -51,6 +51,7 @@ extern __thread struct shim_cpu *shim_cpu;
 
 #define raw_smp_processor_id()	(shim_cpu->id)
 #define smp_processor_id	raw_smp_processor_id
+#define num_online_cpus()	(shim_machine->cpus->count)
 #define cpumask_local_spread(i, ...) ((i) % shim_machine->cpus->count)
 #define shim_job_is_queued(job)	(!!(job)->list.next)
 

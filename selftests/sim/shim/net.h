@@ -15,6 +15,7 @@
 #define TCP_ESTABLISHED		1
 #define VLAN_HLEN		4
 #define VLAN_ETH_HLEN		18
+#define IP_DF			0x4000
 #define INET_ECN_ECT_0		2
 #define INET_ECN_MASK		3
 #define NDISC_NEIGHBOUR_SOLICITATION 135
@@ -62,6 +63,7 @@ static inline void u64_to_ether_addr(u64 value, u8 *address)
 #define ipv6_hdr(skb)		((struct ipv6hdr *)skb_network_header(skb))
 #define tcp_hdr(skb)		((struct tcphdr *)((skb)->head + (skb)->transport_header))
 #define ip_send_check(ip)	((void)(ip))
+#define tcp_v4_check(...)	0
 #define be16_add_cpu(p, n)	(*(p) = htons(ntohs(*(p)) + (n)))
 #define skb_tcp_all_headers(skb) \
 	((skb)->transport_header - (u32)((skb)->data - (skb)->head) + \
