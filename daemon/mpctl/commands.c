@@ -10,6 +10,7 @@ const struct command *const commands[] = {
 	&cmd_why,
 	&cmd_peers,
 	&cmd_ping,
+	&cmd_bw,
 	&cmd_events,
 	&cmd_monitor,
 	&cmd_check,

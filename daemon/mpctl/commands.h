@@ -5,7 +5,7 @@
 #include "mpctl/cli/cli.h"
 
 extern const struct command cmd_status, cmd_top, cmd_peers, cmd_events, cmd_monitor;
-extern const struct command cmd_why, cmd_ping, cmd_check, cmd_cabling, cmd_doctor;
+extern const struct command cmd_why, cmd_ping, cmd_bw, cmd_check, cmd_cabling, cmd_doctor;
 extern const struct command cmd_report, cmd_fleet;
 extern const struct command cmd_env, cmd_rdma_add, cmd_rdma_del, cmd_rdma_show;
 extern const struct command cmd_drain, cmd_undrain;

@@ -8,29 +8,11 @@
 #include "mpctl/commands.h"
 #include "mpctl/diagnose/pinger.h"
 
-#define CONNECT_MS	1500
-
 struct ping {
 	struct pinger pinger;
 	struct ping_count counts[MPNIC_MAX_PLANES];
 	uint32_t sizes[MPNIC_MAX_PLANES];
 };
-
-static void connect_peer(struct pinger *p)
-{
-	uint64_t end = monotonic_ms() + CONNECT_MS;
-
-	while (p->peer.state != MPNIC_PEER_STATE_UP) {
-		if (monotonic_ms() > end)
-			die(EXIT_FAILED, "%s answers on no plane of %s; try: mpctl doctor",
-			    format_peer(p->peer.name, &p->peer.node).s, p->dev->ifname);
-		pinger_round(p, 0, 0);
-		sleep_ms(50);
-		pinger_read(p);
-	}
-	memset(p->awaited, 0, sizeof(p->awaited));
-	memset(p->counts, 0, sizeof(p->counts));
-}
 
 static uint32_t lost_ppm(uint32_t of, uint32_t arrived)
 {
@@ -149,7 +131,7 @@ static int run_ping(const struct call *call)
 	p->dev = discover_peer(all, near.word, &p->peer, &near);
 	if (!p->dev)
 		peer_unknown(near.word, &near);
-	connect_peer(p);
+	pinger_connect(p);
 	for (uint64_t n = 0; n < count; n++) {
 		uint64_t next = monotonic_ms() + interval, now;
 

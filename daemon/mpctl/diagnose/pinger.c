@@ -6,6 +6,7 @@
 #include "mpctl/cli/output.h"
 #include "mpctl/diagnose/pinger.h"
 
+#define CONNECT_MS	1500
 #define PATIENCE_MS	25
 #define PATIENCE_MAX_MS	1000
 #define LAST_CHANCE_MS	500
@@ -86,6 +87,22 @@ void pinger_round(struct pinger *p, uint32_t size, uint32_t planes)
 	for_each_plane(i, ping.planes)
 		p->counts[i].sent++;
 	await(p, a, planes, monotonic_ms() + patience_ms(p));
+}
+
+void pinger_connect(struct pinger *p)
+{
+	uint64_t end = monotonic_ms() + CONNECT_MS;
+
+	while (p->peer.state != MPNIC_PEER_STATE_UP) {
+		if (monotonic_ms() > end)
+			die(EXIT_FAILED, "%s answers on no plane of %s; try: mpctl doctor",
+			    format_peer(p->peer.name, &p->peer.node).s, p->dev->ifname);
+		pinger_round(p, 0, 0);
+		sleep_ms(50);
+		pinger_read(p);
+	}
+	memset(p->awaited, 0, sizeof(p->awaited));
+	memset(p->counts, 0, sizeof(p->counts));
 }
 
 void pinger_finish(struct pinger *p)

@@ -37,6 +37,8 @@ bool pinger_read(struct pinger *p);
  * is a small ping, and has the kernel test the paths' health too.
  */
 void pinger_round(struct pinger *p, uint32_t size, uint32_t planes);
+/* Waits for a session, or dies. Clears the counts. */
+void pinger_connect(struct pinger *p);
 /* Gives the answers that are still out their last chance. */
 void pinger_finish(struct pinger *p);
 /* The largest IP packet that reaches the peer on each of these planes, or 0. Spoils the counts. */

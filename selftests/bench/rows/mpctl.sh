@@ -62,5 +62,59 @@ mpctl_why()
 	record 'wrong verdicts' "$wrong" = 0
 }
 
+# bw_error OUT IN: adds host 1's measurement of plane 1, against these Mbit/s, to WORST.
+bw_error()
+{
+	local way error
+
+	json_from on 1 mpctl -j bw h2 --plane 1 || die "mpctl bw failed"
+	for way in tx rx; do
+		error=$((JSON[planes.0.$way.bits_per_second] / $1 - 1000000))
+		echo "    $way at $1 Mbit/s: $error ppm off, ${JSON[planes.0.$way.loss_ppm]} ppm lost"
+		((${error#-} < WORST)) || WORST=${error#-}
+		shift
+	done
+}
+
+# mpctl_bw MTU: a shaper on the hosts' ports, one on the switch's, and a policer.
+mpctl_bw()
+{
+	local rate delay h
+
+	fabric_up variant="$VARIANT" mtu="$1" planes=2
+	for delay in 0 5000; do
+		WORST=0
+		fault late delay="$delay"
+		for rate in 5 40 200; do
+			fault slow from=1,2 rate="$rate"
+			bw_error "$rate" "$rate"
+		done
+		record_ratio "worst error %, $((delay / 500)) ms round trip" "$WORST" 10000 '<' 3
+	done
+
+	WORST=0
+	for h in 1 2; do
+		queue tc sw "qdisc replace dev h${h}p1 root handle 1: netem rate $((h * 50))mbit"
+	done
+	queue_run && bw_error 100 50
+	record_ratio 'worst error %, at the switch' "$WORST" 10000 '<' 3
+
+	WORST=0
+	for rate in 10 100; do
+		for h in 1 2; do
+			queue tc sw "qdisc replace dev h${h}p1 root handle 1: netem delay 100us"
+			drop_filter on "$h" 1 ingress 1 \
+				"matchall action police rate ${rate}mbit burst 64kb mtu 64kb drop"
+		done
+		queue_run && bw_error "$rate" "$rate"
+		for h in 1 2; do
+			drop_filter off "$h" 1 ingress 1
+		done
+	done
+	record_ratio 'worst error %, policer' "$WORST" 10000 '<' 5
+}
+
+row mpctl-bw-1500 'switched pushback' '' mpctl_bw 1500
+row mpctl-bw-9000 'switched pushback' '' mpctl_bw 9000
 row mpctl-why switched '' mpctl_why
 row mpctl-4096-peers bare '' mpctl_speed
