@@ -1,17 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: layers.sh [DIR]
+# usage: layers.sh [TREE]
 #
-# Fail if the module's sources include each other in a cycle, or if a layer includes one
-# that is above it. DIR is kernel/ by default.
+# Fail if sources of the module or of the programs include each other in a cycle, or if a layer
+# includes one that is not below it. TREE is this checkout by default.
 set -uo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/../common.sh"
 
-# From the top down. Each may include only itself and those after it.
-LAYERS='main.c netlink dev discovery transport path lib wire.h compat.h'
+# From the top down. Each may include only itself and those after it; a comma joins equals.
+declare -A LAYERS=(
+	[kernel]='main.c netlink dev discovery transport path lib wire.h compat.h'
+	[daemon]='mpctl,mpnicd lib/health lib/config lib/rdma lib/netlink lib/util'
+)
 
-# Prints "FILE INCLUDED" for each include of a file of this tree, and "FILE FILE" for each file.
+# Prints "FILE INCLUDED" for each include of a file of this folder, and "FILE FILE" for each file.
 includes()
 {
 	local file name
@@ -20,27 +23,42 @@ includes()
 		echo "$file $file"
 		while read -r name; do
 			# The compiler looks beside the file first.
-			[[ ! -f $(dirname "$file")/$name ]] || name=$(dirname "$file")/$name
+			[[ ! -f ${file%/*}/$name ]] || name=${file%/*}/$name
 			[[ -f $name ]] || continue
-			name=$(realpath -s --relative-to=. "$name")
+			[[ $name != *./* ]] || name=$(realpath -s --relative-to=. "$name")
 			[[ $name == ../* ]] || echo "$file $name"
 		done < <(sed -n 's/^#\s*include\s*"\(.*\)".*/\1/p' "$file")
 	done < <(find . -name '*.[ch]' ! -name '*.mod.c' -printf '%P\n' | sort)
 }
 
+# check_order FOLDER
 check_order()
 {
-	awk -v layers="$LAYERS" '
-		function depth(file) { sub("/.*", "", file); return rank[file] }
-		BEGIN { for (n = split(layers, name); n; n--) rank[name[n]] = n }
-		$1 == $2 && !depth($1) { print $1 ": is in none of the layers: " layers; bad = 1 }
-		depth($2) && depth($2) < depth($1) { print $1 ": includes " $2 ", which is above it"; bad = 1 }
+	awk -v top="$1" -v layers="${LAYERS[$1]}" '
+		function layer(file) {
+			while (!(file in rank))
+				if (!sub("/[^/]*$", "", file))
+					return ""
+			return file
+		}
+		function refuse(why) { print top "/" $1 ": " why; bad = 1 }
+		BEGIN {
+			for (n = split(layers, level); n; n--)
+				for (i = split(level[n], name, ","); i; i--)
+					rank[name[i]] = n
+		}
+		{ from = layer($1); to = layer($2) }
+		$1 == $2 && !from { refuse("is in none of the layers: " layers) }
+		from && to && from != to && rank[to] <= rank[from] {
+			refuse("includes " $2 ", which is not below it")
+		}
 		END { exit bad }'
 }
 
-cd "${1:-$ROOT/kernel}" || exit
-graph=$(includes)
 status=0
-check_order <<<"$graph" >&2 || status=1
-tsort <<<"$graph" >/dev/null || status=1
+for folder in "${!LAYERS[@]}"; do
+	graph=$(cd "${1:-$ROOT}/$folder" && includes) || exit
+	check_order "$folder" <<<"$graph" >&2 || status=1
+	tsort <<<"$graph" >/dev/null || status=1
+done
 exit "$status"
