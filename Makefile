@@ -20,6 +20,7 @@
 #
 # B= names the build directory, and KERNEL= the guest of demo and shell.
 
+SHELL := bash
 B ?= build
 override B := $(abspath $(B))
 KERNEL ?= 6.12
@@ -33,10 +34,12 @@ MAKEFLAGS += --no-print-directory
 
 all: module programs
 
+# Where the lab's headers stand in for the host's, the demo and the tests share the objects.
 module:
-	@headers=$$(scripts/build/headers.sh "$(KDIR)") && \
-		scripts/build/kmod.sh "$$headers" $(B)/kmod/host
-	cp $(B)/kmod/host/mpnic.ko mpnic.ko
+	@. scripts/common.sh && headers=$$(scripts/build/headers.sh "$(KDIR)") && \
+		name=host && { [[ $$headers != "$$CACHE/6.12/build" ]] || name=6.12; } && \
+		scripts/build/kmod.sh "$$headers" $(B)/kmod/$$name && \
+		cp $(B)/kmod/$$name/mpnic.ko mpnic.ko
 
 programs:
 	$(MAKE) -C $(MPNIC_SRC)/daemon B=$(B)
@@ -66,7 +69,6 @@ setup:
 	@scripts/setup.sh
 
 demo: setup
-	@echo "Building, then starting Linux $(KERNEL) in QEMU"
 	@scripts/lab/vm.sh --kernel $(KERNEL) --icount selftests/bench/demo.sh
 
 shell: setup

@@ -19,6 +19,16 @@ die()
 	exit 1
 }
 
+# quietly COMMAND...: show what it printed only if it fails.
+quietly()
+{
+	local output status=0
+
+	output=$("$@" 2>&1) || status=$?
+	((!status)) || say $'\n'"$output"
+	return "$status"
+}
+
 # lock NAME: keep other runs off the cache entry NAME until this shell exits.
 lock()
 {

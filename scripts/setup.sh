@@ -20,8 +20,8 @@ apt_get()
 		command -v sudo >/dev/null || die "sudo is missing; run this once as root"
 		sudo=(sudo)
 	fi
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-		apt-get -q -y -o DPkg::Lock::Timeout=300 "$@" >&2
+	quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -q -y -o DPkg::Lock::Timeout=300 "$@"
 }
 
 command -v apt-get >/dev/null ||
@@ -33,7 +33,7 @@ mapfile -t missing < <(comm -23 \
 	<(dpkg-query -W -f '${db:Status-Status} ${Package}\n' |
 		awk '$1 == "installed" { print $2 }' | sort -u))
 if ((${#missing[@]})); then
-	say "Installing with apt-get: ${missing[*]}"
+	say "Installing with apt-get, which may take minutes: ${missing[*]}"
 	apt_get update
 	apt_get install --no-install-recommends "${missing[@]}"
 elif ((lab)) && [[ ! -s $CACHE/6.1/release || ! -s $CACHE/6.12/release ]]; then

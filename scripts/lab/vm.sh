@@ -57,13 +57,25 @@ done
 [[ $cpus$memory =~ ^[0-9]+$ ]] || die "--cpus and --memory take numbers"
 command -v qemu-system-x86_64 >/dev/null || die "QEMU is missing; run scripts/setup.sh"
 
+# One line, which grows as the build goes on.
+build_all()
+{
+	printf 'Building the programs... ' >&2
+	MAKEFLAGS='' quietly make -s -j"$(nproc)" -C "$ROOT" B="$B" programs tools
+	if [[ ! ${MPNIC_MODULE-} ]]; then
+		printf 'the module for Linux %s... ' "$kernel" >&2
+		quietly "$ROOT/scripts/build/kmod.sh" "$kdir/build" "$B/kmod/$kernel"
+	fi
+	say "done, in $SECONDS s"
+}
+
 # The guest's /lib/modules: the kernel's own, and ours.
 stage_modules()
 {
 	local own=$kdir/lib/modules/$release dir=$job/lib/modules/$release
 	local from=${MPNIC_MODULE:-$B/kmod/$kernel}
 
-	[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/build/kmod.sh" "$kdir/build" "$from"
+	[[ $build || ${MPNIC_MODULE-} ]] || "$ROOT/scripts/build/kmod.sh" "$kdir/build" "$from"
 	mkdir -p "$dir/extra"
 	ln -s "$own/kernel" "$dir"
 	cp "$own"/modules.{order,builtin,builtin.modinfo} "$dir"
@@ -232,7 +244,7 @@ qemu=''
 trap cleanup EXIT
 trap 'exit 143' TERM HUP INT
 
-[[ ! $build ]] || MAKEFLAGS='' make -s -C "$ROOT" B="$B" programs tools >&2
+[[ ! $build ]] || build_all
 stage_modules
 MPNIC_LLDPD=$CACHE/lldpd
 unpack_lldpd
