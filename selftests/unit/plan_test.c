@@ -255,6 +255,8 @@ int main(int argc, char **argv)
 	refused(HEADER "h1,p0,0\nh1,p1,0\n", "line 3: h1 has plane 0 on port p1 here");
 	refused(HEADER "h1,p0,0,s,1\nh2,p0,0,s,1\n", "line 3: port 1 of switch s is given to h2");
 	check(strstr(parse("PK\3\4\0\0\0", 7), "not text"), "a workbook is refused");
+	check(strstr(parse(HEADER "h1\0,p0,0\n", sizeof(HEADER) + 8), "NUL bytes"),
+	      "so is a NUL in a cell");
 	check(strstr(describe(&plan, plan_load(&plan, "/dev/zero")), "at most 16 MiB"),
 	      "an endless file is refused");
 

@@ -68,7 +68,8 @@ int mpnic_create(struct mpnic_client *c, const struct mpnic_create *req, int *ba
 	data = netlink_start(c, 0, 0);
 	put_link_data(data, req);
 	err = link_create(c->rtnl, req->ifname, req->mtu, MPNIC_FAMILY_NAME,
-			  mnl_nlmsg_get_payload(data), mnl_nlmsg_get_payload_len(data), &bad_offset);
+			  mnl_nlmsg_get_payload(data), mnl_nlmsg_get_payload_len(data),
+			  &bad_offset);
 	if (bad_offset < req->n_ports * port_size)
 		*bad_port = (int)(bad_offset / port_size);
 	return err ? netlink_fail(c, err, rtnl_error(c->rtnl)) : 0;

@@ -254,7 +254,9 @@ int link_set_mtu(struct rtnl *r, uint32_t ifindex, uint32_t mtu)
 
 static int set_up_flag(struct rtnl *r, uint32_t ifindex, unsigned int up)
 {
-	struct ifinfomsg header = { .ifi_index = (int)ifindex, .ifi_flags = up, .ifi_change = IFF_UP };
+	struct ifinfomsg header = {
+		.ifi_index = (int)ifindex, .ifi_flags = up, .ifi_change = IFF_UP,
+	};
 
 	return rtnl_talk(r, rtnl_request(RTM_SETLINK, 0, &header, sizeof(header)), NULL, NULL);
 }

@@ -67,18 +67,17 @@ static bool find_separator(struct reader *r)
 static bool find_header(struct reader *r, const char *bytes, size_t len)
 {
 	static const char *const encodings[] = { "UTF-8", "UTF-16LE", "UTF-16BE", "WINDOWS-1252" };
-	bool is_text = false;
 	int lacking = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(encodings); i++) {
 		free(r->text);
 		r->text = text_convert(bytes, len, encodings[i]);
-		is_text |= !!r->text;
 		if (r->text && text_tidy(r->text) && find_separator(r))
 			return true;
 	}
-	if (!is_text)
-		return fail(r->plan, 0, "this is not text; save the plan as CSV");
+	if (!r->header.needed && memchr(bytes, '\0', len))
+		return fail(r->plan, 0,
+			    "this is not text, as it holds NUL bytes, nor a plan in UTF-16; save it as CSV");
 	if (!r->header.needed)
 		return fail(r->plan, 0,
 			    "no row names the columns host, port and plane, between commas, semicolons or tabs");
