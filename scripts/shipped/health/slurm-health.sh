@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# Slurm's HealthCheckProgram. It drains the node while mpnic is critical, and
-# resumes it afterwards, but only if that drain was its own. In slurm.conf:
+# Slurm's HealthCheckProgram. It drains a node that is in service while mpnic is critical,
+# and resumes it afterwards, but only if the drain is still its own. In slurm.conf:
 #
 #   HealthCheckProgram=/usr/share/mpnic/slurm-health.sh
 #   HealthCheckInterval=60
@@ -14,12 +14,42 @@ MPNIC_MIN_PLANES=1
 
 PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 node=${SLURMD_NODENAME:-$(hostname -s)}
+
+# A reason ends in its checksum. Whoever edits it takes the drain over, and no file is needed.
+signed()
+{
+	sum=$(printf %s "$1" | cksum)
+	printf '%s [%08x]' "$1" "${sum%% *}"
+}
+
 line=$(mpctl check --min-planes "$MPNIC_MIN_PLANES")
 health=$?
-reason=$(sinfo --noheader --Node --nodes="$node" --format=%E) || exit
+
+# There is a line for each partition that the node is in, and all are alike.
+if ! info=$(sinfo --all --noheader --Node --nodes="$node" --format='%T|%E') || [ -z "$info" ]; then
+	echo "slurm-health.sh: sinfo does not give the state of $node, so it is left as it is" >&2
+	exit 1
+fi
+info=$(printf '%s\n' "$info" | head -n 1)
+state=${info%%|*} reason=${info#*|}
+
+# A sign after "drained" or "draining" other than $ (maintenance) means that Slurm is rebooting the
+# node, saving power, or hears nothing from it. RESUME would upset those.
+case $state in
+idle* | alloc* | mix* | comp* | reserved* | planned* | maint* | perfctrs*) owner=nobody ;;
+drained | draining | drained\$ | draining\$)
+	[ "$reason" = "$(signed "${reason% \[*}")" ] || exit 0
+	owner=us
+	;;
+*) exit 0 ;;
+esac
 
 # "Unknown" changes nothing: a lone node has no peer to ask.
-case $health:$reason in
-2:none* | 2:mpnic:*) scontrol update NodeName="$node" State=DRAIN Reason="mpnic: $line" ;;
-[01]:mpnic:*) scontrol update NodeName="$node" State=RESUME ;;
+case $health:$owner in
+2:*)
+	wanted=$(signed "mpnic: $line")
+	[ "$owner:$reason" = "us:$wanted" ] ||
+		scontrol update NodeName="$node" State=DRAIN Reason="$wanted"
+	;;
+[01]:us) scontrol update NodeName="$node" State=RESUME ;;
 esac
