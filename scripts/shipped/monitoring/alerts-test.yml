@@ -31,6 +31,41 @@ tests:
         eval_time: 8m
         exp_samples: []
 
+  - name: a host that is cut off pages once, and its planes stay quiet until after it is back
+    interval: 15s
+    input_series:
+      - series: mpnic_device_health{instance="a",device="mp0",health="critical"}
+        values: 0x9 1x19 0x20
+      - series: mpnic_device_planes{instance="a",device="mp0"}
+        values: 2x50
+      - series: mpnic_plane_fault{instance="a",device="mp0",plane="0"}
+        values: 0x9 1x19 0x20
+      - series: mpnic_plane_state{instance="a",device="mp0",plane="0",state="up"}
+        values: 1x9 0x19 1x20
+      - series: mpnic_plane_fault{instance="a",device="mp0",plane="1"}
+        values: 0x9 1x19 0x20
+      - series: mpnic_plane_state{instance="a",device="mp0",plane="1",state="up"}
+        values: 1x9 0x19 1x20
+      - series: mpnic_device_health{instance="b",device="mp0",health="critical"}
+        values: 0x50
+      - series: mpnic_device_health{instance="b",device="mp0",health="degraded"}
+        values: 1x50
+    alert_rule_test:
+      - alertname: MpnicHostCritical
+        eval_time: 3m30s
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, device: mp0}
+            exp_annotations:
+              summary: mp0 on a is critical
+              description: It cannot carry jobs. `mpctl check` on that host gives the cause.
+    promql_expr_test:
+      - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[12m]))
+        eval_time: 12m
+        exp_samples: [{labels: '{alertname="MpnicHostCritical"}', value: 1}]
+      - expr: ALERTS
+        eval_time: 12m
+        exp_samples: []
+
   - name: each of the other alerts fires on its cause alone
     interval: 1m
     input_series:

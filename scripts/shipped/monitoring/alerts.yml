@@ -14,12 +14,25 @@ groups:
           summary: mpnicd on {{ $labels.instance }} has stopped writing metrics
           description: Traffic and failover go on. See `systemctl status mpnicd`.
 
+      # One page per device. The alerts below keep quiet about such a host's planes.
+      - alert: MpnicHostCritical
+        expr: >-
+          max without (health) (avg_over_time(mpnic_device_health{health="critical"}[1m])) > 0.2
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} is critical"
+          description: It cannot carry jobs. `mpctl check` on that host gives the cause.
+
       # No label changes as the verdict sharpens, and short recoveries are
       # bridged, so that a flapping link is one alert. A drain acknowledges it.
       - alert: MpnicPlaneFault
         expr: >-
           avg_over_time(mpnic_plane_fault[2m]) > 0.2
           unless ignoring (state) mpnic_plane_state{state="drained"} == 1
+          unless ignoring (plane, health)
+          avg_over_time(mpnic_device_health{health="critical"}[2m]) > 0.1
         for: 15s
         labels:
           severity: warning
@@ -40,6 +53,7 @@ groups:
         expr: >-
           sum without (plane, state) (mpnic_plane_state{state="up"})
           <= mpnic_device_planes / 2
+          unless ignoring (health) mpnic_device_health{health="critical"} == 1
         for: 1m
         labels:
           severity: critical
