@@ -23,7 +23,7 @@ FAULT_ENDS[roce]=to
 inject_roce()
 {
 	drop_filter "$@" egress 6 protocol ip u32 match ip protocol 17 0xff \
-		match ip dport 4791 0xffff match ip tos "$CLASS" 0xfc action drop
+		match ip dport 4791 0xffff match ip tos $((CLASS & 0xfc)) 0xfc action drop
 }
 
 lend_ports()
@@ -216,6 +216,15 @@ recovers()
 	mpctl undrain mpc 2 && soon all_pass && soon published mpb 1 '"blame":"healthy"'
 }
 
+# default_class CLASS: without TrafficClass=, a fault in either library's default is found.
+default_class()
+{
+	CLASS=$1
+	fault roce plane=1 to=2
+	soon published mpb 1 '"result":"failing"' && soon published mpb 0 '"result":"passing"' &&
+		heal roce plane=1 to=2 && soon all_pass
+}
+
 follows_port()
 {
 	soon published mpc 0 '"result":"untested"' && soon metric rdma_active mpc 0 0 &&
@@ -286,6 +295,12 @@ check "that plane leaves the host's list" soon lists '=rxe_b0:1,rxe_b2:1' --dev 
 check "hosts with different bad planes all get the same set" soon one_set_for_all
 heal roce plane=1 to=2
 check "the plane returns when RoCE does" recovers
+
+sed -i /TrafficClass/d "$MPNIC_CONFIG_DIR"/*.conf
+kill -HUP "$DAEMON"
+soon published mpb 1 '"traffic_class":0' && soon all_pass
+check "with no class set, probes find a fault in UCX's default" default_class 106
+check "and one in NCCL's" default_class 0
 
 fault carrier plane=0 from=3
 check "port events are followed" follows_port

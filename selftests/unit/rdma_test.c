@@ -147,6 +147,12 @@ static void test_probes(void)
 	bad = good;
 	bad.version++;
 	check(!roce_probe_parse(&bad, sizeof(bad), 2, 7, &out), "and another version");
+
+	good.nonce = htobe32(1);
+	check(!roce_probe_class(&good, 0), "without TrafficClass=, some probes have NCCL's class");
+	good.nonce = htobe32(1 | ROCE_NONCE_UCX);
+	check(roce_probe_class(&good, 0) == 106, "and the others UCX's");
+	check(roce_probe_class(&good, 160) == 160, "with it, all have that one");
 }
 
 static void test_trails(void)

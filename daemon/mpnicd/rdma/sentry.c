@@ -35,18 +35,34 @@ struct sentry {
 	struct sentry_news news;
 };
 
-/* False if the answer is to no question of ours. A late one to an old target is no stray. */
+static bool is_either_class(uint32_t a, uint32_t b)
+{
+	return !((a ^ b) & ~ROCE_NONCE_UCX);
+}
+
+/*
+ * False if the answer is to no question of ours. A late one is no stray.
+ * Probes go on to the other traffic class only after an answer, so either class can fail a path.
+ */
 static bool take_answer(struct sentry *s, const struct roce_probe *probe)
 {
 	uint32_t nonce = be32toh(probe->nonce);
 
-	if (probe->slot >= SURVEY_PEERS || !nonce)
+	if (probe->slot >= SURVEY_PEERS || !(nonce & 1))
 		return false;
 	if (nonce != s->slots[probe->slot].nonce)
-		return nonce == s->slots[probe->slot].old_nonce;
+		return is_either_class(nonce, s->slots[probe->slot].nonce) ||
+		       is_either_class(nonce, s->slots[probe->slot].old_nonce);
+	s->slots[probe->slot].nonce ^= ROCE_NONCE_UCX;
 	s->news.answered++;
 	s->news.trails[probe->slot] = (struct sentry_trail){ .answered_ms = monotonic_ms() };
 	return true;
+}
+
+static int send_probe(struct sentry *s, const struct roce_address *to,
+		      const struct roce_probe *probe)
+{
+	return verbs_send(s->verbs, to, roce_probe_class(probe, s->orders.traffic_class), probe);
 }
 
 static void on_datagram(const struct roce_address *from, const void *data, size_t len, void *arg)
@@ -57,7 +73,7 @@ static void on_datagram(const struct roce_address *from, const void *data, size_
 
 	if (kind == ROCE_REQUEST) {
 		probe.kind = ROCE_ANSWER;
-		verbs_send(s->verbs, from, &probe);
+		send_probe(s, from, &probe);
 		return;
 	}
 	pthread_mutex_lock(&s->lock);
@@ -113,7 +129,7 @@ static int send_due(struct sentry *s, int *rest_ms)
 			wake = MIN(wake, MAX(slot->due_ms, now));
 	pthread_mutex_unlock(&s->lock);
 	*rest_ms = wake - now;
-	return due && verbs_send(s->verbs, &to, &probe) == -EIO ? -EIO : 0;
+	return due && send_probe(s, &to, &probe) == -EIO ? -EIO : 0;
 }
 
 static int follow_events(struct sentry *s)
@@ -167,7 +183,7 @@ static int launch(struct sentry *s, const struct rdma_link *link)
 	pthread_attr_t attr;
 
 	if (!err && s->orders.probes)
-		err = verbs_listen(s->verbs, &s->orders.gid, s->orders.traffic_class);
+		err = verbs_listen(s->verbs, &s->orders.gid);
 	if (err < 0)
 		return err;
 	s->news.qpn = err;

@@ -12,13 +12,14 @@
 #define QUEUE_DEPTH	64
 #define LARGEST_MTU	4096
 #define HOP_LIMIT	64
-#define ROUTES		32
+#define ROUTES		64
 /* A handle holds the next hop's MAC, which can change. */
 #define ROUTE_LIFE_MS	30000
 #define ROUTE_RETRY_MS	5000
 
 struct route {
 	struct in6_addr gid;
+	uint8_t traffic_class;
 	struct ibv_ah *handle;	/* NULL if the next hop did not answer */
 	uint64_t expires_ms;
 };
@@ -36,7 +37,6 @@ struct verbs {
 	struct ibv_context *context;
 	uint8_t port;
 	struct rdma_gid gid;
-	uint8_t traffic_class;
 	struct ibv_pd *pd;
 	struct ibv_mr *mr;
 	struct ibv_comp_channel *channel;
@@ -203,14 +203,13 @@ static int advance(struct verbs *v, enum ibv_qp_state state, int mask)
 	return -abs(ibv_modify_qp(v->qp, &attr, IBV_QP_STATE | mask));
 }
 
-int verbs_listen(struct verbs *v, const struct rdma_gid *gid, uint8_t traffic_class)
+int verbs_listen(struct verbs *v, const struct rdma_gid *gid)
 {
 	int err = make_queues(v);
 
 	if (err)
 		return err;
 	v->gid = *gid;
-	v->traffic_class = traffic_class;
 	err = advance(v, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
 	for (unsigned int i = 0; !err && i < QUEUE_DEPTH; i++)
 		err = post_buffer(v, i);
@@ -283,7 +282,8 @@ static int reap_sends(struct verbs *v)
 	return 0;
 }
 
-static void resolve(struct verbs *v, struct route *r, const struct in6_addr *gid)
+static void resolve(struct verbs *v, struct route *r, const struct in6_addr *gid,
+		    uint8_t traffic_class)
 {
 	struct ibv_ah_attr attr = {
 		.is_global = 1,
@@ -291,7 +291,7 @@ static void resolve(struct verbs *v, struct route *r, const struct in6_addr *gid
 		.grh = {
 			.sgid_index = v->gid.index,
 			.hop_limit = HOP_LIMIT,
-			.traffic_class = v->traffic_class,
+			.traffic_class = traffic_class,
 		},
 	};
 
@@ -299,18 +299,20 @@ static void resolve(struct verbs *v, struct route *r, const struct in6_addr *gid
 		ibv_destroy_ah(r->handle);
 	memcpy(attr.grh.dgid.raw, gid, sizeof(*gid));
 	r->gid = *gid;
+	r->traffic_class = traffic_class;
 	r->handle = ibv_create_ah(v->pd, &attr);
 	r->expires_ms = monotonic_ms() + (r->handle ? ROUTE_LIFE_MS : ROUTE_RETRY_MS);
 }
 
 /* A handle must outlast the sends that use it, so it is replaced only between them. */
-static struct ibv_ah *route_to(struct verbs *v, const struct in6_addr *gid)
+static struct ibv_ah *route_to(struct verbs *v, const struct in6_addr *gid, uint8_t traffic_class)
 {
 	struct route *r = v->routes;
 	bool known = false;
 
 	for (struct route *other = v->routes; !known && other < v->routes + ROUTES; other++) {
-		known = other->expires_ms && IN6_ARE_ADDR_EQUAL(&other->gid, gid);
+		known = other->expires_ms && other->traffic_class == traffic_class &&
+			IN6_ARE_ADDR_EQUAL(&other->gid, gid);
 		if (known || other->expires_ms < r->expires_ms)
 			r = other;
 	}
@@ -318,11 +320,12 @@ static struct ibv_ah *route_to(struct verbs *v, const struct in6_addr *gid)
 		return r->handle;
 	if (r->handle && v->sending)
 		return known ? r->handle : NULL;
-	resolve(v, r, gid);
+	resolve(v, r, gid, traffic_class);
 	return r->handle;
 }
 
-int verbs_send(struct verbs *v, const struct roce_address *to, const struct roce_probe *probe)
+int verbs_send(struct verbs *v, const struct roce_address *to, uint8_t traffic_class,
+	       const struct roce_probe *probe)
 {
 	struct ibv_sge part = { (uintptr_t)probe, sizeof(*probe), 0 };
 	struct ibv_send_wr *bad, wr = {
@@ -338,7 +341,7 @@ int verbs_send(struct verbs *v, const struct roce_address *to, const struct roce
 	/* As when pause frames have stopped the traffic class. */
 	if (v->sending == QUEUE_DEPTH)
 		return -ENOBUFS;
-	wr.wr.ud.ah = route_to(v, &to->gid);
+	wr.wr.ud.ah = route_to(v, &to->gid, traffic_class);
 	if (!wr.wr.ud.ah)
 		return -EHOSTUNREACH;
 	if (ibv_post_send(v->qp, &wr, &bad))

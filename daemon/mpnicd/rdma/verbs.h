@@ -19,7 +19,7 @@ int verbs_event_fd(const struct verbs *v);
 int verbs_take_events(struct verbs *v);
 
 /* Makes the queue pair, and returns its number. */
-int verbs_listen(struct verbs *v, const struct rdma_gid *gid, uint8_t traffic_class);
+int verbs_listen(struct verbs *v, const struct rdma_gid *gid);
 /* -1 before verbs_listen(). */
 int verbs_receive_fd(const struct verbs *v);
 
@@ -31,6 +31,7 @@ typedef void (*verbs_receive_fn)(const struct roce_address *from, const void *da
 /* Hands over a bounded batch. Returns 1 if more may be waiting, or -EIO. */
 int verbs_receive(struct verbs *v, verbs_receive_fn fn, void *arg);
 /* Takes up to a second if the next hop does not answer the kernel's neighbour requests. */
-int verbs_send(struct verbs *v, const struct roce_address *to, const struct roce_probe *probe);
+int verbs_send(struct verbs *v, const struct roce_address *to, uint8_t traffic_class,
+	       const struct roce_probe *probe);
 
 #endif

@@ -37,6 +37,11 @@ enum roce_kind roce_probe_parse(const void *data, size_t len, unsigned int plane
 	return probe->kind == ROCE_ANSWER ? ROCE_ANSWER : ROCE_STRAY;
 }
 
+uint8_t roce_probe_class(const struct roce_probe *probe, uint8_t configured)
+{
+	return !configured && be32toh(probe->nonce) & ROCE_NONCE_UCX ? ROCE_UCX_CLASS : configured;
+}
+
 static unsigned int word_code(uint8_t word)
 {
 	for (unsigned int code = 0; code < ARRAY_SIZE(words); code++)

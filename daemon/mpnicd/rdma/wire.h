@@ -10,6 +10,10 @@
 
 #define ROCE_QKEY	0x6d706e63
 #define ROCE_VERSION	1
+/* UCX's traffic class on RoCE v2 unless it is told another: DSCP 26, with ECN. NCCL's is 0. */
+#define ROCE_UCX_CLASS	106
+/* In a nonce: this probe and its answer travel in that class, if the site has set none. */
+#define ROCE_NONCE_UCX	2U
 
 enum roce_kind {
 	ROCE_STRAY,
@@ -30,6 +34,9 @@ struct roce_probe {
 /* What a datagram is to the holder of this token. An answer's nonce is left to check. */
 enum roce_kind roce_probe_parse(const void *data, size_t len, unsigned int plane, uint32_t token,
 				struct roce_probe *probe);
+
+/* The traffic class in which to send it, given TrafficClass=. */
+uint8_t roce_probe_class(const struct roce_probe *probe, uint8_t configured);
 
 struct roce_address {
 	struct in6_addr gid;
