@@ -26,11 +26,17 @@ only_plane_1()
 		never_said 'plane [023] '
 }
 
-# Records what Slurm's commands are asked, and answers sinfo with $1.
+# Records what Slurm's commands are asked. The node is in service if the reason $1 is "none",
+# and else drained; a reason that starts with "mpnic:" gets the script's checksum.
 slurm()
 {
+	local info="drained|$1" sum
+
+	sum=$(printf %s "$1" | cksum)
+	[[ $1 != mpnic:* ]] || printf -v info '%s [%08x]' "$info" "${sum%% *}"
+	[[ $1 != none ]] || info='idle|none'
 	mkdir -p "$TMP/slurm"
-	printf '#!/bin/sh\necho "%s"\n' "$1" >"$TMP/slurm/sinfo"
+	printf '#!/bin/sh\necho "%s"\n' "$info" >"$TMP/slurm/sinfo"
 	printf '#!/bin/sh\necho "$*"\n' >"$TMP/slurm/scontrol"
 	chmod +x "$TMP"/slurm/*
 	matches "$(PATH=$TMP/slurm:$PATH SLURMD_NODENAME=n1 on 1 "$HEALTH/slurm-health.sh")" "$2"
@@ -72,7 +78,7 @@ check "carrier: check is degraded" soon says 1 1 '^DEGRADED.*plane 1 \(p1\) down
 check "carrier: check is critical with --min-planes 4" soon says 1 2 '^CRITICAL.*p1' check --min-planes 4
 check "carrier: node-problem-detector sees a problem" soon npd 1
 check "carrier: fleet blames one cable" \
-	soon fleet_says $'\n\nbad cable: h1 port p1, of plane 1, is down \\(carrier\\)$'
+	soon fleet_says $'\n\nbad cable: h1 port p1, of plane 1, is down \\(carrier\\)(; since [-0-9 :]+)?$'
 heal carrier
 
 fault farport

@@ -20,7 +20,7 @@ usage()
 	Each run has a seed of its own.
 
 	$PLAN_OPTIONS
-	  --variant LIST   of simulated, threaded
+	  --variant LIST   of simulated, threaded, native
 	  --guest FILE     the JSON of a guest's benchmark, to compare with
 	END
 }

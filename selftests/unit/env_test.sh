@@ -19,18 +19,19 @@ check()
 	fi
 }
 
-# host FILE FILTER: four healthy planes, as a jq FILTER changes their list.
+# host FILE FILTER [FILTER]: four healthy planes, as jq FILTERs change their list and the device.
 host()
 {
 	local file=$1
 
 	jq -nc --arg host "$1" '{ schema: 1, host: $host, devices: [{
-		ifname: "mp0", running: true, planes: [
+		ifname: "mp0", running: true, other_rdma: [], planes: [
 			["mlx5_0", "mlx5_1", "mlx5_10", "mlx5_11"] | to_entries[] | {
-				plane: .key, port_name: "p\(.key)", state: "up", verdict: null,
+				plane: .key, port_name: "p\(.key)", state: "up",
+				verdict: { blame: "healthy", symptom: "none", tested: 8 },
 				rdma: { device: .value, port: 1, state: "active", gid_index: 3,
 					probes: { result: "passing", traffic_class: 104 } }
-			}] }] } | .devices[0].planes |= ('"$2"')' >"$file"
+			}] }] } | .devices[0].planes |= ('"$2"') | .devices[0] |= ('"${3:-.}"')' >"$file"
 }
 
 # gives 'NAME=VALUE ...' ARGUMENT...: what a shell has after eval. An empty value is unset.
@@ -73,23 +74,53 @@ host inactive '.[0].rdma.state = "down" | .[1].rdma.gid_index = null | .[2].rdma
 # shellcheck disable=SC2016
 host quoted '.[:1] | .[0].rdma.device = "a\u0027$(>hit)`b\"\\"'
 host comma '.[0].rdma.device = "a,b"'
+host unset '.[].rdma.probes.traffic_class = 0'
+host unproven '.[].verdict = null'
+host vlan '.[].rdma = null' '.other_rdma = ["mlx5_0:1", "mlx5_1:1"]'
+host efa '.[].rdma = null' '.other_rdma = ["rdmap16s27:1"]'
+host beside . '.other_rdma = ["ibp1s0:1"]'
+host released '.[].rdma = null' 'del(.other_rdma)'
+host cutoff . '.reach = { trouble: "cut-off", summary: "is cut off" }'
+host keyless . '.has_key = false | .open = false'
+host stranger . '.fabric_id = 7'
+jq -c '.time = 1' good >old
 all=mlx5_0:1,mlx5_1:1,mlx5_10:1,mlx5_11:1
 
-check "nccl names devices exactly, with their GID and class" \
-	gives "NCCL_IB_HCA==$all NCCL_IB_GID_INDEX=3 NCCL_IB_TC=104 NCCL_IB_DISABLE=0" nccl good
-check "nccl uses sockets where there is no RDMA" \
-	gives 'NCCL_SOCKET_IFNAME==mp0 NCCL_NET=Socket NCCL_IB_DISABLE=1 NCCL_IB_HCA=' nccl plain
-check "or on request" gives 'NCCL_NET=Socket NCCL_IB_HCA=' nccl --sockets good
-check "ucx" gives "UCX_NET_DEVICES=$all UCX_IB_GID_INDEX=3 UCX_IB_TRAFFIC_CLASS=104" ucx good
+check "nccl names devices exactly, with their class" \
+	gives "NCCL_IB_HCA==$all NCCL_IB_TC=104 NCCL_IB_DISABLE=0" nccl good
+check "and leaves the GID and the plugin to NCCL" gives 'NCCL_IB_GID_INDEX= NCCL_NET=' nccl good
+check "nccl uses several sockets where there is no RDMA, or a plugin if it has one" \
+	gives 'NCCL_SOCKET_IFNAME==mp0 NCCL_NET= NCCL_IB_DISABLE=1 NCCL_IB_HCA=
+		NCCL_SOCKET_NTHREADS=4 NCCL_NSOCKS_PERTHREAD=4' nccl plain
+check "or on request" gives 'NCCL_NET=Socket NCCL_IB_HCA= NCCL_SOCKET_NTHREADS=4' nccl --sockets good
+check "ucx" gives "UCX_NET_DEVICES=$all UCX_IB_GID_INDEX= UCX_IB_TRAFFIC_CLASS=104" ucx good
+check "ucx keeps its own class if the site names none" gives UCX_IB_TRAFFIC_CLASS= ucx unset
 check "ucx on sockets" gives UCX_NET_DEVICES=mp0 ucx plain
 check "openmpi" gives "OMPI_MCA_pml=ucx UCX_NET_DEVICES=$all" openmpi good
-check "openmpi on sockets" gives 'OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=mp0' openmpi plain
+check "openmpi on sockets" \
+	gives 'OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=mp0' openmpi --sockets plain
 check "gloo" gives GLOO_SOCKET_IFNAME=mp0 gloo good
-check "libfabric on sockets" gives 'FI_PROVIDER=tcp FI_TCP_IFACE=mp0' libfabric plain
+check "libfabric on sockets" gives 'FI_PROVIDER=tcp FI_TCP_IFACE=mp0' libfabric --sockets plain
+check "libfabric is not held to one of several healthy devices" \
+	gives 'FI_PROVIDER= FI_VERBS_DEVICE_NAME=' libfabric good
 check "libfabric's ranks rotate over the healthy planes" \
 	gives 'FI_PROVIDER=verbs FI_VERBS_DEVICE_NAME=mlx5_1 FI_VERBS_IFACE=p1' \
 	libfabric --rank 3 drained
 check "and it warns of a name that is another's prefix" warns 'mlx5_1 may bring in mlx5_10'
+
+for name in vlan efa beside released; do
+	for library in nccl ucx libfabric openmpi; do
+		check "$library keeps all its RDMA: $name" gives 'NCCL_NET= NCCL_IB_DISABLE= NCCL_IB_HCA=
+			UCX_NET_DEVICES= FI_PROVIDER= OMPI_MCA_pml= OMPI_MCA_btl=' $library $name
+	done
+	check "and that is said" warns "$name .*the library chooses"
+done
+check "one such host decides for the job" gives NCCL_IB_DISABLE= nccl plain efa
+check "but nccl still keeps off a bad plane" gives 'NCCL_IB_HCA=^=mlx5_0:1' nccl beside drained
+check "and so does ucx" gives UCX_NET_DEVICES=ibp1s0:1,mlx5_1:1,mlx5_10:1,mlx5_11:1 \
+	ucx --host beside beside drained
+check "--rdma takes just the ports" gives "NCCL_IB_HCA==$all" nccl --rdma beside
+check "and --sockets none" gives 'NCCL_IB_DISABLE=1 NCCL_NET=Socket' nccl --sockets vlan
 
 for name in good drained noroce; do
 	check "$name gets the planes that are healthy on all hosts" \
@@ -99,13 +130,24 @@ check "and hears why the others are left out" warns 'on drained it is drained.*o
 check "a lossy port is left out" gives NCCL_IB_HCA==mlx5_0:1,mlx5_10:1,mlx5_11:1 nccl lossy
 check "one peer's fault costs no plane" gives "NCCL_IB_HCA==$all" nccl bystander
 check "a plane needs an active device with a GID" gives NCCL_IB_HCA==mlx5_11:1 nccl inactive
-check "each host gets its own names, and no GID index that suits only some" \
-	gives 'UCX_NET_DEVICES=roce_mlx5_11:1 UCX_IB_GID_INDEX=' ucx --host renamed renamed inactive
+check "each host gets its own names" \
+	gives 'UCX_NET_DEVICES=roce_mlx5_11:1' ucx --host renamed renamed inactive
 # shellcheck disable=SC2016
 check "names are quoted for eval" gives 'UCX_NET_DEVICES=a'\''$(>hit)`b"\:1' ucx quoted
 
 check "with no healthy plane it fails" fails 1 'no plane is healthy for RDMA' nccl dead
 check "on sockets too" fails 1 'no plane is healthy on dead' gloo good dead
+check "a host that is cut off fails the job" fails 1 'on cutoff: mp0 is cut off' gloo good cutoff
+check "so does one without a key" fails 1 'on keyless: mp0 has no key' nccl good keyless
+check "and one of another fabric" fails 1 'stranger has fabric id 7' nccl good lossy stranger
+check "a status without evidence is taken" gives "NCCL_IB_HCA==$all" nccl unproven
+check "with a warning" warns 'health of unproven is unknown.*--probe'
+check "and so is an old one" gives "NCCL_IB_HCA==$all" nccl old
+check "with a warning" warns 'status of good is .* old'
+check "the hosts that are expected are there" gives GLOO_SOCKET_IFNAME=mp0 gloo --hosts good,lossy good lossy
+check "one that is not fails the job" fails 1 'n2 gave no status' nccl --hosts 'good,n[2-3]' good
+check "as does a task that failed" fails 1 'task 1 gave no status.*No such file' \
+	nccl <(echo "0: $(<good)"; echo '1: execve(): mpctl: No such file')
 check "a host without RDMA is not passed over" fails 1 'on plain .* no RDMA device' nccl good plain
 check "nor is one without status" fails 1 'h9 gave no status' nccl good <(echo 'h9: timed out')
 check "nor a status that is cut short" fails 1 'cut short' nccl good <(head -c 99 good)

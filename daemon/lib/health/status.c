@@ -188,6 +188,28 @@ static void read_fingerprints(struct mpnic_status *s, struct json_object *device
 					&s->fingerprints[s->n_fingerprints++]);
 }
 
+static void read_other_rdma(struct mpnic_status *s, struct json_object *device)
+{
+	struct json_object *name;
+
+	s->knows_other_rdma = json_member(device, "other_rdma", json_type_array);
+	for (; (name = json_element(device, "other_rdma", s->n_other_rdma)); s->n_other_rdma++)
+		str_append(s->other_rdma, sizeof(s->other_rdma), "%s%s", s->n_other_rdma ? "," : "",
+			   json_object_get_string(name));
+	if (strlen(s->other_rdma) == sizeof(s->other_rdma) - 1)
+		s->other_rdma[0] = '\0';
+}
+
+const char *const status_idle_keys[] = {
+	"active_peers", "addresses", "advice", "answered", "capacity", "capacity_total", "cause",
+	"counters", "daemon", "direction", "drain", "drain_reason", "drain_time", "drain_user",
+	"evidence", "failed_peers", "foreign_fabric_id", "foreign_sender", "gid", "health",
+	"hears_own", "hold_ms", "hold_reason", "host_bits", "id", "ifindex", "lease_ms", "loss_ppm",
+	"mac", "moved", "peers", "planes_up", "port_ifindex", "rtt_ns", "rx_held", "sent", "share",
+	"share_live", "soft_roce", "standing", "stats", "strays", "tx_held", "version", "weight",
+	NULL
+};
+
 const char *status_from_json(struct mpnic_status *s, struct json_object *device)
 {
 	struct json_object *plane;
@@ -206,6 +228,7 @@ const char *status_from_json(struct mpnic_status *s, struct json_object *device)
 	s->open = json_member(device, "open", json_type_boolean) ? json_flag(device, "open") :
 								   !s->has_key;
 	read_fingerprints(s, device);
+	read_other_rdma(s, device);
 	s->daemon_missing = json_flag(device, "daemon_missing");
 	mpnic_reach_from_json(json_member(device, "reach", json_type_object), &s->reach);
 	s->reach_since_ms = json_number(device, "since") * 1000ULL;

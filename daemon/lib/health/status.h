@@ -11,6 +11,8 @@
 #include "lib/rdma/report.h"
 #include "lib/util/json.h"
 
+#define OTHER_RDMA_LEN	512
+
 struct rdma_status {
 	bool present;
 	bool active;
@@ -44,6 +46,10 @@ struct mpnic_status {
 	unsigned int n_fingerprints;
 	struct mpnic_fingerprint fingerprints[MPNIC_MAX_KEYS];
 	bool daemon_missing;		/* it has a configuration, and does not run */
+	/* The host's RDMA ports that belong to no mpnic device; only from JSON. */
+	bool knows_other_rdma;
+	unsigned int n_other_rdma;
+	char other_rdma[OTHER_RDMA_LEN];	/* "mlx5_8:1,mlx5_9:1"; empty if they do not fit */
 	struct mpnic_reach reach;
 	uint64_t reach_since_ms;	/* of its trouble, as since_ms */
 	uint32_t plane_mask;		/* with the missing ones */
@@ -55,6 +61,8 @@ struct mpnic_status {
 void status_from_dev(struct mpnic_status *s, const struct mpnic_dev *dev, uint32_t missing);
 /* From an element of "devices". Returns NULL, or a clause that says what is wrong with it. */
 const char *status_from_json(struct mpnic_status *s, struct json_object *device);
+/* Keys on which no health depends, at any depth of a device. A reader in a hurry may drop them. */
+extern const char *const status_idle_keys[];
 
 struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v);
 void mpnic_verdict_from_json(struct json_object *o, struct mpnic_verdict *v);

@@ -76,7 +76,7 @@ static int read_port(const struct nlmsghdr *msg, void *arg)
 	struct fields f = {};
 
 	mnl_attr_parse(msg, 0, keep_field, &f);
-	link->ifindex = number(&f, RDMA_NLDEV_ATTR_NDEV_INDEX);
+	link->ifindex = link->roce ? number(&f, RDMA_NLDEV_ATTR_NDEV_INDEX) : 0;
 	link->state = number(&f, RDMA_NLDEV_ATTR_PORT_STATE);
 	return 0;
 }
@@ -112,8 +112,7 @@ int rdma_links_read(struct mpnic_client *c, struct rdma_links *links)
 
 		mnl_attr_put_u32(req, RDMA_NLDEV_ATTR_DEV_INDEX, link->index);
 		mnl_attr_put_u32(req, RDMA_NLDEV_ATTR_PORT_INDEX, link->port);
-		if (link->roce)
-			netlink_rdma_talk(c, read_port, link);
+		netlink_rdma_talk(c, read_port, link);
 	}
 	return err;
 }

@@ -1,253 +1,515 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Lines are first sorted by the host that they came from, since pdsh mixes
- * them; each host's text is then searched for JSON.
- */
+/* Lines are sorted by their labels as they come, since pdsh and srun mix the hosts' output. */
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "lib/health/status.h"
 #include "lib/util/text.h"
 #include "mpctl/cli/cli.h"
 #include "mpctl/cli/emit.h"
-#include "mpctl/cli/host.h"
 #include "mpctl/fleet/collected.h"
+#include "mpctl/fleet/hostlist.h"
+#include "mpctl/fleet/label.h"
+#include "mpctl/fleet/sieve.h"
 
-#define HOST_CHARS	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-#define HOST_MAX	255
+#define FILE_MAX	(4ULL << 30)
+/* Of what must be in memory at once: unfinished objects, or a file in UTF-16. */
+#define HELD_MAX	(256 << 20)
+#define NAMES_MAX	(4 * HOSTLIST_MAX)
+#define BLOCK		65536
 #define NESTING_MAX	16
+#define CAUSE_MAX	200
+#define STATUS_START	"{\"schema\""
+#define CUT_SHORT	"its status is cut short, or is not JSON"
 
-struct stream {
-	char *host;		/* NULL for lines without a label */
-	char *text;
-	size_t len;
-	size_t room;
+/* A label, or another name of a host. */
+struct source {
+	char *name;		/* NULL for lines without a label */
+	char *said;		/* its first line, or the one that looks like a failure */
+	bool is_host, is_rank;
+	bool accounted;		/* for, by a status or a failure */
+	unsigned int line;	/* where its unfinished object began */
+	struct sieve sieve;
 };
 
-struct streams {
-	struct stream **all;	/* in the order of the input */
+struct reader {
+	const struct collector *c;
+	struct sieve_keys unread;
+	struct json_tokener *tokener;
+	struct source **sources;	/* in the order of the input */
 	size_t count;
 	void *tree;
+	size_t results, held;
+	bool tasks_named;		/* srun has said on which hosts tasks failed */
+
+	const char *path;
+	unsigned int line;
+	bool saw_host;
+	struct source plain;
+	struct source *owner;		/* of lines without a label */
+	struct source *unfinished;	/* gets the rest of a long line, unless it is noise */
+	bool mid_line, after_rule;
+	struct label heading;		/* if its second rule is due */
 };
 
-struct search {
-	const struct collector *c;
-	const char *source;
-	unsigned int results;
+static int by_name(const void *a, const void *b)
+{
+	return strcasecmp(((const struct source *)a)->name, ((const struct source *)b)->name);
+}
+
+static struct source *find_source(const struct reader *r, const char *name)
+{
+	struct source **found = tfind(&(struct source){ .name = (char *)name }, &r->tree, by_name);
+
+	return found ? *found : NULL;
+}
+
+static struct source *source_of(struct reader *r, const char *name)
+{
+	struct source *s = find_source(r, name);
+
+	if (s)
+		return s;
+	if (r->count == NAMES_MAX)
+		die(EXIT_USAGE, "%s: the input may name at most %d hosts", r->path, HOSTLIST_MAX);
+	s = must(calloc(1, sizeof(*s)));
+	s->name = must(strdup(name));
+	r->sources = grow(r->sources, r->count, sizeof(struct source *));
+	r->sources[r->count++] = s;
+	must(tsearch(s, &r->tree, by_name));
+	return s;
+}
+
+/* "gpu1" for "gpu1.example", and "gpu1." for "gpu1", which stands for any domain. */
+static const char *other_form(const char *name, char buf[HOSTLIST_NAME_MAX + 2])
+{
+	snprintf(buf, HOSTLIST_NAME_MAX + 2, "%.*s%s", (int)strcspn(name, "."), name,
+		 strchr(name, '.') ? "" : ".");
+	return buf;
+}
+
+static void account_for(struct reader *r, const char *name)
+{
+	char any_domain[HOSTLIST_NAME_MAX + 2];
+
+	source_of(r, name)->accounted = true;
+	if (!strchr(name, '.'))
+		return;
+	snprintf(any_domain, sizeof(any_domain), "%.*s.", (int)strcspn(name, "."), name);
+	source_of(r, any_domain)->accounted = true;
+}
+
+static bool is_accounted_for(const struct reader *r, const char *name)
+{
+	char buf[HOSTLIST_NAME_MAX + 2];
+	const struct source *s = find_source(r, name);
+
+	if (!s || !s->accounted)
+		s = find_source(r, other_form(name, buf));
+	return s && s->accounted;
+}
+
+static void count_result(struct reader *r)
+{
+	if (++r->results > HOSTLIST_MAX)
+		die(EXIT_USAGE, "%s: the input may hold at most %d hosts", r->path, HOSTLIST_MAX);
+}
+
+struct blame {
+	struct reader *reader;
+	const char *cause;
 };
 
-static int by_host(const void *a, const void *b)
+static void fail_host(const char *name, void *arg)
 {
-	return strcmp(((const struct stream *)a)->host, ((const struct stream *)b)->host);
+	const struct blame *b = arg;
+
+	count_result(b->reader);
+	account_for(b->reader, name);
+	b->reader->c->failure(name, b->cause[0] ? b->cause : "it printed nothing",
+			      b->reader->c->arg);
 }
 
-static struct stream *stream_of(struct streams *s, const char *host, size_t len)
+static void fail_if_absent(const char *name, void *arg)
 {
-	struct stream key = { .host = must(strndup(host, len)) }, *new;
-	struct stream **found = tfind(&key, &s->tree, by_host);
-
-	if (found) {
-		free(key.host);
-		return *found;
-	}
-	new = must(malloc(sizeof(*new)));
-	*new = key;
-	s->all = grow(s->all, s->count, sizeof(struct stream *));
-	s->all[s->count++] = new;
-	must(tsearch(new, &s->tree, by_host));
-	return new;
+	if (!is_accounted_for(((struct blame *)arg)->reader, name))
+		fail_host(name, arg);
 }
 
-static void append(struct stream *s, const char *line, size_t len)
+/* Without a label from within the object, it is the source's failure. */
+static void fail(struct reader *r, struct source *s, const char *label, const char *cause)
 {
-	if (!s->text || s->len + len + 2 > s->room) {
-		s->room = 2 * s->len + len + 2;
-		s->text = must(realloc(s->text, s->room));
-	}
-	memcpy(s->text + s->len, line, len);
-	s->len += len;
-	memcpy(s->text + s->len++, "\n", 2);
+	struct blame blame = { r, cause };
+	char place[512];
+
+	snprintf(place, sizeof(place), "%s:%u", r->path, s->line);
+	s->accounted = true;
+	if (label && !hostlist_check(label))
+		hostlist_each(label, fail_host, &blame);
+	else
+		fail_host(label ?: s->name ?: place, &blame);
 }
 
-static bool starts(const char *text, const char *prefix)
+static bool is_anonymous(const char *name)
 {
-	return !strncmp(text, prefix, strlen(prefix));
+	return !name[0] || !strncmp(name, "localhost", strlen("localhost")) ||
+	       !strcmp(name, "(none)");
 }
 
-/* Gives a line to its host, and returns who owns the unlabelled lines that follow. */
-static struct stream *sort_line(struct streams *s, struct stream *owner, const char *line,
-				const char *end)
+const char *collected_name(const char *label, struct json_object *doc, struct json_object *device)
 {
-	const char *blank = memchr(line, ' ', end - line);
-	size_t len;
+	const char *name = json_text(device, "name"), *host = json_text(doc, "host");
 
-	/* "pdsh@login: h3: ssh exited with exit code 255" */
-	if ((starts(line, "pdsh@") || starts(line, "clush: ")) && blank)
-		line = blank + 1;
-	len = strspn(line, HOST_CHARS);
-	if (len && len <= HOST_MAX && starts(line + len, " | ")) {
-		owner = stream_of(s, line, len);
-		append(owner, line + len + 3, end - line - len - 3);
-	} else if (len && len <= HOST_MAX && starts(line + len, ": ") && !owner->host &&
-		   !starts(line, "mpctl: ")) {
-		append(stream_of(s, line, len), line + len + 2, end - line - len - 2);
-		/* The blank line keeps the numbers of the others. */
-		append(owner, "", 0);
-	} else {
-		append(owner, line, end - line);
-	}
-	return owner;
+	if (!is_anonymous(name))
+		return name;
+	return is_anonymous(host) ? label ?: "localhost" : host;
 }
 
-static void fail(struct search *s, const char *host, const char *cause)
+static void take_status(struct reader *r, struct source *s, const char *label,
+			struct json_object *doc)
 {
-	s->results++;
-	s->c->failure(host ?: s->source, cause, s->c->arg);
+	struct json_object *device;
+
+	count_result(r);
+	s->accounted = true;
+	if (label)
+		account_for(r, label);
+	account_for(r, json_text(doc, "host"));
+	for (size_t i = 0; (device = json_element(doc, "devices", i)); i++)
+		account_for(r, json_text(device, "name"));
+	r->c->status(label, doc, r->c->arg);
 }
 
-static void search_value(struct search *s, const char *host, struct json_object *value, int depth);
+static void search_value(struct reader *r, struct source *s, const char *label,
+			 struct json_object *value, int depth);
 
 /* Ansible's result of a command holds the status as text. */
-static void search_result(struct search *s, const char *host, struct json_object *result, int depth)
+static void search_result(struct reader *r, struct source *s, const char *label,
+			  struct json_object *result, int depth)
 {
 	struct json_object *inner = json_tokener_parse(json_text(result, "stdout"));
-	unsigned int before = s->results;
 	const char *cause = json_text(result, "stderr");
+	size_t before = r->results;
 
-	search_value(s, host, inner, depth + 1);
+	search_value(r, s, label, inner, depth + 1);
 	json_object_put(inner);
-	if (s->results == before)
-		fail(s, host, cause[0] ? cause : json_text(result, "msg"));
+	if (r->results == before)
+		fail(r, s, label, cause[0] ? cause : json_text(result, "msg"));
 }
 
-static void search_members(struct search *s, const char *host, struct json_object *obj, int depth)
+static void search_value(struct reader *r, struct source *s, const char *label,
+			 struct json_object *value, int depth)
 {
-	struct json_object *hosts = json_member(obj, "hosts", json_type_object);
+	int64_t schema = json_number(value, "schema");
 
-	json_object_object_foreach(hosts ?: obj, key, member)
-		search_value(s, hosts ? key : host, member, depth + 1);
-}
-
-static void search_value(struct search *s, const char *host, struct json_object *value, int depth)
-{
 	if (depth > NESTING_MAX)
 		return;
 	if (json_object_is_type(value, json_type_array)) {
 		for (size_t i = 0; i < json_object_array_length(value); i++)
-			search_value(s, host, json_object_array_get_idx(value, i), depth + 1);
-	} else if (json_number(value, "schema") > JSON_SCHEMA) {
-		fail(s, host, "its status is from a newer mpctl than this one");
-	} else if (json_number(value, "schema") && json_text(value, "error")[0]) {
-		fail(s, host, json_text(value, "error"));
-	} else if (json_number(value, "schema") && json_member(value, "host", json_type_string) &&
+			search_value(r, s, label, json_object_array_get_idx(value, i), depth + 1);
+	} else if (schema > JSON_SCHEMA) {
+		fail(r, s, label, "its status is from a newer mpctl than this one");
+	} else if (schema && json_text(value, "error")[0]) {
+		fail(r, s, label, json_text(value, "error"));
+	} else if (schema && json_member(value, "host", json_type_string) &&
 		   json_member(value, "devices", json_type_array)) {
-		s->results++;
-		s->c->status(host, value, s->c->arg);
+		take_status(r, s, label, value);
 	} else if (json_member(value, "stdout", json_type_string) || json_text(value, "msg")[0]) {
-		search_result(s, host, value, depth);
+		search_result(r, s, label, value, depth);
 	} else if (json_object_is_type(value, json_type_object)) {
-		search_members(s, host, value, depth);
+		struct json_object *hosts = json_member(value, "hosts", json_type_object);
+
+		json_object_object_foreach(hosts ?: value, key, member)
+			search_value(r, s, hosts ? key : label, member, depth + 1);
 	}
 }
 
-static unsigned int count_lines(const char *from, const char *to)
+/* Whether or not the object is whole. */
+static void end_object(struct reader *r, struct source *s)
 {
-	unsigned int lines = 0;
+	const char *label = s->is_rank ? NULL : s->name;
+	struct json_object *value;
 
-	while ((from = memchr(from, '\n', to - from))) {
-		from++;
-		lines++;
+	json_tokener_reset(r->tokener);
+	value = json_tokener_parse_ex(r->tokener, s->sieve.text, (int)s->sieve.len);
+	if (value)
+		search_value(r, s, label, value, 0);
+	else if (s->sieve.len == 1 || s->sieve.text[1] == '"')
+		fail(r, s, label, CUT_SHORT);
+	json_object_put(value);
+	r->held -= s->sieve.len;
+	sieve_clear(&s->sieve);
+}
+
+/* Steps over the commas and brackets of an array, and over braces in a banner. */
+static const char *find_object(const char *at, const char *end)
+{
+	for (; (at = memchr(at, '{', end - at)); at++) {
+		const char *next = at + 1 + strspn(at + 1, " \t");
+
+		if (next >= end || *next == '"')
+			return at;
 	}
-	return lines;
+	return NULL;
 }
 
-/* The line that says most about a host that gave no status. */
-static void fail_with_line(struct search *s, const struct stream *stream)
+/* Lines are joined without a break, since srun cuts long ones anywhere. */
+static void feed(struct reader *r, struct source *s, const char *at, const char *end)
 {
-	const char *text = stream->text, *after_rc = strstr(text, ">>\n");
-	char cause[200];
-
-	if (after_rc)
-		text = after_rc + 3;
-	text += strspn(text, " \t\r\n");
-	snprintf(cause, sizeof(cause), "%.*s", (int)strcspn(text, "\r\n"), text);
-	fail(s, stream->host, cause);
-}
-
-static void search_stream(const char *path, const struct stream *stream, struct search *s)
-{
-	const char *at = stream->text, *end = at + stream->len, *counted = at;
-	struct json_tokener *tokener = must(json_tokener_new());
-	unsigned int before = s->results, line = 1;
-	char source[512];
-
-	s->source = source;
-	while ((at = strchr(at, '{'))) {
-		struct json_object *value;
-
-		line += count_lines(counted, at);
-		counted = at;
-		snprintf(source, sizeof(source), "%s:%u", path, line);
-		json_tokener_reset(tokener);
-		value = json_tokener_parse_ex(tokener, at, (int)(end - at));
-		if (value) {
-			search_value(s, stream->host, value, 0);
-			json_object_put(value);
-			at += json_tokener_get_parse_end(tokener);
-			continue;
+	while (at) {
+		if (!s->sieve.text) {
+			at = find_object(at, end);
+			if (!at)
+				return;
+			s->line = r->line;
 		}
-		fail(s, stream->host, "its status is cut short, or is not JSON");
-		at = strstr(at, "\n{") ?: end;
+		r->held -= s->sieve.len;
+		at = sieve_feed(&s->sieve, &r->unread, at, end);
+		r->held += s->sieve.len;
+		if (r->held > HELD_MAX)
+			die(EXIT_USAGE, "%s:%u: a JSON object may have at most %d MiB", r->path,
+			    s->line, HELD_MAX >> 20);
+		if (at)
+			end_object(r, s);
 	}
-	json_tokener_free(tokener);
-	s->source = path;
-	if (stream->host && s->results == before)
-		fail_with_line(s, stream);
 }
 
-void collected_parse(const char *path, const char *text, const struct collector *c)
+/* A status that was cut short must not take the next with it, nor may a banner's brace. */
+static void resynchronise(struct reader *r, struct source *s, const char *text)
 {
-	struct stream plain = {}, *owner = &plain;
-	struct search search = { .c = c, .source = path };
-	struct streams streams = {};
+	size_t len = strlen(STATUS_START);
 
-	while (*text) {
-		const char *end = strchrnul(text, '\n');
-
-		owner = sort_line(&streams, owner, text, end);
-		text = *end ? end + 1 : end;
+	if (!s->sieve.text)
+		return;
+	if (s->sieve.len == 1 && !strchr("\"", text[strspn(text, " \t")])) {
+		r->held--;
+		sieve_clear(&s->sieve);
+	} else if ((!strncmp(text, STATUS_START, len) || !strcmp(text, "{")) &&
+		   (s->sieve.quoted || !strncmp(s->sieve.text, STATUS_START, len))) {
+		end_object(r, s);
 	}
-	if (plain.text)
-		search_stream(path, &plain, &search);
-	for (size_t i = 0; i < streams.count; i++) {
-		search_stream(path, streams.all[i], &search);
-		free(streams.all[i]->host);
-		free(streams.all[i]->text);
-	}
-	if (!search.results)
-		fail(&search, NULL, "it holds no output of 'mpctl status -j'");
-	tdestroy(streams.tree, free);
-	free(streams.all);
-	free(plain.text);
 }
 
-void collected_read(const char *path, const struct collector *c)
+/* Keeps the line that says most about a source, in case it gives no status. */
+static void remember(struct source *s, const char *text)
 {
-	size_t len;
-	char *text = host_read_file(path, COLLECTED_MAX_BYTES, &len);
+	size_t len = strlen(text);
 
-	if (!text && errno == EFBIG)
-		die(EXIT_USAGE, "%s: a file of status may have at most %d MiB", path,
-		    COLLECTED_MAX_BYTES >> 20);
-	if (!text)
-		die(EXIT_USAGE, "%s: %s", path, strerror(errno));
-	if (strlen(text) < len) {
-		char *wide = text;
+	if (!s->name || s->accounted || s->sieve.text || !len || text[0] == '{')
+		return;
+	/* Ansible's "FAILED | rc=127 >>" says less than the next line. */
+	if (s->said && !label_is_host("host", text) && !strstr(s->said, " >>"))
+		return;
+	if (s->said && label_is_host("host", s->said))
+		return;
+	free(s->said);
+	s->said = must(strndup(text, CAUSE_MAX));
+	s->is_host |= label_is_host(s->name, text);
+}
 
-		text = text_convert(wide, len, "UTF-16");
-		free(wide);
+static bool take_heading(struct reader *r, const char *line)
+{
+	bool rule = label_is_rule(line), closes = rule && r->heading.kind;
+
+	if (closes) {
+		r->owner = source_of(r, r->heading.name);
+		r->owner->is_host |= label_is_host(r->heading.name, "");
 	}
-	collected_parse(path, text ? text_tidy(text) : "", c);
+	if (!r->after_rule || rule || !label_parse_heading(&r->heading, line))
+		r->heading.kind = LABEL_NONE;
+	r->after_rule = rule && !closes;
+	return rule || r->heading.kind;
+}
+
+/* Returns whose line it is, or NULL if nobody's, and steps over its label. */
+static struct source *sort_line(struct reader *r, const char **line)
+{
+	struct source *s = r->owner;
+	struct label l;
+
+	if (take_heading(r, *line))
+		return NULL;
+	label_parse(&l, *line);
+	if (l.kind == LABEL_NOISE)
+		return NULL;
+	/* Under a heading, "bash: ..." is what that host said. */
+	if (l.kind == LABEL_NONE ||
+	    (l.kind == LABEL_WORD && s->name && l.text[0] != '{' && !label_is_host(l.name, l.text) &&
+	     !find_source(r, l.name)))
+		return s;
+	r->tasks_named |= l.kind == LABEL_VERDICT && !strncmp(*line, "srun", strlen("srun"));
+	s = source_of(r, l.name);
+	s->is_rank = l.kind == LABEL_RANK;
+	s->is_host |= l.kind == LABEL_VERDICT || l.kind == LABEL_HEADING;
+	*line = l.text;
+	if (l.kind == LABEL_HEADING)
+		r->owner = s;
+	if (l.kind != LABEL_VERDICT)
+		return s;
+	remember(s, l.text);
+	r->saw_host = true;
+	return NULL;
+}
+
+/* A line or, if it is longer than a block, a piece of one. */
+static void take_piece(struct reader *r, char *start, char *end, bool ends_line)
+{
+	const char *text = start;
+	struct source *s;
+
+	while (end > start && end[-1] == '\r')
+		end--;
+	*end = '\0';
+	if (!r->mid_line) {
+		r->line++;
+		if (!strncmp(text, "\xef\xbb\xbf", 3))
+			text += 3;
+		r->unfinished = sort_line(r, &text);
+	}
+	s = r->unfinished;
+	if (s && !r->mid_line) {
+		resynchronise(r, s, text);
+		remember(s, text);
+		r->saw_host |= s->is_host || s->is_rank || (s->name && s->accounted);
+	}
+	if (s)
+		feed(r, s, text, end);
+	r->mid_line = !ends_line;
+}
+
+/* Returns how many bytes are left over, which it has moved to the front. */
+static size_t take_block(struct reader *r, char *block, size_t len, bool last)
+{
+	char *at = block, *end = block + len, *eol;
+
+	for (; (eol = memchr(at, '\n', end - at)); at = eol + 1)
+		take_piece(r, at, eol, true);
+	if (last || at == block) {
+		take_piece(r, at, end, last);
+		return 0;
+	}
+	memmove(block, at, end - at);
+	return end - at;
+}
+
+/* Text with NULs is UTF-16, as PowerShell saves it. It is converted as a whole. */
+static void take_wide(struct reader *r, FILE *f, const char *start, size_t len)
+{
+	char *bytes = must(malloc(HELD_MAX + 1)), *text;
+
+	memcpy(bytes, start, len);
+	len += fread(bytes + len, 1, HELD_MAX + 1 - len, f);
+	if (len > HELD_MAX)
+		die(EXIT_USAGE, "%s: a file that is not in UTF-8 may have at most %d MiB", r->path,
+		    HELD_MAX >> 20);
+	text = text_convert(bytes, len, "UTF-16");
+	free(bytes);
+	if (text)
+		take_block(r, text, strlen(text), true);
 	free(text);
+}
+
+static void take_stream(struct reader *r, FILE *f)
+{
+	static char block[BLOCK + 1];
+	size_t len = fread(block, 1, BLOCK, f);
+	struct stat st = {};
+	uint64_t total = len;
+
+	fstat(fileno(f), &st);
+	if ((uint64_t)st.st_size <= FILE_MAX && memchr(block, '\0', len))
+		return take_wide(r, f, block, len);
+	for (;;) {
+		bool last = len < BLOCK;
+		size_t kept;
+
+		if (total > FILE_MAX || (uint64_t)st.st_size > FILE_MAX)
+			die(EXIT_USAGE, "%s: a file of status may have at most %llu GiB", r->path,
+			    FILE_MAX >> 30);
+		kept = take_block(r, block, len, last);
+		if (last)
+			return;
+		len = kept + fread(block + kept, 1, BLOCK - kept, f);
+		total += len - kept;
+	}
+}
+
+static void read_file(struct reader *r, const char *path)
+{
+	FILE *f = strcmp(path, "-") ? fopen(path, "re") : stdin;
+	size_t before = r->results;
+
+	if (!f)
+		die(EXIT_USAGE, "%s: %s", path, strerror(errno));
+	r->path = path;
+	r->line = 0;
+	r->owner = &r->plain;
+	r->saw_host = false;
+	take_stream(r, f);
+	if (ferror(f))
+		die(EXIT_USAGE, "%s: %s", path, strerror(errno));
+	if (f != stdin)
+		fclose(f);
+	if (r->plain.sieve.text)
+		end_object(r, &r->plain);
+	for (size_t i = 0; r->held && i < r->count; i++)
+		if (r->sources[i]->sieve.text)
+			end_object(r, r->sources[i]);
+	if (r->results == before && !r->saw_host)
+		fail_host(path, &(struct blame){ r, "it holds no output of 'mpctl status -j'" });
+}
+
+/* Only now is it known who gave no status: their errors may be in another file. */
+static void fail_silent(struct reader *r)
+{
+	for (size_t i = 0, count = r->count; i < count; i++) {
+		const struct source *s = r->sources[i];
+		struct blame blame = { r, s->said ?: "" };
+
+		if (s->accounted)
+			continue;
+		if (s->is_rank && !r->tasks_named)
+			fail_host(s->name, &blame);
+		else if (s->is_host && !s->is_rank && !hostlist_check(s->name))
+			hostlist_each(s->name, fail_if_absent, &blame);
+	}
+}
+
+static void fail_expected(const char *name, void *reader)
+{
+	const struct source *s = find_source(reader, name);
+
+	fail_if_absent(name, &(struct blame){
+		reader, s && s->said ? s->said : "it is expected, and the input has nothing from it"
+	});
+}
+
+void collected_read(char *const *paths, const struct collector *c)
+{
+	const char *fault = c->expected ? hostlist_check(c->expected) : NULL;
+	struct reader r = { .c = c, .tokener = must(json_tokener_new()) };
+
+	if (fault)
+		die(EXIT_USAGE, "--hosts takes a list such as a,b,gpu[001-128]: %s", fault);
+	sieve_keys_add(&r.unread, status_idle_keys);
+	if (!c->wants_rdma)
+		sieve_keys_add(&r.unread, (const char *const[]){ "rdma", "other_rdma", NULL });
+	for (; *paths; paths++)
+		read_file(&r, *paths);
+	fail_silent(&r);
+	if (c->expected)
+		hostlist_each(c->expected, fail_expected, &r);
+	if (!r.results)
+		fail_host(r.path, &(struct blame){ &r, "it holds no output of 'mpctl status -j'" });
+
+	for (size_t i = 0; i < r.count; i++) {
+		free(r.sources[i]->name);
+		free(r.sources[i]->said);
+	}
+	tdestroy(r.tree, free);
+	free(r.sources);
+	json_tokener_free(r.tokener);
 }

@@ -1,23 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Many hosts' "status -j", as they come from plain files, pdsh, clush or Ansible. */
+/* Many hosts' "status -j", as they come from plain files, pdsh, clush, srun or Ansible. */
 #ifndef MPCTL_COLLECTED_H
 #define MPCTL_COLLECTED_H
 
 #include "lib/util/json.h"
 
-#define COLLECTED_MAX_BYTES	(256 << 20)
+/* Clocks that differ by minutes must not matter. */
+#define COLLECTED_MAX_AGE_MS	3600000
 
-/* source is the collector's name for the host, or else the file and line. */
 struct collector {
-	/* host is NULL if the collector gave none. The document lasts for the call. */
-	void (*status)(const char *host, struct json_object *doc, void *arg);
+	const char *expected;	/* the value of --hosts, or NULL */
+	bool wants_rdma;	/* without it, the planes' "rdma" is dropped */
+	/* label is the collector's name for the host, or NULL. The document lasts for the call. */
+	void (*status)(const char *label, struct json_object *doc, void *arg);
+	/* source is a host, or else a task, or a file and line. */
 	void (*failure)(const char *source, const char *cause, void *arg);
 	void *arg;
 };
 
-/* Dies if the file cannot be read, or is too large. "-" is standard input. */
-void collected_read(const char *path, const struct collector *c);
-/* The same for text in memory. */
-void collected_parse(const char *path, const char *text, const struct collector *c);
+/* Dies if a file cannot be read, or is too large. "-" is standard input. */
+void collected_read(char *const *paths, const struct collector *c);
+/* What a host calls itself; the label stands in for names like "localhost". */
+const char *collected_name(const char *label, struct json_object *doc, struct json_object *device);
 
 #endif

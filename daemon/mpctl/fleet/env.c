@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* env: the variables that point a communication library at the device, or at healthy planes. */
+/*
+ * env: the variables that point a communication library at the device, or at healthy planes.
+ * Unless asked to, it shuts out nothing that the library might have found to be faster.
+ */
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,12 +15,24 @@
 #include "mpctl/fleet/job.h"
 #include "mpctl/show/status.h"
 
-#define LIST_MAX	(MPNIC_MAX_PLANES * (RDMA_NAME_MAX + 12))
+#define LIST_MAX	(MPNIC_MAX_PLANES * (RDMA_NAME_MAX + 12) + OTHER_RDMA_LEN)
+/* NCCL's manual suggests 4 of each for generic 100G networks. It has just one socket otherwise. */
+#define NCCL_THREADS	4
+#define NCCL_SOCKETS	4
+
+enum transport {
+	TRANSPORT_SOCKETS,
+	TRANSPORT_RDMA,		/* the ports' devices, and no others */
+	TRANSPORT_AUTO,		/* there may be RDMA besides the ports', so the library chooses */
+};
 
 struct env {
 	const struct job *job;
 	const struct job_host *host;
-	uint32_t planes;		/* 0 for sockets */
+	enum transport transport;
+	bool forced;			/* by --sockets or --rdma */
+	uint32_t planes;		/* whose RDMA devices may be used */
+	bool has_rank;
 	unsigned int rank;
 	struct json_object *variables;
 };
@@ -33,92 +48,124 @@ static __printf(3, 4) void set(struct env *e, const char *name, const char *fmt,
 	json_add_text(e->variables, name, value);
 }
 
-static void set_devices(struct env *e, const char *name, const char *lead)
+static void set_devices(struct env *e, const char *name, const char *lead, uint32_t planes)
 {
 	char list[LIST_MAX] = "";
 
-	for_each_plane(i, e->planes)
+	for_each_plane(i, planes)
 		str_append(list, sizeof(list), "%s%s:%u", list[0] ? "," : "",
 			   e->host->ports[i].device, e->host->ports[i].number);
 	set(e, name, "%s%s", lead, list);
 }
 
-/* One value has to suit every port, and a launcher may copy it to every host. */
-static void set_path(struct env *e, const char *gid_name, const char *class_name)
+/* The planes whose RDMA devices a library that chooses for itself must keep off. */
+static uint32_t shunned(const struct env *e)
 {
-	const struct job_port *first = &e->host->ports[mpnic_next_plane(e->planes, 0)];
-	bool same_gid = true, same_class = true;
-
-	for (size_t h = 0; h < e->job->count; h++) {
-		for_each_plane(i, e->planes) {
-			const struct job_port *port = &e->job->hosts[h].ports[i];
-
-			same_gid &= port->gid_index == first->gid_index;
-			same_class &= port->traffic_class == first->traffic_class;
-		}
-	}
-	if (same_gid)
-		set(e, gid_name, "%d", first->gid_index);
-	else
-		warning("%s is not set, because the ports' GID indexes differ", gid_name);
-	if (class_name && !same_class)
-		warning("%s is not set, because the hosts' traffic classes differ", class_name);
-	else if (class_name && first->traffic_class)
-		set(e, class_name, "%d", first->traffic_class);
+	return e->host->with_rdma & ~e->planes;
 }
 
-/* Without the leading '=' NCCL matches prefixes, and mlx5_1 would bring in mlx5_10. */
+/*
+ * One value has to suit every port, and a launcher may copy it to every host. Without a class from
+ * the site, each library keeps its default, and mpnicd probes in those.
+ */
+static void set_class(struct env *e, const char *name)
+{
+	int class = e->host->ports[mpnic_next_plane(e->planes, 0)].traffic_class;
+
+	for_each_host(h, e->job) {
+		for_each_plane(i, e->planes) {
+			if (h->ports[i].traffic_class != class)
+				return warning("%s is not set, because the hosts' traffic classes differ",
+					       name);
+		}
+	}
+	if (class)
+		set(e, name, "%d", class);
+}
+
+/*
+ * Without the '=' NCCL matches prefixes, and mlx5_1 would bring in mlx5_10. NCCL_NET would shut out
+ * a vendor's plugin. Since 2.21 NCCL finds the GID itself, and its manual says not to name one.
+ */
 static void nccl(struct env *e)
 {
 	set(e, "NCCL_SOCKET_IFNAME", "=%s", e->host->ifname);
-	set(e, "NCCL_NET", e->planes ? "IB" : "Socket");
-	set(e, "NCCL_IB_DISABLE", "%d", !e->planes);
-	if (e->planes) {
-		set_devices(e, "NCCL_IB_HCA", "=");
-		set_path(e, "NCCL_IB_GID_INDEX", "NCCL_IB_TC");
+	if (e->transport == TRANSPORT_RDMA) {
+		set(e, "NCCL_IB_DISABLE", "0");
+		set_devices(e, "NCCL_IB_HCA", "=", e->planes);
+		return set_class(e, "NCCL_IB_TC");
 	}
+	set(e, "NCCL_SOCKET_NTHREADS", "%d", NCCL_THREADS);
+	set(e, "NCCL_NSOCKS_PERTHREAD", "%d", NCCL_SOCKETS);
+	if (e->transport == TRANSPORT_SOCKETS)
+		set(e, "NCCL_IB_DISABLE", "1");
+	else if (shunned(e))
+		set_devices(e, "NCCL_IB_HCA", "^=", shunned(e));
+	if (e->forced)
+		set(e, "NCCL_NET", "Socket");
 }
 
+/* It too finds the GID itself. */
 static void ucx(struct env *e)
 {
-	if (e->planes) {
-		set_devices(e, "UCX_NET_DEVICES", "");
-		set_path(e, "UCX_IB_GID_INDEX", "UCX_IB_TRAFFIC_CLASS");
-	} else {
+	if (e->transport == TRANSPORT_RDMA) {
+		set_devices(e, "UCX_NET_DEVICES", "", e->planes);
+		set_class(e, "UCX_IB_TRAFFIC_CLASS");
+	} else if (e->transport == TRANSPORT_SOCKETS) {
 		set(e, "UCX_NET_DEVICES", "%s", e->host->ifname);
+	} else if (shunned(e) && e->host->other_rdma[0]) {
+		char others[OTHER_RDMA_LEN + 1];
+
+		snprintf(others, sizeof(others), "%s%s", e->host->other_rdma, e->planes ? "," : "");
+		set_devices(e, "UCX_NET_DEVICES", others, e->planes);
+	} else if (shunned(e)) {
+		warning("UCX is not kept off the planes that are left out; --rdma does that");
 	}
 }
 
 /* The verbs provider takes one device, and matches its name and its interface as prefixes. */
-static void libfabric(struct env *e)
+static void libfabric_verbs(struct env *e)
 {
 	const struct job_port *ports = e->host->ports, *port;
 	uint32_t rest = e->planes;
 
-	set(e, "FI_PROVIDER", e->planes ? "verbs" : "tcp");
-	if (!e->planes) {
-		set(e, "FI_TCP_IFACE", "%s", e->host->ifname);
-		return;
-	}
+	if (!e->has_rank && rest & (rest - 1))
+		warning("libfabric takes one device, so all ranks share it unless each gives --rank");
 	for (unsigned int skip = e->rank % __builtin_popcount(e->planes); skip; skip--)
 		rest &= rest - 1;
 	e->planes = rest & -rest;
 	port = &ports[__builtin_ctz(rest)];
+	set(e, "FI_PROVIDER", "verbs");
 	set(e, "FI_VERBS_DEVICE_NAME", "%s", port->device);
 	set(e, "FI_VERBS_IFACE", "%s", port->name);
-	set_path(e, "FI_VERBS_GID_IDX", NULL);
 	for_each_plane(i, e->host->with_rdma & ~e->planes)
 		if (!strncasecmp(ports[i].device, port->device, strlen(port->device)))
 			warning("libfabric matches prefixes, so %s may bring in %s as well",
 				port->device, ports[i].device);
 }
 
+/* Some fast providers, such as Slingshot's, have no RDMA device that would show. */
+static void libfabric(struct env *e)
+{
+	if (e->transport == TRANSPORT_RDMA && (e->forced || e->has_rank || shunned(e)))
+		return libfabric_verbs(e);
+	set(e, "FI_TCP_IFACE", "%s", e->host->ifname);
+	if (e->forced)
+		set(e, "FI_PROVIDER", "tcp");
+	else if (e->transport == TRANSPORT_AUTO && shunned(e))
+		warning("libfabric is not kept off the planes that are left out; --rdma does that");
+}
+
 static void openmpi(struct env *e)
 {
-	set(e, "OMPI_MCA_pml", e->planes ? "ucx" : "ob1");
-	set(e, "OMPI_MCA_btl", "self,vader,tcp");
+	bool rdma = e->transport == TRANSPORT_RDMA;
+
 	set(e, "OMPI_MCA_btl_tcp_if_include", "%s", e->host->ifname);
-	if (e->planes) {
+	if (rdma || e->forced) {
+		set(e, "OMPI_MCA_pml", rdma ? "ucx" : "ob1");
+		set(e, "OMPI_MCA_btl", "self,vader,tcp");
+	}
+	if (rdma) {
 		/* By default it takes UCX only for Mellanox's devices. */
 		set(e, "OMPI_MCA_opal_common_ucx_tls", "any");
 		set(e, "OMPI_MCA_opal_common_ucx_devices", "any");
@@ -182,41 +229,95 @@ static void print_shell(struct json_object *variables)
 	}
 }
 
+static enum transport choose_transport(const struct job *job)
+{
+	const struct job_host *unsure = NULL;
+	bool ports = false;
+
+	for_each_host(h, job) {
+		if (h->has_other_rdma) {
+			warning("%s has RDMA devices that are not those of its ports (%s), so the library chooses among them; --rdma or --sockets would decide for it",
+				h->name, h->other_rdma[0] ? h->other_rdma : "many");
+			return TRANSPORT_AUTO;
+		}
+		ports |= !!h->with_rdma;
+		unsure = h->knows_other_rdma ? unsure : h;
+	}
+	if (ports || !unsure)
+		return ports ? TRANSPORT_RDMA : TRANSPORT_SOCKETS;
+	warning("the status of %s does not say what RDMA devices it has, so the library chooses; --sockets would decide for it",
+		unsure->name);
+	return TRANSPORT_AUTO;
+}
+
+/* Beside other RDMA devices, the ports' need not be of any use. */
+static uint32_t tolerable_planes(const struct job *job)
+{
+	uint32_t any = 0, bad = 0;
+
+	for_each_host(h, job) {
+		for_each_plane(i, h->with_rdma & ~h->healthy & ~bad)
+			warning("plane %u is left out: on %s %s", i, h->name, h->ports[i].fault);
+		any |= h->with_rdma;
+		bad |= h->with_rdma & ~h->healthy;
+	}
+	return any & ~bad;
+}
+
+static void read_job(struct job *job, const struct call *call)
+{
+	if (call->argc > 1)
+		job_read(job, call->argv + 1, opt_text(call, "hosts"));
+	else if (opt_text(call, "hosts"))
+		die(EXIT_USAGE, "--hosts needs the FILEs that hold those hosts' status");
+	else
+		add_this_host(job);
+	for_each_host(h, job)
+		if (h->is_us)
+			return;
+	if (opt_text(call, "host"))
+		die(EXIT_NOT_FOUND, "there is no status of the host %s", job->us);
+}
+
 static int run_env(const struct call *call)
 {
+	static const char *const transports[] = {
+		[TRANSPORT_SOCKETS] = "sockets", [TRANSPORT_RDMA] = "rdma", [TRANSPORT_AUTO] = "auto",
+	};
 	const struct library *library = library_named(call->argv[0]);
-	bool rdma = opt_text(call, "rdma"), sockets = opt_text(call, "sockets"), member = false;
+	bool rdma = opt_text(call, "rdma"), sockets = opt_text(call, "sockets");
 	struct job job = {
 		.device = opt_text(call, "dev"),
 		.us = opt_text(call, "host") ?: host_name(),
 	};
-	struct env e = { .job = &job, .rank = opt_uint(call, "rank", 0, UINT32_MAX, 0) };
+	struct env e = {
+		.job = &job,
+		.transport = rdma ? TRANSPORT_RDMA : TRANSPORT_SOCKETS,
+		.forced = rdma || sockets,
+		.has_rank = opt_text(call, "rank"),
+		.rank = opt_uint(call, "rank", 0, UINT32_MAX, 0),
+	};
 	struct json_object *doc = emit_document();
 
 	if (rdma && sockets)
 		die(EXIT_USAGE, "give --rdma or --sockets, not both");
 	if (rdma && !library->has_rdma)
 		die(EXIT_USAGE, "no variable makes %s use RDMA devices", library->name);
-	if (call->argc == 1)
-		add_this_host(&job);
-	for (int i = 1; i < call->argc; i++)
-		job_read(&job, call->argv[i]);
-	for (size_t h = 0; h < job.count; h++) {
-		rdma |= job.hosts[h].with_rdma && library->has_rdma && !sockets;
-		member |= job.hosts[h].is_us;
-	}
-	if (!member && opt_text(call, "host"))
-		die(EXIT_NOT_FOUND, "there is no status of the host %s", job.us);
-
-	if (rdma)
+	read_job(&job, call);
+	if (!e.forced && library->has_rdma)
+		e.transport = choose_transport(&job);
+	if (e.transport == TRANSPORT_RDMA)
 		e.planes = job_rdma_planes(&job);
-	else
-		job_must_carry(&job);
+	else if (e.transport == TRANSPORT_AUTO)
+		e.planes = tolerable_planes(&job);
+	job_must_work(&job);
 	e.host = job_host(&job, e.planes);
+	e.planes &= e.host->with_rdma;
 	e.variables = json_add_object(doc, "variables");
 	library->fill(&e);
-	json_add_text(doc, "transport", rdma ? "rdma" : "sockets");
-	json_add_planes(doc, "planes", rdma ? e.planes : e.host->carrying);
+	json_add_text(doc, "transport", transports[e.transport]);
+	json_add_planes(doc, "planes",
+			e.transport == TRANSPORT_RDMA ? e.planes : e.host->health.carrying);
 	free(job.hosts);
 	if (json_output) {
 		emit_print(doc);
@@ -232,10 +333,11 @@ const struct command cmd_env = {
 	.args = "nccl|ucx|libfabric|openmpi|gloo [FILE...]",
 	.summary = "Print the variables that make a job use the device, or the healthy planes",
 	.details = "Use it as: vars=$(mpctl env nccl) && eval \"$vars\"\n"
-		   "If the ports have RDMA devices it lists those of the healthy planes; otherwise it\n"
-		   "chooses sockets on the device. FILEs hold 'mpctl status -j' of all the job's\n"
-		   "hosts, in any form that 'fleet' reads; all then get the same planes. With no\n"
-		   "healthy plane it fails and prints no variables.",
+		   "If the ports have RDMA devices it lists those of the healthy planes. If the host\n"
+		   "has other RDMA devices it leaves the choice to the library, and with none at all\n"
+		   "it chooses sockets on the device. FILEs hold 'mpctl status -j' of all the job's\n"
+		   "hosts, in any form that 'fleet' reads; all then get the same planes. If a host is\n"
+		   "critical or missing, it fails and prints no variables.",
 	.min_args = 1,
 	.max_args = ANY_ARGS,
 	.opts = {
@@ -243,6 +345,7 @@ const struct command cmd_env = {
 		{ "rdma", NULL, "use the ports' RDMA devices, or fail" },
 		{ "dev", "DEV", "the device, if there are several" },
 		{ "host", "NAME", "print the names of this host of the FILEs (default: this one)" },
+		{ "hosts", "LIST", "fail unless the FILEs have these, such as a,b,gpu[001-128]" },
 		{ "rank", "N", "for libfabric, which takes one device: the Nth, in rotation" },
 	},
 	.run = run_env,

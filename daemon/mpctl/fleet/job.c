@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "lib/util/text.h"
 #include "mpctl/cli/cli.h"
 #include "mpctl/cli/host.h"
+#include "mpctl/cli/output.h"
 #include "mpctl/fleet/collected.h"
 #include "mpctl/fleet/job.h"
-
-static bool is(struct json_object *obj, const char *key, const char *value)
-{
-	return !strcmp(json_text(obj, key), value);
-}
 
 /* Quoting guards the shell; this guards the lists that the names go into. */
 static void copy_name(const struct job_host *h, char *dst, size_t size, const char *name)
@@ -22,70 +20,20 @@ static void copy_name(const struct job_host *h, char *dst, size_t size, const ch
 	str_copy(dst, name, size);
 }
 
-/* A peer's own fault shows in that peer's status, if it is in the job at all. */
-static bool costs_the_plane(struct json_object *verdict)
+static void read_port(struct job_host *h, const struct mpnic_status *s, unsigned int plane)
 {
-	int64_t affected = json_number(verdict, "affected");
-	int64_t tested = json_number(verdict, "tested");
+	const struct plane_status *p = &s->planes[plane];
+	struct job_port *port = &h->ports[plane];
 
-	if (!verdict || is(verdict, "symptom", "none"))
-		return false;
-	if (is(verdict, "blame", "peer-port"))
-		return affected >= tested;
-	return !is(verdict, "blame", "unknown") || 2 * affected > tested;
-}
-
-static bool carries(struct json_object *plane, struct json_object *verdict)
-{
-	static const char *const dead[] = {
-		"mtu", "no-answer", "no-route", "no-address", "carrier",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(dead); i++)
-		if (is(verdict, "symptom", dead[i]) && costs_the_plane(verdict))
-			return false;
-	return is(plane, "state", "up");
-}
-
-static const char *rdma_fault(struct json_object *plane, struct json_object *verdict,
-			      struct json_object *rdma)
-{
-	if (!is(plane, "state", "up"))
-		return is(plane, "state", "drained") ? "it is drained" : "it is not up";
-	if (!rdma)
-		return "its port has no RDMA device";
-	if (!is(rdma, "state", "active"))
-		return "its RDMA port is not active";
-	if (!json_member(rdma, "gid_index", json_type_int))
-		return "it has no RoCE v2 address";
-	if (is(json_member(rdma, "probes", json_type_object), "result", "failing"))
-		return "verbs probes fail";
-	return costs_the_plane(verdict) ? "it has a fault; see 'mpctl why'" : NULL;
-}
-
-static void read_plane(struct job_host *h, struct json_object *plane)
-{
-	struct json_object *verdict = json_member(plane, "verdict", json_type_object);
-	struct json_object *rdma = json_member(plane, "rdma", json_type_object);
-	uint64_t index = json_number(plane, "plane");
-	struct job_port *port;
-
-	if (index >= MPNIC_MAX_PLANES || (h->plane_mask & BIT(index)))
-		die(EXIT_FAILED, "%s: its status has a plane with a wrong number", h->name);
-	port = &h->ports[index];
-	h->plane_mask |= BIT(index);
-	h->carrying |= carries(plane, verdict) ? BIT(index) : 0;
-	port->fault = rdma_fault(plane, verdict, rdma);
-	h->healthy |= port->fault ? 0 : BIT(index);
-	if (!rdma)
+	port->fault = health_rdma_objection(s, plane);
+	h->healthy |= port->fault ? 0 : BIT(plane);
+	if (!p->rdma.present)
 		return;
-	h->with_rdma |= BIT(index);
-	copy_name(h, port->name, sizeof(port->name), json_text(plane, "port_name"));
-	copy_name(h, port->device, sizeof(port->device), json_text(rdma, "device"));
-	port->number = json_number(rdma, "port");
-	port->gid_index = json_number(rdma, "gid_index");
-	port->traffic_class = json_number(json_member(rdma, "probes", json_type_object),
-					  "traffic_class");
+	h->with_rdma |= BIT(plane);
+	copy_name(h, port->name, sizeof(port->name), p->port_name);
+	copy_name(h, port->device, sizeof(port->device), p->rdma.device);
+	port->number = p->rdma.port;
+	port->traffic_class = (int)p->rdma.probes.traffic_class;
 }
 
 static struct json_object *find_device(const struct job *job, const struct job_host *h,
@@ -96,7 +44,7 @@ static struct json_object *find_device(const struct job *job, const struct job_h
 	if (!job->device && json_element(status, "devices", 1))
 		die(EXIT_USAGE, "%s has several devices; choose one with --dev", h->name);
 	for (size_t i = 0; (dev = json_element(status, "devices", i)); i++)
-		if (!job->device || is(dev, "ifname", job->device))
+		if (!job->device || !strcmp(json_text(dev, "ifname"), job->device))
 			return dev;
 	die(EXIT_NOT_FOUND, "%s has no mpnic device%s%s", h->name, job->device ? " named " : "",
 	    job->device ?: "");
@@ -104,19 +52,32 @@ static struct json_object *find_device(const struct job *job, const struct job_h
 
 void job_add(struct job *job, const char *label, struct json_object *status)
 {
-	struct json_object *dev, *plane;
+	static struct mpnic_status s;
+	const char *fault;
 	struct job_host *h;
 
 	job->hosts = grow(job->hosts, job->count, sizeof(*job->hosts));
 	h = &job->hosts[job->count++];
-	str_copy(h->name, label ?: json_text(status, "host"), sizeof(h->name));
-	h->is_us = same_host(h->name, job->us) || same_host(json_text(status, "host"), job->us);
-	dev = find_device(job, h, status);
-	copy_name(h, h->ifname, sizeof(h->ifname), json_text(dev, "ifname"));
-	if (!json_flag(dev, "running"))
+	str_copy(h->name, collected_name(label, status, json_element(status, "devices", 0)),
+		 sizeof(h->name));
+	h->is_us = same_host(h->name, job->us) || same_host(json_text(status, "host"), job->us) ||
+		   (label && same_host(label, job->us));
+	fault = status_from_json(&s, find_device(job, h, status));
+	if (fault)
+		die(EXIT_FAILED, "%s: %s", h->name, fault);
+	copy_name(h, h->ifname, sizeof(h->ifname), s.ifname);
+	h->health = health_of_host(&s, 0);
+	if (h->health.cause == CAUSE_DEVICE_DOWN)
 		die(EXIT_FAILED, "%s is down on %s", h->ifname, h->name);
-	for (size_t i = 0; (plane = json_element(dev, "planes", i)); i++)
-		read_plane(h, plane);
+	health_describe(&s, &h->health, h->trouble, sizeof(h->trouble));
+	terms_from_status(&h->terms, &s);
+	h->time = json_number(status, "time");
+	h->plane_mask = s.plane_mask;
+	h->knows_other_rdma = s.knows_other_rdma;
+	h->has_other_rdma = s.n_other_rdma;
+	text_escape(h->other_rdma, sizeof(h->other_rdma), s.other_rdma);
+	for_each_plane(i, s.plane_mask)
+		read_port(h, &s, i);
 }
 
 static void on_status(const char *host, struct json_object *doc, void *job)
@@ -129,13 +90,10 @@ static void on_failure(const char *source, const char *cause, void *job)
 	die(EXIT_FAILED, "%s gave no status, so its planes are unknown: %s", source, cause);
 }
 
-void job_read(struct job *job, const char *path)
+void job_read(struct job *job, char *const *paths, const char *expected)
 {
-	collected_read(path, &(struct collector){ on_status, on_failure, job });
+	collected_read(paths, &(struct collector){ expected, true, on_status, on_failure, job });
 }
-
-#define for_each_host(h, job) \
-	for (const struct job_host *(h) = (job)->hosts; (h) < (job)->hosts + (job)->count; (h)++)
 
 static const char *why_left_out(const struct job *job, unsigned int plane, char *buf, size_t size)
 {
@@ -170,11 +128,58 @@ uint32_t job_rdma_planes(const struct job *job)
 	return all;
 }
 
-void job_must_carry(const struct job *job)
+static void dissent(const struct party *p, enum term term, const char *clause)
 {
+	if (term < TERM_MTU)
+		die(EXIT_FAILED, "the hosts cannot all talk to each other: %s %s", p->name, clause);
+	warning("%s %s", p->name, clause);
+}
+
+static int by_identity(const void *pa, const void *pb)
+{
+	const struct party *a = pa, *b = pb;
+	uint64_t node_a = a->terms->value[TERM_NODE], node_b = b->terms->value[TERM_NODE];
+
+	return strcmp(a->name, b->name) ?: (node_a > node_b) - (node_a < node_b);
+}
+
+/* With several tasks per host, srun prints each host's status several times. */
+static void must_agree(const struct job *job)
+{
+	struct party *parties = must(calloc(job->count + 1, sizeof(*parties)));
+	size_t kept = 0;
+
 	for_each_host(h, job)
-		if (!h->carrying)
-			die(EXIT_FAILED, "no plane is healthy on %s", h->name);
+		parties[h - job->hosts] = (struct party){ h->name, &h->terms, NULL };
+	qsort(parties, job->count, sizeof(*parties), by_identity);
+	for (size_t i = 0; i < job->count; i++)
+		if (!kept || by_identity(&parties[kept - 1], &parties[i]))
+			parties[kept++] = parties[i];
+	agreement_check(parties, kept, dissent);
+	free(parties);
+}
+
+void job_must_work(const struct job *job)
+{
+	uint64_t now = time(NULL);
+	bool unknown = false, old = false;
+
+	must_agree(job);
+	for_each_host(h, job) {
+		if (h->health.health == HEALTH_CRITICAL)
+			die(EXIT_FAILED, "no plane is healthy on %s: %s %s", h->name, h->ifname,
+			    h->trouble);
+		if (h->health.health == HEALTH_UNKNOWN && !unknown) {
+			warning("the health of %s is unknown: %s %s; collect with 'mpctl status -j --probe', or run mpnicd",
+				h->name, h->ifname, h->trouble);
+			unknown = true;
+		}
+		if (h->time && h->time + COLLECTED_MAX_AGE_MS / 1000 < now && !old) {
+			warning("the status of %s is %s old, or its clock is wrong", h->name,
+				format_span((now - h->time) * 1000).s);
+			old = true;
+		}
+	}
 }
 
 static bool same_names(const struct job_host *a, const struct job_host *b, uint32_t planes)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -161,6 +162,36 @@ void roce_json(struct json_object *obj, const struct roce_view *view, const stru
 	json_add_number(obj, "mtu", r->mtu);
 	counters_json(json_add_object(obj, "counters"), &r->link);
 	json_object_object_add(obj, "probes", rdma_report_to_json(&r->report));
+}
+
+static bool belongs_to(const struct rdma_link *link, const struct mpnic_dev *dev)
+{
+	for_each_plane(i, device_ports_here(dev) ? dev->plane_mask : 0)
+		if (link->ifindex == dev->planes[i].port)
+			return true;
+	return link->ifindex == dev->ifindex && roce_device_here(dev);
+}
+
+void roce_add_others(struct json_object *obj)
+{
+	struct json_object *list = json_add_array(obj, "other_rdma");
+	const struct rdma_links *links = roce_links();
+	struct devices all = {};
+
+	if (links->count)
+		mpnic_dev_list(client(), &all.dev, &all.count);
+	for (const struct rdma_link *l = links->link; l < links->link + links->count; l++) {
+		/* One that cannot be queried may well work. */
+		bool other = !l->state || l->state == RDMA_STATE_ACTIVE;
+		char name[RDMA_NAME_MAX + 12];
+
+		for (size_t d = 0; other && l->ifindex && d < all.count; d++)
+			other = !belongs_to(l, &all.dev[d]);
+		snprintf(name, sizeof(name), "%s:%u", l->name, l->port);
+		if (other)
+			json_add_text(list, NULL, name);
+	}
+	free(all.dev);
 }
 
 void roce_examine(const struct mpnic_dev *dev, const char *soft, struct findings *findings)

@@ -30,6 +30,8 @@ void roce_view(const struct mpnic_dev *dev, struct roce_view *view);
 void roce_text(const struct mpnic_dev *dev, const struct roce_view *view, bool addresses);
 /* Adds the key "rdma" to a plane's object. */
 void roce_json(struct json_object *obj, const struct roce_view *view, const struct mpnic_plane *p);
+/* Adds "other_rdma" to a device's object: active RDMA ports that are no mpnic device's. */
+void roce_add_others(struct json_object *obj);
 
 /* Finds Soft-RoCE beside hardware, or where it cannot work. */
 void roce_examine(const struct mpnic_dev *dev, const char *soft, struct findings *findings);

@@ -269,6 +269,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	json_add_flag(obj, "daemon", !v->diagnosis.daemon);
 	json_add_flag(obj, "daemon_missing", s->daemon_missing);
 	json_add_text(obj, "soft_roce", v->roce.soft[0] ? v->roce.soft : NULL);
+	roce_add_others(obj);
 	json_add_planes(obj, "missing_planes", s->missing);
 	planes = json_add_array(obj, "planes");
 	for_each_plane(i, dev->plane_mask)
