@@ -48,7 +48,8 @@ static unsigned int state;
 static uint32_t tickets;
 
 #define for_each_other(h) \
-	for (unsigned int h = !cluster.current; h < cluster.n_hosts; h += 1 + (h + 1 == cluster.current))
+	for (unsigned int h = !cluster.current; h < cluster.n_hosts; \
+	     h += 1 + (h + 1 == cluster.current))
 
 unsigned int cluster_random(unsigned int below)
 {
@@ -102,7 +103,8 @@ static bool is_taken_anywhere(unsigned int from, unsigned int to)
 
 static bool survives(unsigned int from, unsigned int to, unsigned int plane, uint32_t size)
 {
-	return is_taken(from, to, plane) && !(size > 1500 && either_has(from, to, plane, PORT_NARROW)) &&
+	return is_taken(from, to, plane) &&
+	       !(size > 1500 && either_has(from, to, plane, PORT_NARROW)) &&
 	       !(has(to, plane, PORT_LOSSY) && cluster_random(100) < cluster.loss_percent);
 }
 
@@ -159,7 +161,8 @@ static struct session *use(unsigned int other)
 		shake_hands(me, other);
 	s->unanswered_since = answers ? 0 : s->unanswered_since ?: NOW_MS;
 	for (unsigned int plane = 0; plane < cluster.n_planes; plane++) {
-		bool fails = !is_taken(me, other, plane) || either_has(me, other, plane, PORT_NARROW);
+		bool fails = !is_taken(me, other, plane) ||
+			     either_has(me, other, plane, PORT_NARROW);
 
 		s->failing_since[plane] = fails && answers ? s->failing_since[plane] ?: NOW_MS : 0;
 	}
@@ -241,7 +244,9 @@ static void count_peer(struct mpnic_dev *dev, const struct mpnic_peer *peer)
 {
 	dev->peers++;
 	dev->stats[MPNIC_A_DEV_STATS_SESSIONS]++;
-	for_each_plane(i, peer->active && peer->state == MPNIC_PEER_STATE_UP ? dev->plane_mask : 0) {
+	if (!peer->active || peer->state != MPNIC_PEER_STATE_UP)
+		return;
+	for_each_plane(i, dev->plane_mask) {
 		dev->planes[i].active_peers++;
 		dev->planes[i].failed_peers += peer->paths[i].state == MPNIC_STATE_ISOLATED ||
 					       peer->paths[i].state == MPNIC_STATE_DOWN;
@@ -373,11 +378,14 @@ int __wrap_mpnic_probe_hello(struct mpnic_client *c, uint32_t id, const struct m
 int __wrap_mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers)
 {
 	for_each_other(other) {
-		struct session *s = modules[cluster.current].sessions[other].known ? use(other) : NULL;
+		struct session *s = &modules[cluster.current].sessions[other];
 
-		for (unsigned int i = 0; s && !s->unanswered_since && i < cluster.n_planes; i++) {
+		if (!s->known || use(other)->unanswered_since)
+			continue;
+		for (unsigned int i = 0; i < cluster.n_planes; i++) {
 			s->heard = NOW_MS;
-			s->answered[i] = is_taken(cluster.current, other, i) ? NOW_MS : s->answered[i];
+			if (is_taken(cluster.current, other, i))
+				s->answered[i] = NOW_MS;
 		}
 	}
 	return 0;
@@ -401,7 +409,8 @@ static uint32_t round_trip_ns(unsigned int a, unsigned int b, unsigned int plane
 			      const struct mpnic_ping *ping)
 {
 	uint32_t packet_ns = ping->size * 8000 / MBIT;
-	uint32_t slowest_ns = packet_ns * (either_has(a, b, plane, PORT_SLOW) ? cluster.slow_factor : 1);
+	uint32_t factor = either_has(a, b, plane, PORT_SLOW) ? cluster.slow_factor : 1;
+	uint32_t slowest_ns = packet_ns * factor;
 
 	return 40000 + 50000 * plane + cluster_random(20000) +
 	       (either_has(a, b, plane, PORT_LATE) ? 4000000 : 0) +

@@ -22,10 +22,11 @@
 /* The target for a host that is cut off; the other faults get as long. */
 #define SETTLE_MS	10000
 
-enum scope { NO_FAULT, ONE_PORT, WHOLE_HOST, WHOLE_PLANE, KEY, MTU, DOWN, DRAIN, DRAIN_ALL, SCOPES };
+enum scope { NO_FAULT, ONE_PORT, WHOLE_HOST, WHOLE_PLANE, KEY, MTU, DOWN, DRAIN, DRAIN_ALL };
 
 enum property {
-	AGREE, NOT_HEALTHY, CRITICAL, NAMED, INNOCENT, FLEET, ENV, NO_GUESS, HEALS, PROPERTIES
+	AGREE, NOT_HEALTHY, CRITICAL, NAMED, INNOCENT, FLEET, ENV, NO_GUESS, STALL, HEALS,
+	PROPERTIES
 };
 
 static const char *const properties[PROPERTIES] = {
@@ -37,6 +38,7 @@ static const char *const properties[PROPERTIES] = {
 	[FLEET] = "fleet names the hosts that check faults, and no sound one",
 	[ENV] = "env gives a job no host that is critical",
 	[NO_GUESS] = "without recent evidence, status says unknown",
+	[STALL] = "a daemon that was held up does not take its peers for gone",
 	[HEALS] = "when the fault is mended, all are healthy again",
 };
 
@@ -67,8 +69,8 @@ static __printf(3, 4) void hold(enum property property, bool holds, const char *
 	if (holds || results[property].failed++ >= 8)
 		return;
 	printf("# seed %u (%u hosts, %u planes, scope %d, fault %d at gpu%u/%u, daemons %d), %s: ",
-	       trial.seed, cluster.n_hosts, cluster.n_planes, trial.scope, trial.fault, trial.victim,
-	       trial.plane, trial.daemons, properties[property]);
+	       trial.seed, cluster.n_hosts, cluster.n_planes, trial.scope, trial.fault,
+	       trial.victim, trial.plane, trial.daemons, properties[property]);
 	va_start(ap, fmt);
 	vprintf(fmt, ap);
 	va_end(ap);
@@ -160,7 +162,8 @@ static bool metric_is_set(unsigned int host, const char *health)
 
 	metrics_print(&runners[host].daemon, 0, out);
 	fclose(out);
-	snprintf(wanted, sizeof(wanted), "mpnic_device_health{device=\"mp0\",health=\"%s\"} 1\n", health);
+	snprintf(wanted, sizeof(wanted), "mpnic_device_health{device=\"mp0\",health=\"%s\"} 1\n",
+		 health);
 	found = strstr(text, wanted);
 	free(text);
 	return found;
@@ -178,7 +181,8 @@ static bool reaches_a_peer(unsigned int host)
 /* All planes alike, slow or late, show only beside other hosts, and only to their daemons. */
 static bool can_be_known(void)
 {
-	bool all = trial.scope == WHOLE_HOST || (cluster.n_planes == 1 && trial.scope <= WHOLE_PLANE);
+	bool all = trial.scope == WHOLE_HOST ||
+		   (cluster.n_planes == 1 && trial.scope <= WHOLE_PLANE);
 
 	if (!all || trial.fault < PORT_SLOW)
 		return true;
@@ -211,7 +215,8 @@ static enum health examine(unsigned int host, struct json_object *status)
 
 	hold(AGREE, !strcmp(json_text(device_of(status), "health"), name),
 	     "on gpu%u status is %s; %s", host, json_text(device_of(status), "health"), line);
-	hold(AGREE, !strcmp(json_text(device_of(why), "health"), name), "why on gpu%u; %s", host, line);
+	hold(AGREE, !strcmp(json_text(device_of(why), "health"), name),
+	     "why on gpu%u; %s", host, line);
 	hold(AGREE, !health || doctor_code || only_drained, "doctor on gpu%u; %s", host, line);
 	hold(AGREE, trial.scope || !doctor_code, "doctor on gpu%u: %s", host,
 	     json_object_to_json_string(doctor));
@@ -299,7 +304,8 @@ static void inject(void)
 	victim->wrong_key = trial.scope == KEY;
 	victim->mtu = trial.scope == MTU ? 1400 : victim->mtu;
 	victim->down = trial.scope == DOWN;
-	victim->drained = trial.scope == DRAIN ? BIT(trial.plane) : trial.scope == DRAIN_ALL ? ~0U : 0;
+	if (trial.scope >= DRAIN)
+		victim->drained = trial.scope == DRAIN ? BIT(trial.plane) : ~0U;
 }
 
 static void mend(void)
@@ -318,6 +324,16 @@ static void expect_health(enum property property, const char *command, enum heal
 	hold(property, !strcmp(json_text(device_of(doc), "health"), health_name(health)), "%s",
 	     json_text(doc, "message"));
 	json_object_put(doc);
+}
+
+static void stall(struct runner *r)
+{
+	r->round_us += 2000ULL * SETTLE_MS;
+	r->step_us = r->round_us + 1000;
+	for (uint64_t end = r->step_us + 500000; cluster.now_us < end;) {
+		run(ROUND_MS);
+		hold(STALL, r->device.health.health != HEALTH_CRITICAL, "it is critical");
+	}
 }
 
 static void try_seed(unsigned int seed)
@@ -346,6 +362,8 @@ static void try_seed(unsigned int seed)
 
 	cluster_introduce();
 	run(WARM_MS);
+	if (trial.daemons && !trial.scope)
+		stall(&runners[trial.victim]);
 	inject();
 	run(SETTLE_MS);
 	if (!trial.daemons && trial.scope != DOWN && trial.scope != DRAIN_ALL &&

@@ -101,7 +101,7 @@ static void test_rates(void)
 
 	watch->pace.rate = 200;
 	rates(20, 20);
-	check(symptom() == MPNIC_SYMPTOM_SLOW, "all planes are slow if other hosts see ten times more");
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "all are slow if other hosts see ten times more");
 	watch->pace = (struct mpnic_pace){ .rate = 200, .load = 180 };
 	rates(20, 20);
 	check(!symptom(), "but not if the peer is busy");

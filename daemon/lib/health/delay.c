@@ -301,9 +301,9 @@ bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t n
 	if (!ready || s->mixed_speeds || w->train.sent_ms == w->probed_ms)
 		return false;
 	if (s->brief)
-		return (awaits_timing(w) ? has_turn(s, w) : w->seems_slow && w->trains < BRIEF_TRAINS) &&
-		       any >= s->train_length_ms &&
-		       own >= MAX(BRIEF_SPACING_MS, 2 * length_ms);
+		return any >= s->train_length_ms && own >= MAX(BRIEF_SPACING_MS, 2 * length_ms) &&
+		       (awaits_timing(w) ? has_turn(s, w) :
+					   w->seems_slow && w->trains < BRIEF_TRAINS);
 	if (awaits_timing(w) || w->train.sent_ms < s->suspicion_ms ||
 	    (w->seems_slow ? now - w->slow_ms < URGENT_FOR_MS : w->slow))
 		return own >= MAX(URGENT_PEER_MS, URGENT_PEER_TRAINS * length_ms) &&

@@ -243,12 +243,12 @@ void mpnic_evidence_add_silent(struct mpnic_evidence *ev, const struct mpnic_cul
 {
 	struct mpnic_tally *t = &ev->host.silent;
 
+	ev->host.silent_now += presence == MPNIC_PRESENCE_SILENT;
 	if (heard_ms != MPNIC_NEVER && heard_ms > MPNIC_FORGET_MS)
 		return;
 	if (t->peers < MPNIC_BLAMED_MAX)
 		t->first[t->peers] = *who;
 	t->youngest_ms = t->peers++ ? MIN(t->youngest_ms, heard_ms) : heard_ms;
-	ev->host.left += presence == MPNIC_PRESENCE_LEFT;
 }
 
 static void add_answering(struct mpnic_host_evidence *host, const struct mpnic_sighting *s)

@@ -28,9 +28,10 @@ const char *mpnic_trouble_name(enum mpnic_trouble trouble)
 
 bool mpnic_is_cut_off(const struct mpnic_host_evidence *host)
 {
-	if (host->answering || (host->untested && host->silent.peers - host->left < QUORUM))
+	if (host->answering || (host->untested && host->silent_now < QUORUM))
 		return false;
-	return host->silent.peers || (host->searched && (host->had_peers || host->stranger.seen));
+	return host->silent.peers || host->silent_now ||
+	       (host->searched && (host->had_peers || host->stranger.seen));
 }
 
 /* One that was last heard while peers still answered is not why they stopped. */

@@ -88,7 +88,7 @@ void health_round(struct device *d)
 		port_round(d, i);
 		port_testify(d, i, &ev.planes[i].port);
 	}
-	prober_testify(d, &ev);
+	roster_testify(d, &ev);
 	roce_round(d);
 	judge_host(d, &ev);
 	for_each_plane(i, d->plane_mask)

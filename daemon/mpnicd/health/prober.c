@@ -118,6 +118,8 @@ static void discover(struct device *d, uint64_t now)
 		       step < DISCOVER_STEPS ? 2 * (DISCOVER_STEPS - 1 - step) : 0);
 	d->daemon->devices_stale = true;
 	p->discoveries++;
+	/* The last step asks everyone, and the answers have had two rounds to come. */
+	p->searched = p->discoveries > DISCOVER_STEPS + 1;
 	if (p->discoveries >= DISCOVER_STEPS)
 		p->discover_ms = now + MIN(1000ULL << MIN(p->discoveries - DISCOVER_STEPS, 16),
 					   d->dev.peers ? DISCOVER_MAX_MS : ASK_LATER_MS);
@@ -212,18 +214,6 @@ static void sweep(struct device *d, const struct mpnic_evidence *ev, uint64_t no
 	mpnic_probe_sample(d->daemon->client, d->dev.id, SWEEP_PEERS);
 }
 
-void prober_testify(struct device *d, struct mpnic_evidence *ev)
-{
-	struct mpnic_sighting seen;
-
-	for (struct watch *w = d->survey.watches; w < d->survey.watches + SURVEY_PEERS; w++)
-		if (survey_sighting(&d->survey, w, d->daemon->now, &seen))
-			mpnic_evidence_add(ev, &seen);
-	roster_testify(d, ev);
-	/* The last step asks everyone, and the one after it comes a second later. */
-	ev->host.searched = d->prober.discoveries > DISCOVER_STEPS + 1;
-}
-
 void prober_round(struct device *d, const struct mpnic_evidence *ev)
 {
 	struct prober *p = &d->prober;
@@ -234,6 +224,7 @@ void prober_round(struct device *d, const struct mpnic_evidence *ev)
 		p->roster.count = 0;
 		p->roster.lost = 0;
 		p->discoveries = 0;
+		p->searched = false;
 		p->discover_ms = 0;
 		return;
 	}

@@ -31,6 +31,7 @@ struct prober {
 	struct roster roster;
 	unsigned int discoveries;
 	uint64_t discover_ms;
+	bool searched;
 	uint64_t credit;		/* for faster probing, in thousandths of a visit */
 	bool hurried;
 	uint32_t troubles;
@@ -42,8 +43,6 @@ struct prober {
 };
 
 /* prober.c */
-/* Adds what is known of every peer. */
-void prober_testify(struct device *d, struct mpnic_evidence *ev);
 void prober_round(struct device *d, const struct mpnic_evidence *ev);
 /* Visits the next peer. Returns the microseconds until it should be called again, or 0. */
 uint64_t prober_step(struct device *d);
@@ -57,7 +56,7 @@ void roster_round(struct device *d);
 void roster_notice(struct device *d, const struct mpnic_node *node);
 /* heard_ms is an age, or MPNIC_NEVER. */
 void roster_mark(struct device *d, const struct mpnic_culprit *who, bool lost, uint32_t heard_ms);
-/* Adds the peers that the survey does not watch. */
+/* Adds what is known of every peer. */
 void roster_testify(struct device *d, struct mpnic_evidence *ev);
 
 #endif

@@ -10,6 +10,7 @@
 #define READ_MS_PER_PEER	15
 /* So long after it was last tried, a silent peer speaks for the present. */
 #define STILL_SILENT_MS		30000
+#define LONG_AGO		1
 
 static void set_lost(struct roster *r, struct member *m, bool lost, uint32_t heard_ms, uint64_t now)
 {
@@ -58,6 +59,8 @@ static int enrol(const struct mpnic_peer *peer, void *arg)
 	m->lost_ms = 0;
 	mpnic_culprit_init(&m->who, &peer->node, peer->name);
 	set_lost(r, m, peer->state == MPNIC_PEER_STATE_LOST, peer->heard_ms, d->daemon->now);
+	if (m->lost_ms && !peer->active)
+		m->lost_ms = LONG_AGO;
 
 	/* Its event may have been lost, or have come before the daemon did. */
 	for_each_plane(i, peer->active ? peer->path_mask : 0)
@@ -126,15 +129,18 @@ void roster_round(struct device *d)
 void roster_testify(struct device *d, struct mpnic_evidence *ev)
 {
 	const struct roster *r = &d->prober.roster;
-	uint32_t counted = 0;
 	uint64_t now = d->daemon->now;
+	struct mpnic_sighting seen;
+	uint32_t counted = 0;
 
-	for (const struct watch *w = d->survey.watches; w < d->survey.watches + SURVEY_PEERS; w++)
-		counted += w->used && w->read_ms;
+	for (const struct watch *w = d->survey.watches; w < d->survey.watches + SURVEY_PEERS; w++) {
+		if (!survey_sighting(&d->survey, w, now, &seen))
+			continue;
+		mpnic_evidence_add(ev, &seen);
+		counted++;
+	}
 	for (const struct member *m = r->members; r->lost && m < r->members + r->count; m++) {
-		const struct watch *w = m->lost_ms ? survey_find(&d->survey, &m->who.node) : NULL;
-
-		if (!m->lost_ms || (w && w->read_ms))
+		if (!m->lost_ms || survey_find(&d->survey, &m->who.node))
 			continue;
 		mpnic_evidence_add_silent(ev, &m->who, now - m->lost_ms < STILL_SILENT_MS ?
 					  MPNIC_PRESENCE_SILENT : MPNIC_PRESENCE_LEFT,
@@ -142,4 +148,5 @@ void roster_testify(struct device *d, struct mpnic_evidence *ev)
 		counted++;
 	}
 	ev->host.untested += d->dev.peers - MIN(d->dev.peers, counted);
+	ev->host.searched = d->prober.searched;
 }

@@ -187,7 +187,7 @@ daemon_blame()
 daemon_calm()
 {
 	local patterns=('1:2' '3:4 4:3' '1:2 2:3 3:4 4:1' '1:4 2:4 3:4' '') span=${MPNIC_CALM_SECONDS:-600}
-	local turn flow flows h alarms=0
+	local turn end flow flows h alarms=0
 
 	[[ ${MPNIC_CLOCK-} != icount ]] || echo 0 >/proc/sys/kernel/randomize_va_space
 	fabric_up variant="$VARIANT" hosts=4 rate=25
@@ -196,7 +196,7 @@ daemon_calm()
 	done
 	daemon_start "${HOSTS[@]}"
 	wait_for 30 all_calm || die "the fabric is not healthy"
-	for ((turn = 0; turn < span / 10; turn++)); do
+	for ((turn = 0, end = EPOCHSECONDS + span; EPOCHSECONDS < end; turn++)); do
 		flows=()
 		for flow in ${patterns[turn % ${#patterns[@]}]}; do
 			spawn "${flow%:*}" socat -b 65536 -u /dev/zero "TCP:${ADDR[${flow#*:}]}:7000,linger=0"
@@ -207,7 +207,9 @@ daemon_calm()
 		((!${#flows[@]})) || reap "${flows[@]}"
 	done
 	grep -E '"symptom":"[^n]|"symptom":"no-|"kind":"host"' "$TMP"/h?/run/history.jsonl | tee "$TMP/blames"
+	((span += EPOCHSECONDS - end))
 	record seconds "$span"
+	record patterns "$turn"
 	json_from on 4 mpctl -j status || die "mpctl status failed"
 	record 'mean Mbit/s into host 4' $((JSON[devices.0.stats.rx_bytes] / 125000 / span))
 	record 'verdicts with a symptom' "$(wc -l <"$TMP/blames")" = 0
