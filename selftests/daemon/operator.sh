@@ -142,6 +142,14 @@ for network in fd00:8::/64 10.8.8.0/24; do
 		refuses "mp0.conf:3: .*$network would give all hosts the same" \
 		reloads DerivedAddress=$network
 done
+ip -n h1 -batch - <<-END
+	route del fd00:1::/48
+	addr del fd00:1:0:7::2/64 dev p0
+	addr add fd00:1:0:7::1/127 dev p0 nodad
+	route add fd00:1::/48 via fe80::1 dev p0
+END
+check "and so it is if the link uses only a /127 of its /64" \
+	refuses 'would give all hosts the same' reloads DerivedAddress=fd00:8::/64
 check "a network with room for the subnet is not" reloads DerivedAddress=10.8.0.0/16
 
 daemon_stop 1

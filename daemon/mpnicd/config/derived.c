@@ -37,10 +37,10 @@ static bool is_routed(struct rtnl *r, const struct link_address *a, const struct
 }
 
 /* Whether the subnet next to the port's has a route on this plane, other than the default. */
-static bool spans_subnets(struct rtnl *r, const struct link_address *a)
+static bool spans_subnets(struct rtnl *r, const struct link_address *a, unsigned int len)
 {
 	struct mpnic_addr next = a->prefix.addr;
-	unsigned int last = a->prefix.len - 1;
+	unsigned int last = len - 1;
 
 	next.bytes[last / 8] ^= 0x80 >> last % 8;
 	return is_routed(r, a, &next) && !is_routed(r, a, next.len == 4 ? &far_ipv4 : &far_ipv6);
@@ -53,12 +53,16 @@ static bool is_same_everywhere(struct rtnl *r, const struct config *config,
 	/* A file that says which bits name a host, or lists its peers, knows its layout. */
 	bool guessed = a->prefix.addr.len == 16 && !config->host_bits;
 
+	/* A point-to-point link often has a /64 of its own, and uses a /127 of it. */
+	if (guessed && a->prefix.len > 64 && bits <= 64 && host <= LINK_END_MAX &&
+	    spans_subnets(r, a, 64))
+		return true;
 	if (!a->prefix.len || bits > a->prefix.addr.len * 8U - a->prefix.len)
 		return false;
 	if (host <= LINK_END_MAX && guessed)
 		return link_count_routes(r, a->ifindex) > 0;
 	return host <= (guessed && !config->n_peers ? BY_HAND_MAX : LINK_END_MAX) &&
-	       spans_subnets(r, a);
+	       spans_subnets(r, a, a->prefix.len);
 }
 
 bool derived_check(struct daemon *dm, const struct config *config, const struct layout *layout,
@@ -68,8 +72,8 @@ bool derived_check(struct daemon *dm, const struct config *config, const struct 
 
 	for (unsigned int i = 0; dm->rtnl && i < config->n_derived; i++) {
 		const struct prefix *net = &config->derived[i];
-		const struct link_address *a =
-			ports_first_address(&dm->links, layout, config->derive_from ?: net->addr.len);
+		unsigned int len = config->derive_from ?: net->addr.len;
+		const struct link_address *a = ports_first_address(&dm->links, layout, len);
 		unsigned int room = net->addr.len * 8U - net->len;
 
 		if (!a || !is_same_everywhere(dm->rtnl, config, a,
