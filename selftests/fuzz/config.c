@@ -6,14 +6,8 @@
 
 #include "fuzz.h"
 #include "lib/config/config.h"
-#include "lib/config/key.h"
 
-/* An input can name any path, and none is to be opened. */
-int mpnic_key_read(const char *path, struct mpnic_keys *keys, char *cause, size_t size)
-{
-	return 0;
-}
-
+/* An input can name any key file, so none is read. */
 static char *load_and_print(const void *text, size_t len)
 {
 	struct config_error error = {};
@@ -24,7 +18,7 @@ static char *load_and_print(const void *text, size_t len)
 
 	scratch_write("mp0.conf", text, len);
 	snprintf(path, sizeof(path), "%s/mp0.conf", scratch_dir());
-	config = config_load(path, &error);
+	config = config_read(path, &error);
 	if (!config) {
 		assert(strstr(error.text, "mp0.conf") && !strpbrk(error.text, "\n\r\033"));
 		return NULL;

@@ -66,11 +66,11 @@ static const char *fault_of(const char *word, enum port_kind kind)
 	if (strpbrk(word, "()<>") || !strchr(word, '[') != !strchr(word, ']') ||
 	    (*word == '[' && !word[strcspn(word, "]") + 1]))
 		return "; a list needs no brackets, as in Ports=rail0 rail1";
-	if (strlen(word) >= CONFIG_WORD_MAX || strpbrk(word, "$`|&#") || mpnic_key_within(word))
+	if (strlen(word) >= CONFIG_WORD_MAX || strpbrk(word, "$`|&#\\") || mpnic_key_within(word))
 		return "";
 	if (kind == PORT_PATTERN)
 		return strpbrk(word, "{}:;/") ? "" : NULL;
-	return kind == PORT_NAME && !is_word(word, "/:%;,\"'{}=\\") ? "" : NULL;
+	return kind == PORT_NAME && !is_word(word, "/:%;,\"'{}=") ? "" : NULL;
 }
 
 static bool append_one(struct config *config, const char *word, const char *where,

@@ -89,7 +89,7 @@ static struct claim_node *word_node(struct claims *claims, const struct config *
 
 static size_t literal_len(const struct config_port *port)
 {
-	return strcspn(port->text, "*?[\\");
+	return strcspn(port->text, "*?[");
 }
 
 static void add(struct claim_node *node, struct setup *setup, const struct config_port *port)
@@ -192,9 +192,11 @@ bool claims_check(struct claims *claims, const struct config *config, const stru
 		if (!check_port(claims, config, &config->ports[i], error))
 			return false;
 	for_each_plane(i, layout->mask) {
-		c = rival(LIST_FIRST(&link_node(claims, config, layout->links[i])->claims), config);
+		uint32_t ifindex = layout->links[i];
+
+		c = rival(LIST_FIRST(&link_node(claims, config, ifindex)->claims), config);
 		if (c)
-			return ports_claimed_twice(links_find(claims->links, layout->links[i])->name,
+			return ports_claimed_twice(links_find(claims->links, ifindex)->name,
 						   c->port, layout->ports[i], error);
 	}
 	return true;
