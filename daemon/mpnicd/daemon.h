@@ -73,7 +73,7 @@ struct daemon {
 	struct setup_list setups;
 	struct device_list devices;
 	struct drains drains;
-	bool file_unused;		/* one has a fault, and no earlier form of it is in force */
+	bool file_unused;		/* one is faulty, with no earlier form in force */
 	uint64_t loaded_ms;		/* when the latest load of the files began */
 	int arp_fd;			/* or a negative errno */
 	char host_name[MPNIC_NAME_LEN + 1];	/* as the devices were last given it */

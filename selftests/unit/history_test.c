@@ -53,7 +53,7 @@ static void test_reboot(void)
 	note("four");
 	check_str(contents("run/history.jsonl"), "one\ntwo\nthree\nfour\n",
 		  "it lasts over a restart and a crash, less a torn line");
-	check_str(contents("state/history.jsonl"), "one\ntwo\nthree\nfour\n", "and so does its copy");
+	check_str(contents("state/history.jsonl"), "one\ntwo\nthree\nfour\n", "so does its copy");
 }
 
 static void test_bound(void)

@@ -82,7 +82,8 @@ static void test_refusals(void)
 	refused(large, sizeof(large), "larger than 4 KiB");
 	check(mpnic_key_read(OLD, &keys, message, sizeof(message)) == -ENOENT &&
 	      !strstr(message, "0a0b"), "a key in place of a file's name is not shown");
-	check(mpnic_key_read("0x" OLD, &keys, message, sizeof(message)) && !strstr(message, "0a0b") &&
+	check(mpnic_key_read("0x" OLD, &keys, message, sizeof(message)) &&
+	      !strstr(message, "0a0b") &&
 	      mpnic_key_read("/" OLD "/key", &keys, message, sizeof(message)) &&
 	      !strstr(message, "0a0b"), "nor one within it");
 }

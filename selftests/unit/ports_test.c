@@ -109,8 +109,8 @@ static uint32_t mtu_after(uint32_t mtu, const uint32_t ports[4])
 static void test_mtu(void)
 {
 	check(mtu_after(1500, (uint32_t[]){ 9000, 9000, 9216, 9000 }) == 9000, "the MTU rises");
-	check(mtu_after(1500, (uint32_t[]){ 9000, 9000, 1500, 9000 }) == 1500, "once all ports have");
-	check(mtu_after(9000, (uint32_t[]){ 1500, 4000, 1500, 9000 }) == 4000, "it falls with most");
+	check(mtu_after(1500, (uint32_t[]){ 9000, 9000, 1500, 9000 }) == 1500, "once all have");
+	check(mtu_after(9000, (uint32_t[]){ 1500, 4000, 1500, 9000 }) == 4000, "most lower it");
 	check(mtu_after(9000, (uint32_t[]){ 9000, 9000, 1500, 9000 }) == 9000, "but not with one");
 }
 

@@ -64,7 +64,7 @@ struct setting {
 	size_t offset, size;
 	uint32_t min, max;
 	size_t where_offset;	/* or 0 */
-	bool optional;		/* unset is not the same as the default, so it is not printed */
+	bool optional;		/* printed only if set, since unset differs from any value */
 };
 
 static bool expected(const struct assignment *a, const char *what, const char *text)
@@ -429,7 +429,8 @@ bool settings_assign(const struct ini_entry *e, void *config, struct config_erro
 	a.field = base + s->offset;
 	a.config->has_settings = true;
 	if (s->where_offset)
-		*(const char **)(base + s->where_offset) = *value ? config_keep(config, e->where) : "";
+		*(const char **)(base + s->where_offset) =
+			*value ? config_keep(config, e->where) : "";
 
 	/* As in systemd, an empty assignment restores the default, and others add to a list. */
 	if (!*value) {

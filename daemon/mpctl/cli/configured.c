@@ -94,7 +94,8 @@ static bool call_file(const char *path, void *arg, struct config_error *error)
 	if (absent)
 		str_append(r->absent, sizeof(r->absent), "%s%s is configured, but %s",
 			   r->absent[0] ? "; " : "", name,
-			   config ? "does not exist" : "its file has a fault; see 'mpnicd --check'");
+			   config ? "does not exist" :
+				    "its file has a fault; see 'mpnicd --check'");
 	config_free(config);
 	return true;
 }

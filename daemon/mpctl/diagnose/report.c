@@ -168,7 +168,7 @@ static int hide_keys(const char *path, const struct stat *st, int type, struct F
 
 	if (type != FTW_F)
 		return 0;
-	text = host_read_file(path, st->st_size, &len);
+	text = host_read_file(path, st->st_size + 1, &len);
 	file = text ? fopen(path, "we") : NULL;
 	for (size_t at = 0; file && at < len; at += strlen(text + at) + 1)
 		mpnic_key_hide(text + at);

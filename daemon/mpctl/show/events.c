@@ -277,7 +277,7 @@ static int run_events(const struct call *call)
 
 		if (!saved || opt_text(call, "follow"))
 			return without_daemon(&h, call->argv[0], opt_text(call, "follow"));
-		warning("mpnicd has not run since the host booted; this is the history from before");
+		warning("mpnicd has not run since boot; this is the history from before");
 	}
 	while (opt_text(call, "follow") && !fflush(stdout)) {
 		sleep_ms(FOLLOW_POLL_MS);

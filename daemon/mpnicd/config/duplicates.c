@@ -151,7 +151,8 @@ static void check_ipv4(struct device *d, const struct link_address *a, struct du
 	dup->found = true;
 	problem(PROBLEM_ADDRESSES,
 		"%s: the address %s is a duplicate: the host with the MAC %s has it too; give each host its own",
-		d->name, mpnic_addr_format(&a->prefix.addr, text), mpnic_node_format(&w->rival, mac));
+		d->name, mpnic_addr_format(&a->prefix.addr, text),
+		mpnic_node_format(&w->rival, mac));
 }
 
 static void check_device(struct device *d)

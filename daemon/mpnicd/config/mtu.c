@@ -65,8 +65,8 @@ bool mtu_apply(struct device *d, struct setup *setup)
 	err = mtu == d->dev.mtu ? 0 : link_set_mtu(d->daemon->rtnl, d->dev.ifindex, mtu);
 	if (err) {
 		problem(PROBLEM_DEVICES, "%s: cannot set the MTU of %s to %u: %s",
-			setup->config->mtu ? setup->config->mtu_where : setup->config->path, d->name,
-			mtu, strerror(-err));
+			setup->config->mtu ? setup->config->mtu_where : setup->config->path,
+			d->name, mtu, strerror(-err));
 		return false;
 	}
 	if (mtu != d->dev.mtu && !setup->config->mtu)

@@ -130,9 +130,10 @@ static int save_tail(bool sync)
 void history_save(uint64_t now, bool last)
 {
 	bool sync = last || now - history.synced_ms >= SYNC_MS;
+	bool due = history.whole || history.behind || (sync && history.unsynced);
 	int err;
 
-	if (history.failed ? !sync : !(history.whole || history.behind || (sync && history.unsynced)))
+	if (!due || (history.failed && !sync))
 		return;
 	history.behind = false;
 	err = history.restore_err ?: history.whole ? save_whole() : save_tail(sync);
@@ -142,7 +143,8 @@ void history_save(uint64_t now, bool last)
 	if (sync || err)
 		history.synced_ms = now;
 	if (err)
-		problem(PROBLEM_HISTORY, "cannot %s the history in %s: %s; it lasts until the next reboot",
+		problem(PROBLEM_HISTORY,
+			"cannot %s the history in %s: %s; it lasts until the next reboot",
 			history.restore_err ? "restore" : "save", state_dir(), strerror(-err));
 	problems_settle(PROBLEM_HISTORY);
 }

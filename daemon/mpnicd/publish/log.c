@@ -76,6 +76,7 @@ void log_event(int priority, const struct topic *topic, const char *fmt, ...)
 {
 	struct entry e = { .json = json_object_new_object() };
 	char text[LOG_TEXT_MAX];
+	const char *line;
 	va_list ap;
 
 	va_start(ap, fmt);
@@ -101,7 +102,9 @@ void log_event(int priority, const struct topic *topic, const char *fmt, ...)
 
 	if (priority < LOG_INFO && (!to_journal || sd_journal_sendv(e.fields, e.n_fields)))
 		fprintf(stderr, "mpnicd: %s\n", json_text(e.json, "message"));
-	history_append(json_object_to_json_string_ext(e.json, JSON_C_TO_STRING_NOSLASHESCAPE) ?: "");
+	line = json_object_to_json_string_ext(e.json, JSON_C_TO_STRING_NOSLASHESCAPE);
+	if (line)
+		history_append(line);
 	while (e.n_fields)
 		free(e.fields[--e.n_fields].iov_base);
 	json_object_put(e.json);
