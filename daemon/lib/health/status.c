@@ -9,11 +9,11 @@
 /* The value, up to last, that name() calls text; or else the fallback. */
 #define VALUE_NAMED(text, name, last, fallback) ({				\
 	const char *wanted_ = (text);						\
-	int value_ = (last);							\
+	int value_ = 0;								\
 										\
-	while (value_ >= 0 && strcmp(wanted_, name(value_)))			\
-		value_--;							\
-	value_ < 0 ? (int)(fallback) : value_; })
+	while (value_ <= (last) && strcmp(wanted_, name(value_)))		\
+		value_++;							\
+	value_ > (last) ? (int)(fallback) : value_; })
 
 static void clear_plane(struct plane_status *p)
 {
@@ -154,7 +154,9 @@ void mpnic_reach_from_json(struct json_object *o, struct mpnic_reach *reach)
 
 static void read_rdma(struct rdma_status *r, struct json_object *o)
 {
-	r->present = o;
+	*r = (struct rdma_status){ .present = o, .gid_index = -1 };
+	if (!o)
+		return;
 	r->active = !strcmp(json_text(o, "state"), rdma_state_name(RDMA_STATE_ACTIVE));
 	str_copy(r->device, json_text(o, "device"), sizeof(r->device));
 	r->port = json_number(o, "port");
@@ -200,14 +202,26 @@ static void read_other_rdma(struct mpnic_status *s, struct json_object *device)
 		s->other_rdma[0] = '\0';
 }
 
-const char *const status_idle_keys[] = {
-	"active_peers", "addresses", "advice", "answered", "capacity", "capacity_total", "cause",
-	"counters", "daemon", "direction", "drain", "drain_reason", "drain_time", "drain_user",
-	"evidence", "failed_peers", "foreign_fabric_id", "foreign_sender", "gid", "health",
-	"hears_own", "hold_ms", "hold_reason", "host_bits", "id", "ifindex", "lease_ms", "loss_ppm",
-	"mac", "moved", "peers", "planes_up", "port_ifindex", "rtt_ns", "rx_held", "sent", "share",
-	"share_live", "soft_roce", "standing", "stats", "strays", "tx_held", "version", "weight",
-	NULL
+const struct status_idle status_idle[] = {
+	{ .key = "active_peers" }, { .key = "addresses" }, { .key = "advice" },
+	{ .key = "answered" }, { .key = "capacity" }, { .key = "capacity_total" },
+	{ .key = "cause" }, { .key = "counters" }, { .key = "daemon" }, { .key = "direction" },
+	{ .key = "drain" }, { .key = "drain_reason" }, { .key = "drain_time" },
+	{ .key = "drain_user" }, { .key = "evidence" }, { .key = "failed_peers" },
+	{ .key = "foreign_fabric_id" }, { .key = "foreign_sender" }, { .key = "gid" },
+	{ .key = "health" }, { .key = "hears_own" }, { .key = "hold_ms" }, { .key = "hold_reason" },
+	{ .key = "host_bits" }, { .key = "id" }, { .key = "ifindex" }, { .key = "lease_ms" },
+	{ .key = "loss_ppm" }, { .key = "mac" }, { .key = "moved" }, { .key = "peers" },
+	{ .key = "planes_up" }, { .key = "port_ifindex" }, { .key = "rtt_ns" },
+	{ .key = "rx_held" }, { .key = "sent" }, { .key = "share" }, { .key = "share_live" },
+	{ .key = "soft_roce" }, { .key = "standing" }, { .key = "stats" }, { .key = "strays" },
+	{ .key = "tx_held" }, { .key = "version" }, { .key = "weight" },
+	{ "summary", NULL, true }, { "mtu", NULL, true },
+	/* These say what their absence does. */
+	{ "affected", "0", false }, { "blamed", "[]", false }, { "daemon_missing", "false", false },
+	{ "missing_planes", "[]", false }, { "reason", "\"none\"", false }, { "silent", "0", false },
+	{ "silent_peers", "[]", false },
+	{}
 };
 
 const char *status_from_json(struct mpnic_status *s, struct json_object *device)

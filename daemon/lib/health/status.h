@@ -61,8 +61,16 @@ struct mpnic_status {
 void status_from_dev(struct mpnic_status *s, const struct mpnic_dev *dev, uint32_t missing);
 /* From an element of "devices". Returns NULL, or a clause that says what is wrong with it. */
 const char *status_from_json(struct mpnic_status *s, struct json_object *device);
-/* Keys on which no health depends, at any depth of a device. A reader in a hurry may drop them. */
-extern const char *const status_idle_keys[];
+
+/* A member of a device, at any depth, without which its health is the same. */
+struct status_idle {
+	const char *key;
+	const char *value;	/* as JSON; NULL for any */
+	bool in_plane;		/* only there */
+};
+
+/* A reader in a hurry may drop these. The list ends with a NULL key. */
+extern const struct status_idle status_idle[];
 
 struct json_object *mpnic_verdict_to_json(const struct mpnic_verdict *v);
 void mpnic_verdict_from_json(struct json_object *o, struct mpnic_verdict *v);

@@ -171,15 +171,17 @@ const char *collected_name(const char *label, struct json_object *doc, struct js
 static void take_status(struct reader *r, struct source *s, const char *label,
 			struct json_object *doc)
 {
+	const char *host = json_text(doc, "host");
 	struct json_object *device;
 
 	count_result(r);
 	s->accounted = true;
-	if (label)
+	account_for(r, host);
+	if (label && strcmp(label, host))
 		account_for(r, label);
-	account_for(r, json_text(doc, "host"));
 	for (size_t i = 0; (device = json_element(doc, "devices", i)); i++)
-		account_for(r, json_text(device, "name"));
+		if (strcmp(json_text(device, "name"), host))
+			account_for(r, json_text(device, "name"));
 	r->c->status(label, doc, r->c->arg);
 }
 
@@ -489,14 +491,15 @@ static void fail_expected(const char *name, void *reader)
 
 void collected_read(char *const *paths, const struct collector *c)
 {
+	static const struct status_idle rdma[] = { { .key = "rdma" }, { .key = "other_rdma" }, {} };
 	const char *fault = c->expected ? hostlist_check(c->expected) : NULL;
 	struct reader r = { .c = c, .tokener = must(json_tokener_new()) };
 
 	if (fault)
 		die(EXIT_USAGE, "--hosts takes a list such as a,b,gpu[001-128]: %s", fault);
-	sieve_keys_add(&r.unread, status_idle_keys);
+	sieve_keys_add(&r.unread, status_idle);
 	if (!c->wants_rdma)
-		sieve_keys_add(&r.unread, (const char *const[]){ "rdma", "other_rdma", NULL });
+		sieve_keys_add(&r.unread, rdma);
 	for (; *paths; paths++)
 		read_file(&r, *paths);
 	fail_silent(&r);

@@ -6,14 +6,13 @@
 #ifndef MPCTL_SIEVE_H
 #define MPCTL_SIEVE_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "lib/health/status.h"
 
 #define SIEVE_SLOTS	256
 
 struct sieve_keys {
 	struct {
-		const char *name;
+		const struct status_idle *idle;
 		size_t len;
 	} slot[SIEVE_SLOTS];
 };
@@ -28,8 +27,7 @@ struct sieve {
 	bool quoted, escaped;
 };
 
-/* The list ends with NULL. */
-void sieve_keys_add(struct sieve_keys *keys, const char *const *names);
+void sieve_keys_add(struct sieve_keys *keys, const struct status_idle *list);
 /* The first piece starts with '{'. Returns the object's end, or NULL if there is more to come. */
 const char *sieve_feed(struct sieve *s, const struct sieve_keys *unread, const char *at,
 		       const char *end);
