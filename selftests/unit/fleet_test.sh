@@ -128,7 +128,7 @@ h10   \.  \.  \.  \.
 
 bad cable: h2 port p1, of plane 1, is down \(carrier\)'$SINCE'$'
 given 10 'on(2; .planes[1] |= dark) | on(1; .planes[1] |= blames(2) | .planes[3].state = "drained" |
-	.planes[3].drain_reason = "a \"}]\\ {\"schema")'
+	.planes[3].drain_reason = "a \"}]\\ {\"schema\\" | .stats.text = "a\":1}")'
 mv input three
 for format in plain pretty by_address ansible ansible_line ansible_tree ansible_json dshbak noisy; do
 	each $format >input
@@ -144,6 +144,10 @@ each plain | jq -sc . >input
 check "an array" says 1 "$TABLE" input
 each plain | jq -sS '{all: .}' >input
 check "an array within an object, indented and sorted" says 1 "$TABLE" input
+each plain | jq -s . | tr '\n' '\r' >input
+check "an array whose lines end in CR" says 1 "$TABLE" input
+{ printf 'a banner\0\n'; each plain; } >input
+check "a stray NUL" says 1 "$TABLE" input
 for encoding in UTF-8 UTF-16LE UTF-16BE; do
 	{ printf '\xef\xbb\xbf'; each by_address | sed 's/$/\r/'; } | iconv -f UTF-8 -t $encoding >input
 	check "$encoding with a byte-order mark" says 1 "$TABLE" input
@@ -186,6 +190,8 @@ check "they are named, with the cause" finds 'bad host: a1: ssh exited.*' 'bad h
 echo 'h1: NOTICE: authorised use only' >errors
 check "a banner in another file is no failure" says 0 'No host' healthy errors
 check "a file without any status is refused" says 2 "no host's status" errors
+sed 's/"schema":1/&.0/; q' healthy >input
+check "so is one whose numbers were rewritten" says 2 'whole numbers' input
 truncate -s 5G huge
 check "a huge file is refused" says 2 'at most 4 GiB' huge
 

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "lib/health/status.h"
@@ -219,6 +220,9 @@ static void search_value(struct reader *r, struct source *s, const char *label,
 	} else if (schema && json_member(value, "host", json_type_string) &&
 		   json_member(value, "devices", json_type_array)) {
 		take_status(r, s, label, value);
+	} else if (json_member(value, "schema", json_type_string) ||
+		   json_member(value, "schema", json_type_double)) {
+		fail(r, s, label, "some program has turned its whole numbers into text or fractions");
 	} else if (json_member(value, "stdout", json_type_string) || json_text(value, "msg")[0]) {
 		search_result(r, s, label, value, depth);
 	} else if (json_object_is_type(value, json_type_object)) {
@@ -250,7 +254,7 @@ static void end_object(struct reader *r, struct source *s)
 static const char *find_object(const char *at, const char *end)
 {
 	for (; (at = memchr(at, '{', end - at)); at++) {
-		const char *next = at + 1 + strspn(at + 1, " \t");
+		const char *next = at + 1 + strspn(at + 1, " \t\r");
 
 		if (next >= end || *next == '"')
 			return at;
@@ -397,7 +401,7 @@ static size_t take_block(struct reader *r, char *block, size_t len, bool last)
 	return end - at;
 }
 
-/* Text with NULs is UTF-16, as PowerShell saves it. It is converted as a whole. */
+/* Text that starts with NULs is UTF-16, as PowerShell saves it. It is converted as a whole. */
 static void take_wide(struct reader *r, FILE *f, const char *start, size_t len)
 {
 	char *bytes = must(malloc(HELD_MAX + 1)), *text;
@@ -422,7 +426,7 @@ static void take_stream(struct reader *r, FILE *f)
 	uint64_t total = len;
 
 	fstat(fileno(f), &st);
-	if ((uint64_t)st.st_size <= FILE_MAX && memchr(block, '\0', len))
+	if ((uint64_t)st.st_size <= FILE_MAX && memchr(block, '\0', MIN(len, 4)))
 		return take_wide(r, f, block, len);
 	for (;;) {
 		bool last = len < BLOCK;

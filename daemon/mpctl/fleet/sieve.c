@@ -154,7 +154,7 @@ static const char *sift(struct sieve *s, const struct sieve_keys *unread, const 
 		} else if (c == '}' || c == ']') {
 			end_member(s);
 			s->depth--;
-		} else if (c == ' ' || c == '\t') {
+		} else if (c == ' ' || c == '\t' || c == '\r') {
 			continue;
 		}
 		s->text[s->len++] = c;
