@@ -202,7 +202,7 @@ HOSTS='h[1-5/2],r[08-09]n[1,3]' check "and names each that is absent" \
 given 2 '.host += ".a" | every(.name += ".a")'
 HOSTS=H1,h2.a check "or without one" passes h1.a h2.a
 HOSTS=h1.b check "but not with another" finds 'bad host: h1.b: .*'
-for list in 'h[1-' 'h[3-1]' 'h[a-c]' 'h[]' , 'h[1-999999999]' 'a[1-999]b[1-999]'; do
+for list in 'h[1-' 'h[3-1]' 'h[a-c]' 'h[]' ',' 'h[1-999999999]' 'a[1-999]b[1-999]'; do
 	check "--hosts refuses $list" says 2 '--hosts takes a list' --hosts "$list" input
 done
 given 2 '.host = "localhost" | every(.name = "localhost")'

@@ -218,8 +218,9 @@ const struct status_idle status_idle[] = {
 	{ .key = "tx_held" }, { .key = "version" }, { .key = "weight" },
 	{ "summary", NULL, true }, { "mtu", NULL, true },
 	/* These say what their absence does. */
-	{ "affected", "0", false }, { "blamed", "[]", false }, { "daemon_missing", "false", false },
-	{ "missing_planes", "[]", false }, { "reason", "\"none\"", false }, { "silent", "0", false },
+	{ "affected", "0", false }, { "blamed", "[]", false },
+	{ "daemon_missing", "false", false }, { "missing_planes", "[]", false },
+	{ "reason", "\"none\"", false }, { "silent", "0", false },
 	{ "silent_peers", "[]", false },
 	{}
 };

@@ -15,7 +15,7 @@ struct vote {
 	size_t friends;		/* the hosts that it can talk to, and itself */
 };
 
-static void set_term(struct terms *t, enum term term, bool known, uint64_t value)
+static void set_term(struct terms *t, enum term_id term, bool known, uint64_t value)
 {
 	t->known |= known ? BIT(term) : 0;
 	t->value[term] = value;
@@ -51,7 +51,7 @@ void terms_from_status(struct terms *t, const struct mpnic_status *s)
 	set_term(t, TERM_SPEED, fastest, fastest);
 }
 
-const char *term_name(enum term term)
+const char *term_name(enum term_id term)
 {
 	static const char *const names[TERM_COUNT] = {
 		[TERM_WIRE_VERSION] = "wire-version",
@@ -67,7 +67,7 @@ const char *term_name(enum term term)
 	return names[term];
 }
 
-static struct word describe(enum term term, const struct vote *v)
+static struct word describe(enum term_id term, const struct vote *v)
 {
 	static const char *const nouns[TERM_COUNT] = {
 		[TERM_WIRE_VERSION] = "wire version",
@@ -134,7 +134,7 @@ static size_t count_friends(const struct vote *votes, size_t n, const struct vot
 	return friends;
 }
 
-static void find_minority(struct vote *votes, size_t count, enum term term, dissent_fn *dissent)
+static void find_minority(struct vote *votes, size_t count, enum term_id term, dissent_fn *dissent)
 {
 	/* Of those who cannot talk to all, the one with most friends; and the same of its foes. */
 	const struct vote *lead = NULL, *rival = NULL;
@@ -171,7 +171,8 @@ static void find_twins(const struct vote *votes, size_t count, dissent_fn *disse
 	char clause[320];
 
 	for (size_t i = 0; i < count; i++) {
-		const struct vote *v = &votes[i], *twin = i && v[-1].uses == v->uses ? v - 1 : v + 1;
+		const struct vote *v = &votes[i];
+		const struct vote *twin = i && v[-1].uses == v->uses ? v - 1 : v + 1;
 
 		if (twin == votes + count || twin->uses != v->uses)
 			continue;
@@ -184,7 +185,7 @@ void agreement_check(const struct party *parties, size_t count, dissent_fn *diss
 {
 	struct vote *votes = must(calloc(count + 1, sizeof(*votes)));
 
-	for (enum term term = 0; term < TERM_COUNT; term++) {
+	for (enum term_id term = 0; term < TERM_COUNT; term++) {
 		size_t n = 0;
 
 		for (const struct party *p = parties; p < parties + count; p++) {

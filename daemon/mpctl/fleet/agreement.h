@@ -5,7 +5,7 @@
 
 #include "lib/health/status.h"
 
-enum term {
+enum term_id {
 	/* A host that differs in one of these cannot talk to the others. */
 	TERM_WIRE_VERSION,
 	TERM_UDP_PORT,
@@ -33,10 +33,10 @@ struct party {
 };
 
 /* clause follows the host's name: "has fabric id 7, and 9 of 10 hosts have fabric id 0". */
-typedef void dissent_fn(const struct party *p, enum term term, const char *clause);
+typedef void dissent_fn(const struct party *p, enum term_id term, const char *clause);
 
 void terms_from_status(struct terms *t, const struct mpnic_status *s);
-const char *term_name(enum term term);
+const char *term_name(enum term_id term);
 /* Reports the minority or, if there is no majority, everyone; the gravest terms first. */
 void agreement_check(const struct party *parties, size_t count, dissent_fn *dissent);
 

@@ -222,7 +222,7 @@ static void search_value(struct reader *r, struct source *s, const char *label,
 		take_status(r, s, label, value);
 	} else if (json_member(value, "schema", json_type_string) ||
 		   json_member(value, "schema", json_type_double)) {
-		fail(r, s, label, "some program has turned its whole numbers into text or fractions");
+		fail(r, s, label, "its whole numbers have been turned into text or fractions");
 	} else if (json_member(value, "stdout", json_type_string) || json_text(value, "msg")[0]) {
 		search_result(r, s, label, value, depth);
 	} else if (json_object_is_type(value, json_type_object)) {
@@ -343,8 +343,8 @@ static struct source *sort_line(struct reader *r, const char **line)
 		return NULL;
 	/* Under a heading, "bash: ..." is what that host said. */
 	if (l.kind == LABEL_NONE ||
-	    (l.kind == LABEL_WORD && s->name && l.text[0] != '{' && !label_is_host(l.name, l.text) &&
-	     !find_source(r, l.name)))
+	    (l.kind == LABEL_WORD && s->name && l.text[0] != '{' &&
+	     !label_is_host(l.name, l.text) && !find_source(r, l.name)))
 		return s;
 	r->tasks_named |= l.kind == LABEL_VERDICT && !strncmp(*line, "srun", strlen("srun"));
 	s = source_of(r, l.name);

@@ -71,15 +71,14 @@ static uint32_t shunned(const struct env *e)
 static void set_class(struct env *e, const char *name)
 {
 	int class = e->host->ports[mpnic_next_plane(e->planes, 0)].traffic_class;
+	bool same = true;
 
-	for_each_host(h, e->job) {
-		for_each_plane(i, e->planes) {
-			if (h->ports[i].traffic_class != class)
-				return warning("%s is not set, because the hosts' traffic classes differ",
-					       name);
-		}
-	}
-	if (class)
+	for_each_host(h, e->job)
+		for_each_plane(i, e->planes)
+			same &= h->ports[i].traffic_class == class;
+	if (!same)
+		warning("%s is not set, because the hosts' traffic classes differ", name);
+	else if (class)
 		set(e, name, "%d", class);
 }
 
@@ -130,7 +129,7 @@ static void libfabric_verbs(struct env *e)
 	uint32_t rest = e->planes;
 
 	if (!e->has_rank && rest & (rest - 1))
-		warning("libfabric takes one device, so all ranks share it unless each gives --rank");
+		warning("libfabric takes one device; without --rank, all ranks share it");
 	for (unsigned int skip = e->rank % __builtin_popcount(e->planes); skip; skip--)
 		rest &= rest - 1;
 	e->planes = rest & -rest;
@@ -231,13 +230,14 @@ static void print_shell(struct json_object *variables)
 
 static enum transport choose_transport(const struct job *job)
 {
+	const char *so = "so the library chooses; --rdma or --sockets would decide for it";
 	const struct job_host *unsure = NULL;
 	bool ports = false;
 
 	for_each_host(h, job) {
 		if (h->has_other_rdma) {
-			warning("%s has RDMA devices that are not those of its ports (%s), so the library chooses among them; --rdma or --sockets would decide for it",
-				h->name, h->other_rdma[0] ? h->other_rdma : "many");
+			warning("%s has RDMA devices that are not its ports' own (%s), %s",
+				h->name, h->other_rdma[0] ? h->other_rdma : "many", so);
 			return TRANSPORT_AUTO;
 		}
 		ports |= !!h->with_rdma;
@@ -245,8 +245,7 @@ static enum transport choose_transport(const struct job *job)
 	}
 	if (ports || !unsure)
 		return ports ? TRANSPORT_RDMA : TRANSPORT_SOCKETS;
-	warning("the status of %s does not say what RDMA devices it has, so the library chooses; --sockets would decide for it",
-		unsure->name);
+	warning("the status of %s does not list its RDMA devices, %s", unsure->name, so);
 	return TRANSPORT_AUTO;
 }
 
@@ -262,6 +261,18 @@ static uint32_t tolerable_planes(const struct job *job)
 		bad |= h->with_rdma & ~h->healthy;
 	}
 	return any & ~bad;
+}
+
+/* The planes whose devices' names may be printed, and so must suit whoever reads them. */
+static uint32_t named_planes(const struct env *e)
+{
+	uint32_t any = 0;
+
+	if (e->transport != TRANSPORT_AUTO)
+		return e->planes;
+	for_each_host(h, e->job)
+		any |= h->with_rdma;
+	return any == e->planes ? 0 : any;
 }
 
 static void read_job(struct job *job, const struct call *call)
@@ -282,7 +293,9 @@ static void read_job(struct job *job, const struct call *call)
 static int run_env(const struct call *call)
 {
 	static const char *const transports[] = {
-		[TRANSPORT_SOCKETS] = "sockets", [TRANSPORT_RDMA] = "rdma", [TRANSPORT_AUTO] = "auto",
+		[TRANSPORT_SOCKETS] = "sockets",
+		[TRANSPORT_RDMA] = "rdma",
+		[TRANSPORT_AUTO] = "auto",
 	};
 	const struct library *library = library_named(call->argv[0]);
 	bool rdma = opt_text(call, "rdma"), sockets = opt_text(call, "sockets");
@@ -311,7 +324,7 @@ static int run_env(const struct call *call)
 	else if (e.transport == TRANSPORT_AUTO)
 		e.planes = tolerable_planes(&job);
 	job_must_work(&job);
-	e.host = job_host(&job, e.planes);
+	e.host = job_host(&job, named_planes(&e));
 	e.planes &= e.host->with_rdma;
 	e.variables = json_add_object(doc, "variables");
 	library->fill(&e);

@@ -37,8 +37,9 @@ static __printf(6, 7) void add_fault(struct faults *f, enum fault_kind kind, con
 	};
 }
 
-#define for_each_row(row, g) \
-	for (struct row **at_ = (g)->rows, *(row); at_ < (g)->rows + (g)->count && ((row) = *at_); at_++)
+/* The body sees each as "row". */
+#define for_each_row(g) \
+	for (struct row **r_ = (g)->rows, *row; r_ < (g)->rows + (g)->count && (row = *r_); r_++)
 
 static int by_device(const void *pa, const void *pb)
 {
@@ -47,7 +48,7 @@ static int by_device(const void *pa, const void *pb)
 	return strcmp(a->ifname, b->ifname) ?: (a > b) - (a < b);
 }
 
-static void for_each_group(struct roster *r, struct faults *f,
+static void visit_groups(struct roster *r, struct faults *f,
 			   void (*visit)(struct group *g, struct faults *f))
 {
 	struct row **rows = must(calloc(r->count, sizeof(struct row *)));
@@ -73,7 +74,7 @@ static void for_each_group(struct roster *r, struct faults *f,
 }
 
 /* A setting that differs explains more than the silence that follows from it. */
-static void dissent(const struct party *p, enum term term, const char *clause)
+static void dissent(const struct party *p, enum term_id term, const char *clause)
 {
 	enum health health = term < TERM_MTU ? HEALTH_CRITICAL : HEALTH_DEGRADED;
 	struct row *row = p->owner;
@@ -107,7 +108,7 @@ static void compare_settings(struct group *g, struct faults *f)
 	struct party *parties = must(calloc(g->count, sizeof(*parties)));
 	size_t count = 0;
 
-	for_each_row(row, g)
+	for_each_row(g)
 		if (!row->problem)
 			parties[count++] = (struct party){ row->host, &row->terms, row };
 	agreement_check(parties, count, dissent);
@@ -125,14 +126,14 @@ static void add_missing_planes(struct group *g)
 	size_t having[MPNIC_MAX_PLANES] = {}, answered = 0;
 	uint32_t usual = 0;
 
-	for_each_row(row, g) {
+	for_each_row(g) {
 		answered += !row->problem;
 		for_each_plane(i, row->problem ? 0 : row->planes)
 			having[i]++;
 	}
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
 		usual |= having[i] && 2 * having[i] >= answered ? BIT(i) : 0;
-	for_each_row(row, g) {
+	for_each_row(g) {
 		for_each_plane(i, row->problem ? 0 : usual & ~row->planes) {
 			row_add_missing(row, i);
 			row->cause = row->health == HEALTH_OK ? "planes" : row->cause;
@@ -145,10 +146,10 @@ static void tally(struct group *g)
 {
 	uint32_t explained = 0;
 
-	for_each_row(row, g)
+	for_each_row(g)
 		for_each_plane(i, row->problem ? 0 : row->planes)
 			explained |= row->cells[i].mark >= MARK_DRAINED ? BIT(i) : 0;
-	for_each_row(row, g) {
+	for_each_row(g) {
 		for_each_plane(i, telling_planes(row)) {
 			struct cell *cell = &row->cells[i];
 
@@ -177,11 +178,13 @@ static void find_bad_planes(struct group *g, struct faults *f)
 			add_fault(f, FAULT_PLANE, NULL, i, g->plane[i].since,
 				  "plane %d is bad on %zu of %zu hosts", i, bad + fabric, having);
 		} else if (fabric) {
-			for_each_row(row, g)
-				if (telling_planes(row) & BIT(i) && row->cells[i].mark == MARK_FABRIC)
+			for_each_row(g)
+				if (telling_planes(row) & BIT(i) &&
+				    row->cells[i].mark == MARK_FABRIC)
 					since = earliest(since, row->cells[i].since);
 			add_fault(f, FAULT_PLANE, NULL, i, since,
-				  "%zu of %zu hosts blame the fabric of plane %d", fabric, having, i);
+				  "%zu of %zu hosts blame the fabric of plane %d",
+				  fabric, having, i);
 		} else {
 			continue;
 		}
@@ -236,7 +239,7 @@ static void find_in_group(struct group *g, struct faults *f)
 	add_missing_planes(g);
 	tally(g);
 	find_bad_planes(g, f);
-	for_each_row(row, g) {
+	for_each_row(g) {
 		if (row->trouble && (!row->problem || row->health == HEALTH_CRITICAL))
 			add_fault(f, FAULT_HOST, row, -1, row->since, " %s", row->trouble);
 		else if (row->problem)
@@ -252,9 +255,9 @@ void faults_find(struct faults *f, struct roster *r)
 		add_fault(f, FAULT_INPUT, NULL, -1, r->newest,
 			  "even the newest status is %s old, so all of this is as it was then; collect again, or give --max-age",
 			  format_span((time(NULL) - r->newest) * 1000).s);
-	for_each_group(r, f, compare_settings);
+	visit_groups(r, f, compare_settings);
 	charges_weigh(r);
-	for_each_group(r, f, find_in_group);
+	visit_groups(r, f, find_in_group);
 }
 
 void faults_free(struct faults *f)

@@ -55,7 +55,8 @@ static struct json_object *fault_json(const struct fault *f)
 	json_add_text(obj, "host", f->row ? f->row->host : NULL);
 	json_add_text(obj, "ifname", f->ifname[0] ? f->ifname : NULL);
 	json_add_number_if(obj, "plane", f->plane >= 0, f->plane);
-	json_add_text(obj, "port_name", f->kind == FAULT_CABLE ? f->row->cells[f->plane].port : NULL);
+	json_add_text(obj, "port_name", f->row && f->plane >= 0 ? f->row->cells[f->plane].port :
+								  NULL);
 	json_add_text(obj, "health", f->row ? health_name(f->row->health) : NULL);
 	json_add_number_if(obj, "since", f->since, f->since);
 	json_add_text(obj, "message", message);
@@ -72,7 +73,8 @@ static bool same_cells(const struct row *a, const struct row *b)
 	if (shown_planes(a) != shown_planes(b))
 		return false;
 	for_each_plane(i, shown_planes(a))
-		if (a->cells[i].mark != b->cells[i].mark || a->cells[i].reason != b->cells[i].reason ||
+		if (a->cells[i].mark != b->cells[i].mark ||
+		    a->cells[i].reason != b->cells[i].reason ||
 		    strcmp(a->cells[i].port, b->cells[i].port))
 			return false;
 	return true;

@@ -50,8 +50,11 @@ static const char *expand_ranges(struct walk *w, size_t len, const char *at)
 			width = 0;
 		if (!width || !step || last < first || (at != rest && *at != ','))
 			return "brackets take numbers and rising ranges, as in gpu[01-16,20]";
-		for (unsigned long n = first; n <= last && !fault; n += step)
-			fault = expand(w, len + sprintf(w->name + len, "%0*lu", width, n), rest + 1);
+		for (unsigned long n = first; n <= last && !fault; n += step) {
+			int digits = sprintf(w->name + len, "%0*lu", width, n);
+
+			fault = expand(w, len + digits, rest + 1);
+		}
 	}
 	return fault;
 }
@@ -81,7 +84,7 @@ static const char *expand(struct walk *w, size_t len, const char *at)
 
 static const char *walk_list(struct walk *w, const char *at)
 {
-	for (; *(at += strspn(at, SEPARATORS)); at = w->end) {
+	for (w->end = at; *(at += strspn(at, SEPARATORS)); at = w->end) {
 		const char *fault = expand(w, 0, at);
 
 		if (fault)

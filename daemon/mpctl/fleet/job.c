@@ -128,7 +128,7 @@ uint32_t job_rdma_planes(const struct job *job)
 	return all;
 }
 
-static void dissent(const struct party *p, enum term term, const char *clause)
+static void dissent(const struct party *p, enum term_id term, const char *clause)
 {
 	if (term < TERM_MTU)
 		die(EXIT_FAILED, "the hosts cannot all talk to each other: %s %s", p->name, clause);
@@ -170,8 +170,9 @@ void job_must_work(const struct job *job)
 			die(EXIT_FAILED, "no plane is healthy on %s: %s %s", h->name, h->ifname,
 			    h->trouble);
 		if (h->health.health == HEALTH_UNKNOWN && !unknown) {
-			warning("the health of %s is unknown: %s %s; collect with 'mpctl status -j --probe', or run mpnicd",
-				h->name, h->ifname, h->trouble);
+			warning("the health of %s is unknown: %s %s; %s",
+				h->name, h->ifname, h->trouble,
+				"collect with 'mpctl status -j --probe', or run mpnicd");
 			unknown = true;
 		}
 		if (h->time && h->time + COLLECTED_MAX_AGE_MS / 1000 < now && !old) {

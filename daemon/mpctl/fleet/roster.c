@@ -85,8 +85,9 @@ static void read_cell(struct row *row, const struct mpnic_status *s, unsigned in
 	};
 	const struct plane_status *p = &s->planes[plane];
 	enum mark mark = marks[health_of_plane(s, plane)];
-	bool peers = p->reason == MPNIC_REASON_PEER_CARRIER || p->reason == MPNIC_REASON_PEER_DRAIN ||
-		     p->reason == MPNIC_REASON_PEER_HELD || p->verdict.blame == MPNIC_BLAME_PEER;
+	bool peers = p->reason == MPNIC_REASON_PEER_CARRIER ||
+		     p->reason == MPNIC_REASON_PEER_DRAIN || p->reason == MPNIC_REASON_PEER_HELD ||
+		     p->verdict.blame == MPNIC_BLAME_PEER;
 	struct cell *cell;
 
 	if (mark == MARK_MISSING)

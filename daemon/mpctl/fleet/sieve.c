@@ -73,7 +73,8 @@ static void begin_value(struct sieve *s, const struct sieve_keys *unread, const 
 	if (s->dropping || s->len < s->string + 2)
 		return;
 	if (!s->devices) {
-		s->devices = len == strlen("devices") && !memcmp(key, "devices", len) ? s->depth : 0;
+		if (len == strlen("devices") && !memcmp(key, "devices", len))
+			s->devices = s->depth;
 		return;
 	}
 	at += at < end && *at == ' ';

@@ -48,9 +48,9 @@ as_array()
 # As "jq -s ." would print it, which takes gigabytes to do so.
 as_indented()
 {
-	echo [
+	echo '['
 	jq . | sed '$!s/^}$/},/; s/^/  /'
-	echo ]
+	echo ']'
 }
 
 row fleet-40000 native '' fleet_row 40000 pdsh
