@@ -296,10 +296,10 @@ check "hosts with different bad planes all get the same set" soon one_set_for_al
 heal roce plane=1 to=2
 check "the plane returns when RoCE does" recovers
 
-sed -i /TrafficClass/d "$MPNIC_CONFIG_DIR"/*.conf
+sed -i "s/=$CLASS/=0/" "$MPNIC_CONFIG_DIR"/*.conf
 kill -HUP "$DAEMON"
 soon published mpb 1 '"traffic_class":0' && soon all_pass
-check "with no class set, probes find a fault in UCX's default" default_class 106
+check "with TrafficClass=0, the default, probes find a fault in UCX's default" default_class 106
 check "and one in NCCL's" default_class 0
 
 fault carrier plane=0 from=3

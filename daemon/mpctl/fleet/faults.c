@@ -49,7 +49,7 @@ static int by_device(const void *pa, const void *pb)
 }
 
 static void visit_groups(struct roster *r, struct faults *f,
-			   void (*visit)(struct group *g, struct faults *f))
+			 void (*visit)(struct group *g, struct faults *f))
 {
 	struct row **rows = must(calloc(r->count, sizeof(struct row *)));
 
