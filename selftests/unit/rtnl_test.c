@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rtnetlink client, against the loopback device of a network namespace of its own. */
+#include <errno.h>
+#include <linux/neighbour.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/netlink/links.h"
+#include "lib/netlink/names.h"
+#include "lib/netlink/routes.h"
+#include "tap.h"
+
+#define LO	1
+
+static struct rtnl *r;
+
+/* Each is 127 bytes long, and together they pass the size of a usual dump. */
+#define ALTNAMES	400
+#define ALTNAME		"n%0126d"
+
+static bool ip(const char *commands, int altnames)
+{
+	FILE *batch = popen("PATH=$PATH:/usr/sbin:/sbin ip -batch -", "w");
+
+	if (!batch)
+		return false;
+	fputs(commands, batch);
+	for (int i = 0; i < altnames; i++)
+		fprintf(batch, "link property add dev port0 altname " ALTNAME "\n", i);
+	return !pclose(batch);
+}
+
+static struct mpnic_addr addr(const char *text)
+{
+	struct mpnic_addr a;
+
+	mpnic_addr_parse(text, &a);
+	return a;
+}
+
+static void test_links(void)
+{
+	struct prefix own = { addr("192.0.2.1"), 24 }, spare = { addr("198.51.100.1"), 24 };
+	struct links links = {};
+	const struct link *link;
+	char name[128];
+
+	check(!link_rename(r, LO, "port0") && !link_set_mtu(r, LO, 4000) && !link_set_up(r, LO),
+	      "a link is renamed, given an MTU and set up");
+	check(!link_set_address(r, LO, &own, true) && !link_set_address(r, LO, &own, true) &&
+	      !link_set_address(r, LO, &spare, true) && !link_set_address(r, LO, &spare, false) &&
+	      !link_set_address(r, LO, &spare, false), "addresses may be added and removed twice");
+	check(ip("", ALTNAMES) && !links_refresh(r, &links, true), "a snapshot is taken");
+	snprintf(name, sizeof(name), ALTNAME, ALTNAMES - 1);
+	link = links_find_name(&links, name);
+	check(link && link->n_altnames == ALTNAMES && !strcmp(link->name, "port0") &&
+	      link->mtu == 4000 && link->flags & IFF_UP, "it shows all that, and every altname");
+	check(links.n_addresses == 1 && !memcmp(&links.addresses->prefix, &own, sizeof(own)),
+	      "and the one global address");
+	links_free(&links);
+	check(link_set_mtu(r, 999, 4000) == -ENODEV && link_delete(r, LO) == -EOPNOTSUPP,
+	      "the kernel's errno is passed on");
+}
+
+static void test_routes(void)
+{
+	struct mpnic_addr far = addr("203.0.113.9"), own = addr("192.0.2.1");
+	struct next_hop hop;
+
+	check(ip("route add 203.0.113.0/24 dev port0 table 7\nrule add from 192.0.2.1 table 7\n", 0) &&
+	      route_lookup(r, &far, NULL, 0).err == -ENETUNREACH, "a lack of a route is told");
+	hop = route_lookup(r, &far, &own, 0);
+	check(!hop.err && hop.oif == LO && hop.table == 7 && !hop.gateway.len,
+	      "a lookup by source follows the rules");
+	check(!route_lookup(r, &own, NULL, 0).oif, "no hop leads to the host's own address");
+	check(neighbour_lookup(r, LO, &far).state == NUD_NONE, "an unknown neighbour has no state");
+}
+
+/* ip(8) needs to be root there. */
+static bool isolate(void)
+{
+	unsigned int uid = geteuid();
+	FILE *map;
+
+	if (!unshare(CLONE_NEWNET))
+		return true;
+	if (unshare(CLONE_NEWUSER | CLONE_NEWNET))
+		return false;
+	map = fopen("/proc/self/uid_map", "we");
+	if (map)
+		fprintf(map, "0 %u 1", uid);
+	return map && !fclose(map);
+}
+
+int main(void)
+{
+	if (!isolate()) {
+		puts("ok 1 # SKIP needs a network namespace");
+		return 0;
+	}
+	r = rtnl_open();
+	test_links();
+	test_routes();
+	rtnl_close(r);
+	return tap_done();
+}
