@@ -12,6 +12,7 @@
 #include <systemd/sd-id128.h>
 
 #include "mpnicd/daemon.h"
+#include "mpnicd/health/lldp.h"
 #include "mpnicd/publish/history.h"
 
 /* Looking for a missing module makes the kernel run modprobe. */
@@ -158,6 +159,7 @@ static void run_round(struct daemon *dm)
 	}
 	problems_settle(PROBLEM_POLICY);
 	events_round(dm);
+	lldp_round(dm);
 	if ((dm->drains.dirty && !dm->drains.failed) || is_due(dm, dm->saved_ms, RETRY_MS)) {
 		dm->saved_ms = dm->now;
 		drains_save(&dm->drains);

@@ -13,6 +13,7 @@
 #include "lib/health/published.h"
 #include "lib/util/files.h"
 #include "mpnicd/daemon.h"
+#include "mpnicd/health/lldp.h"
 #include "mpnicd/publish/history.h"
 
 #define EXIT_USAGE	2
@@ -92,6 +93,7 @@ static int run(void)
 	log_open();
 	history_open();
 	arp_fd = duplicates_open();
+	lldp_open();
 	drop_net_raw();
 	return daemon_run(arp_fd);
 }

@@ -3,7 +3,7 @@
 # which holds the seeds and every past finding; with 0 seconds it runs only those.
 # New findings land in $(B)/results.
 
-FUZZ ?= wire config state plan
+FUZZ ?= wire config state plan lldp
 FUZZ_SECONDS ?= 60
 
 RESULTS := $(abspath $(or $(B),../../build))/results
@@ -25,7 +25,8 @@ $(OBJ)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(B)/config $(B)/state $(B)/plan: $(B)/%: $(OBJ)/fuzz/%.o $(OBJ)/fuzz/scratch.o $(OBJ)/programs.a $(LIB)
+$(B)/config $(B)/state $(B)/plan $(B)/lldp: $(B)/%: $(OBJ)/fuzz/%.o $(OBJ)/fuzz/scratch.o \
+		$(OBJ)/programs.a $(LIB)
 	$(call link,$(ALL_PKGS))
 
 # The wire: the module's protocol code, on the simulator's shim and hosts

@@ -26,7 +26,7 @@ struct duplicates {
 	bool found;
 };
 
-/* Needs CAP_NET_RAW, which nothing else does. Returns the socket, or a negative errno. */
+/* Needs CAP_NET_RAW. Returns the socket, or a negative errno. */
 int duplicates_open(void);
 void duplicates_round(struct daemon *dm);
 
