@@ -5,6 +5,7 @@
 #   says HOST CODE REGEX ARGUMENT...   mpctl exits with CODE, and its output matches
 #   said REGEX...                      the same output matches these too
 #   never_said REGEX
+#   run_fixes [REGEX]                  run on host 1 the fixes of those errors and warnings, or all
 #   soon COMMAND...                    wait_for; only the last failure is shown
 
 export MPNIC_RUN_DIR=$TMP/run MPNIC_CONFIG_DIR=$TMP/etc MPNIC_STATE_DIR=$TMP/state
@@ -33,6 +34,19 @@ said()
 never_said()
 {
 	[[ ! $SAID =~ $1 ]] || untrue "'$1' is in: $SAID"
+}
+
+run_fixes()
+{
+	local line finding ran=
+
+	while read -r line; do
+		[[ $line == 'fix: '* ]] || finding=$line
+		[[ $line == 'fix: '* && $finding != note:* && $finding =~ ${1-.} ]] || continue
+		on 1 sh -c "${line#fix: }" || untrue "$line" || return
+		ran=1
+	done <<<"$SAID"
+	[[ $ran ]] || untrue "no such fix: $SAID"
 }
 
 quietly()

@@ -47,6 +47,7 @@ export LD_LIBRARY_PATH=$LLDPD/usr/lib/x86_64-linux-gnu PATH=$PATH:$LLDPD/usr/sbi
 id _lldpd &>/dev/null || useradd --system --user-group --no-create-home _lldpd
 mkdir -p /run/lldpd
 start_lldpd 1 'configure system hostname h1'
+H1_LLDPD=$PID
 start_lldpd sw $'configure lldp tx-interval 1\nconfigure system hostname =leaf,1'
 
 check "right cabling passes, on an idle host" \
@@ -96,7 +97,26 @@ printf '%s\n' "$plan" 'h5,p0,0,"=leaf,1",h1p0' >"$TMP/plan.csv"
 check "--expect names a port on the wrong switch port, and whose that is" \
 	expect 1 'port p0 is plugged into =leaf,1 h1p0, and line 2 .* h9p9; .* port p0 of h5'
 check "and a port on another plane than planned" said 'port p2 serves plane 2, and line 4 .* plane 7'
+
+# Host 1 has lldpd and no daemon; then the daemon, which listens by itself, and no lldpd.
+mkdir "$TMP/bin"
+printf '%s\n' '#!/bin/sh' 'echo "Rcvr signal avg optical power(Channel 1) : 0.0000 mW / -inf dBm"' \
+	>"$TMP/bin/ethtool"
+chmod +x "$TMP/bin/ethtool"
+fault carrier
+PATH=$TMP/bin:$PATH check "why names the switch of a dark link, and shows the light" \
+	soon says 1 0 'no carrier.*Switch: +=leaf,1, port h1p1; last seen.*RX power: -40.0 .dark.' \
+	why p1 --lldp-socket "$TMP/lldpd.1"
+heal carrier
+reap "$H1_LLDPD"
+rm "$MPNIC_STATE_DIR/switches.json"
+spawn 1 mpnicd 2>/dev/null
+check "mpnicd hears the switch" soon has_text "$MPNIC_STATE_DIR/switches.json" h1p2
 reap
+fault carrier plane=2
+check "and what it heard outlasts it, and the link" \
+	says 1 0 '"switch":"=leaf,1","switch_port":"h1p2","switch_seen":[0-9]' -j why p2
+heal carrier plane=2
 
 ip -n h3 link del mp0
 plug 2 1 2 2 2 1

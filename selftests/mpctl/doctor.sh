@@ -20,15 +20,6 @@ silent()
 	soon says 1 0 '^Nothing is wrong.$' doctor
 }
 
-run_fixes()
-{
-	local line
-
-	while read -r line; do
-		[[ $line != 'fix: '* ]] || on 1 sh -c "${line#fix: }" || return
-	done <<<"$SAID"
-}
-
 without_module()
 {
 	local status
@@ -114,23 +105,39 @@ ip -n h1 link set p1 mtu 1500
 ip -n h1 link set p2 down
 on 1 nft 'table inet guard { chain in { type filter hook input priority 0; policy drop;
 	ct state established accept; iifname != "p3" accept; }; }'
-on 1 iptables-legacy -A OUTPUT -o p1 -p udp -j DROP
 check "tunnel offload that is off" finds 'port p0 has tunnel segmentation offload off'
 check "a port's MTU" said 'port p1 has MTU 1500, and mp0 needs 9000'
 check "a port that is down" said 'port p2 is down'
-check "a firewall on the UDP port" said 'firewall drops UDP port 6089 into port p3, in chain in of table inet guard'
-check "one of iptables-legacy" said 'firewall drops UDP port 6089 out of port p1, in chain OUTPUT'
+check "a firewall on the UDP port" said 'firewall drops UDP port 6089 into port p3 .plane 3, IPv4.*chain in of table inet guard'
 check "conntrack" said 'conntrack tracks the outer packets'
 check "their fixes run as printed" run_fixes
 ip -n h1 route add 198.18.2.0/24 via 198.18.2.3 dev p2
 check "and mend it all" silent
 
+# Each port's routes in a table of its own, as on hosts with several default routes.
+ip -n h1 -batch - <<-END
+	route del 198.18.1.0/24
+	route add 198.18.1.0/24 via 198.18.1.3 dev p1 table 101
+	route add 198.18.3.0/24 via 198.18.3.3 dev p3 metric 9
+	route replace 198.18.3.0/24 via 198.18.0.3 dev p0
+	route add 198.18.3.0/24 via 198.18.3.3 dev p3 table 103
+END
+on 1 sh -c 'echo 1 >/proc/sys/net/ipv4/conf/p3/rp_filter'
+on 1 nft 'table arp guard { chain in { type filter hook input priority 0; iifname p2 drop; }; }'
+on 1 iptables-legacy -A OUTPUT -o p0 -p udp -j REJECT
+ip -n h1 neigh flush dev p2
+check "a lost ip rule" finds 'routes of port p1 are in table 101, and no ip rule'
+check "one that only rp_filter needs" finds 'routes of port p3 are in table 103'
+check "a firewall on ARP" said 'firewall drops ARP into port p2'
+check "one of iptables-legacy that rejects" said 'drops UDP port 6089 out of port p0.*chain OUTPUT of legacy'
+check "and no advice about routes" never_said 'ip route add|rp_filter=2'
+check "their fixes run as printed" run_fixes
+check "and mend it all, under strict rp_filter" silent
+ip -n h1 rule del lookup 103
+ip -n h1 route flush table 103
+
 fault mtu
 ip -n h1 route del 198.18.2.0/24
-queue ip h1 "route add 198.18.3.0/24 via 198.18.3.3 dev p3 metric 9"
-queue ip h1 "route replace 198.18.3.0/24 via 198.18.0.3 dev p0"
-queue sh h1 "echo 1 >/proc/sys/net/ipv4/conf/p3/rp_filter"
-queue_run
 : >"$MPNIC_CONFIG_DIR/mp0.conf"
 check "the MTU along a plane" finds 'from port p1, only packets of up to 150[04] bytes reach h2'
 check "a missing route" said 'no route leads to the peer at 198.18.2.4 through port p2'

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <net/if.h>
+#include <linux/fib_rules.h>
 #include <linux/neighbour.h>
 #include <netlink/msg.h>
 #include <netlink/route/route.h>
@@ -92,6 +93,69 @@ int link_count_routes(struct rtnl *r, uint32_t ifindex)
 
 	return rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &any, sizeof(any)), count_route,
 			 &count) ?: count.routes;
+}
+
+struct table_search {
+	int ifindex;
+	struct nl_addr *to;
+	bool through;
+	uint32_t table;
+};
+
+static void match_hop(struct rtnl_nexthop *hop, void *arg)
+{
+	struct table_search *s = arg;
+
+	s->through |= rtnl_route_nh_get_ifindex(hop) == s->ifindex;
+}
+
+static int match_route(struct nl_msg *msg, void *arg)
+{
+	struct table_search *s = arg;
+	struct rtnl_route *route;
+	struct nl_addr *dst;
+
+	if (rtnl_route_parse(nlmsg_hdr(msg), &route))
+		return 0;
+	dst = rtnl_route_get_dst(route);
+	s->through = false;
+	rtnl_route_foreach_nexthop(route, match_hop, s);
+	if (s->through && rtnl_route_get_type(route) == RTN_UNICAST &&
+	    rtnl_route_get_table(route) != RT_TABLE_LOCAL &&
+	    (!s->table || s->table == RT_TABLE_MAIN) &&
+	    (!s->to || !nl_addr_get_prefixlen(dst) || !nl_addr_cmp_prefix(dst, s->to)))
+		s->table = rtnl_route_get_table(route);
+	rtnl_route_put(route);
+	return 0;
+}
+
+uint32_t route_table_through(struct rtnl *r, int family, uint32_t ifindex,
+			     const struct mpnic_addr *to)
+{
+	struct table_search s = {
+		.ifindex = (int)ifindex,
+		.to = to ? nl_addr_build(family, to->bytes, to->len) : NULL,
+	};
+	struct rtmsg header = { .rtm_family = family };
+
+	rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header)), match_route, &s);
+	nl_addr_put(s.to);
+	return s.table;
+}
+
+static int match_rule(struct nl_msg *msg, void *table)
+{
+	struct nlattr *attr = nlmsg_find_attr(nlmsg_hdr(msg), sizeof(struct fib_rule_hdr), FRA_TABLE);
+
+	return attr && nla_get_u32(attr) == *(uint32_t *)table ? -EEXIST : 0;
+}
+
+bool rule_names_table(struct rtnl *r, int family, uint32_t table)
+{
+	struct fib_rule_hdr header = { .family = family };
+
+	return rtnl_talk(r, rtnl_request(RTM_GETRULE, NLM_F_DUMP, &header, sizeof(header)), match_rule,
+			 &table);
 }
 
 static int read_neighbour(struct nl_msg *msg, void *arg)

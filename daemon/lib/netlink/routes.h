@@ -18,6 +18,14 @@ struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
 			     const struct mpnic_addr *from, uint32_t oif);
 /* How many routes lead through a gateway on the link. */
 int link_count_routes(struct rtnl *r, uint32_t ifindex);
+/*
+ * A table with a route through the link, to this address unless it is NULL; or 0. Any other is
+ * preferred to the main one.
+ */
+uint32_t route_table_through(struct rtnl *r, int family, uint32_t ifindex,
+			     const struct mpnic_addr *to);
+/* Whether some ip rule looks in the table. True also if the kernel cannot tell. */
+bool rule_names_table(struct rtnl *r, int family, uint32_t table);
 
 struct neighbour {
 	uint16_t state;		/* NUD_REACHABLE and so on; NUD_NONE if there is no entry */

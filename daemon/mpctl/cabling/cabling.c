@@ -139,6 +139,7 @@ static int run_cabling(const struct call *call)
 {
 	const char *expect = opt_text(call, "expect"), *export_to = opt_text(call, "export");
 	struct json_object *lldp = NULL, *doc = NULL, *ports = NULL;
+	static struct switches switches;
 	struct findings findings = {};
 	struct plan plan = {};
 	struct devices all;
@@ -178,6 +179,7 @@ static int run_cabling(const struct call *call)
 		findings = (struct findings){};
 	}
 	code = findings_report(&findings, doc);
+	lldp_remember(all, lldp, &switches);
 	json_object_put(lldp);
 	plan_free(&plan);
 	return code;

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "lib/util/clock.h"
+#include "lib/util/files.h"
+#include "lib/util/text.h"
 #include "mpctl/cabling/lldp.h"
 #include "mpctl/cli/host.h"
 
@@ -52,6 +56,7 @@ bool lldp_find(struct json_object *table, const char *port, struct lldp_neighbou
 			.port_id = json_text(first(far, "id"), "value"),
 			.port_descr = json_text(first(far, "descr"), "value"),
 			.id_is_mac = !strcmp(json_text(first(far, "id"), "type"), "mac"),
+			.is_bridge = is_switch(chassis),
 		};
 	}
 	return any;
@@ -65,4 +70,37 @@ const char *lldp_switch(const struct lldp_neighbour *n)
 const char *lldp_switch_port(const struct lldp_neighbour *n)
 {
 	return n->id_is_mac && n->port_descr[0] ? n->port_descr : n->port_id;
+}
+
+void lldp_remember(struct devices all, struct json_object *table, struct switches *switches)
+{
+	struct far_end end = { .seen = realtime_ms() / 1000 };
+	struct lldp_neighbour n;
+	bool heard = false;
+
+	switches_load(switches);
+	for_each_device(dev, all) {
+		for_each_plane(i, device_ports_here(dev) ? dev->plane_mask : 0) {
+			if (!lldp_find(table, dev->planes[i].port_name, &n))
+				continue;
+			str_copy(end.port, dev->planes[i].port_name, sizeof(end.port));
+			text_escape(end.name, sizeof(end.name), lldp_switch(&n));
+			text_escape(end.switch_port, sizeof(end.switch_port), lldp_switch_port(&n));
+			end.is_bridge = n.is_bridge;
+			switches_note(switches, &end);
+			heard = true;
+		}
+	}
+	if (!heard)
+		return;
+	mkdir(state_dir(), 0755);
+	switches_save(switches, end.seen);
+}
+
+void lldp_recall(struct devices all, const char *socket, struct switches *switches)
+{
+	struct json_object *table = lldp_read(socket);
+
+	lldp_remember(all, table, switches);
+	json_object_put(table);
 }

@@ -6,6 +6,8 @@
 #include "lib/netlink/types.h"
 #include "lib/util/util.h"
 
+#define FINDING_FIX_MAX	2048
+
 enum severity {
 	SEVERITY_NOTE,		/* worth knowing; the set-up works */
 	SEVERITY_WARNING,
@@ -18,8 +20,8 @@ struct finding {
 	char ifname[IF_NAMESIZE];	/* empty for the host as a whole */
 	int plane;			/* or -1 */
 	char port_name[IF_NAMESIZE];
-	char message[512];
-	char fix[384];
+	char message[768];
+	char fix[FINDING_FIX_MAX];
 };
 
 struct findings {
@@ -40,7 +42,7 @@ struct json_object;
 /* Adds them to doc and prints that, or prints text for NULL. Returns the exit code. */
 int findings_report(struct findings *all, struct json_object *doc);
 
-/* Finds ports, among these planes, that are down or lack an address or the MTU. */
+/* Finds ports, among these planes, that have a master, are down, or lack an address or the MTU. */
 void ports_examine(const struct mpnic_dev *dev, uint32_t planes, struct findings *all);
 
 #endif

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "lib/netlink/names.h"
+#include "lib/util/clock.h"
 #include "mpctl/cli/output.h"
 
 static __printf(1, 2) struct word word(const char *fmt, ...)
@@ -83,6 +84,15 @@ struct word format_time(uint64_t seconds)
 
 	if (localtime_r(&t, &tm))
 		strftime(w.s, sizeof(w.s), "%F %T", &tm);
+	return w;
+}
+
+struct word format_since(uint64_t since_ms)
+{
+	uint64_t now = realtime_ms();
+	struct word w = format_time(since_ms / 1000);
+
+	str_append(w.s, sizeof(w.s), " (%s ago)", format_span(now > since_ms ? now - since_ms : 0).s);
 	return w;
 }
 

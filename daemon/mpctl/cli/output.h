@@ -36,6 +36,7 @@ struct word format_rate(double bits);		/* "1.2 Gbit/s" */
 struct word format_bytes(uint64_t bytes);	/* "64K" */
 struct word format_ppm(uint32_t ppm);		/* "0.25%" */
 struct word format_time(uint64_t seconds);	/* local date and time */
+struct word format_since(uint64_t since_ms);	/* the same, and "(3m 20s ago)" */
 struct word format_planes(uint32_t mask);	/* "0, 2" */
 /* The peer's host name, or its node id while that is unknown. */
 struct word format_peer(const char *name, const struct mpnic_node *node);

@@ -2,119 +2,24 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "lib/health/published.h"
 #include "lib/netlink/names.h"
-#include "lib/util/clock.h"
+#include "mpctl/cabling/lldp.h"
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/discover.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/output.h"
 #include "mpctl/commands.h"
-#include "mpctl/diagnose/diagnose.h"
+#include "mpctl/diagnose/account.h"
+#include "mpctl/diagnose/obstacle.h"
 #include "mpctl/diagnose/pinger.h"
 #include "mpctl/show/status.h"
 
-/* What is said of a plane: the verdict, and what an operator or the daemon did about it. */
-struct answer {
-	char summary[1024];
-	char advice[512];
-	uint64_t since_ms;
-};
-
-static void compose(const struct mpnic_dev *dev, const struct diagnosis *d, unsigned int i,
-		    struct answer *a)
-{
-	const struct mpnic_verdict *v = &d->status.planes[i].verdict;
-	const struct mpnic_plane *plane = &dev->planes[i];
-	bool withdrawn = plane->drain || plane->hold_ms;
-	/* For a reason that may be one that only a newer module knows. */
-	bool unused = plane->state != MPNIC_STATE_UP && plane->reason >= MPNIC_REASON_DRAIN;
-
-	*a = (struct answer){ .since_ms = d->status.planes[i].since_ms };
-	if (plane->drain)
-		snprintf(a->summary, sizeof(a->summary), "Drained%s%s%s%s. ",
-			 plane->drain_user[0] ? " by " : "", plane->drain_user,
-			 plane->drain_note[0] ? ": " : "", plane->drain_note);
-	else if (plane->hold_ms)
-		snprintf(a->summary, sizeof(a->summary), "mpnicd holds it out for %s more%s%s. ",
-			 format_span(plane->hold_ms).s, plane->hold_note[0] ? ": " : "",
-			 plane->hold_note);
-	else if (unused)
-		snprintf(a->summary, sizeof(a->summary), "It is out of use: %s. ",
-			 reason_text(plane->reason));
-	if (!withdrawn || v->symptom || v->tested) {
-		str_append(a->summary, sizeof(a->summary), "%s", v->summary);
-		str_copy(a->advice, v->advice, sizeof(a->advice));
-	}
-	if (plane->drain) {
-		str_append(a->advice, sizeof(a->advice), "%sWhen it is mended: mpctl undrain %s %u",
-			   a->advice[0] ? " " : "", dev->ifname, i);
-	} else if (plane->hold_ms && !a->advice[0]) {
-		str_copy(a->advice, "It returns by itself; 'mpctl events' shows what led to this.",
-			 sizeof(a->advice));
-	}
-}
-
-static const char *state_name(const struct diagnosis *d, unsigned int i)
-{
-	return mpnic_state_name(health_plane_state(&d->status, i));
-}
-
-static struct word since_text(uint64_t since_ms)
-{
-	uint64_t now = realtime_ms();
-	struct word w = format_time(since_ms / 1000);
-
-	str_append(w.s, sizeof(w.s), " (%s ago)", format_span(now - MIN(now, since_ms)).s);
-	return w;
-}
-
-static void plane_text(const struct mpnic_dev *dev, const struct diagnosis *d, unsigned int i)
-{
-	const struct mpnic_verdict *v = &d->status.planes[i].verdict;
-	struct answer a;
-
-	compose(dev, d, i, &a);
-	put(COLOUR_BOLD, "%s plane %u", dev->ifname, i);
-	if (dev->plane_mask & BIT(i)) {
-		put(COLOUR_BOLD, " (%s)", dev->planes[i].port_name);
-		put(COLOUR_NONE, " is ");
-		put(state_colour(health_plane_state(&d->status, i)), "%s", state_name(d, i));
-	}
-	putchar('\n');
-	paragraph("  Verdict:  ", a.summary);
-	paragraph("  Evidence: ", v->evidence);
-	if (a.since_ms)
-		paragraph("  Since:    ", since_text(a.since_ms).s);
-	else if (v->symptom)
-		paragraph("  Since:    ", "not known; mpnicd keeps track of that");
-	if (a.advice[0])
-		paragraph("  Next:     ", a.advice);
-}
-
-static void plane_json(struct json_object *obj, const struct mpnic_dev *dev,
-		       const struct diagnosis *d, unsigned int i)
-{
-	struct answer a;
-
-	compose(dev, d, i, &a);
-	json_add_number(obj, "plane", i);
-	json_add_text(obj, "port_name", dev->plane_mask & BIT(i) ? dev->planes[i].port_name : NULL);
-	json_add_text(obj, "state", state_name(d, i));
-	json_add_text(obj, "standing", standing_name(health_of_plane(&d->status, i)));
-	json_add_text(obj, "summary", a.summary);
-	json_add_text(obj, "advice", a.advice);
-	json_add_number_if(obj, "since", a.since_ms, a.since_ms / 1000);
-	json_add_text(obj, "source", d->from_daemon & BIT(i) ? "daemon" : "probe");
-	json_object_object_add(obj, "verdict", mpnic_verdict_to_json(&d->status.planes[i].verdict));
-}
-
 /* Says how a peer is, and sets the planes that fail towards it. */
-static enum health describe_peer(const struct probe *p, const struct mpnic_peer *peer,
-				 uint32_t *troubled, char *buf, size_t size)
+static enum health describe_peer(struct exam *e, const struct mpnic_peer *peer,
+				 uint32_t *troubled, struct obstacle *o, char *buf, size_t size)
 {
+	const struct probe *p = e->probe;
 	struct word name = format_peer(peer->name, &peer->node);
 	struct mpnic_sighting sighting;
 	bool answering = probe_sighting(p, peer, &sighting), all_well = true;
@@ -125,7 +30,8 @@ static enum health describe_peer(const struct probe *p, const struct mpnic_peer 
 		if (peer->heard_ms != MPNIC_NEVER)
 			str_append(buf, size, ", and was last heard %s ago",
 				   format_span(peer->heard_ms).s);
-		str_append(buf, size, ". Check that it runs, then run 'mpctl doctor' on it.");
+		obstacle_to_peer(e, peer, o);
+		str_append(buf, size, ".");
 		return health;
 	}
 	snprintf(buf, size, "%s answers", name.s);
@@ -178,7 +84,7 @@ static void describe_device(const struct mpnic_status *s, const struct assessmen
 		str_append(buf, size, "; %u peer%s answered", s->reach.answering,
 			   plural(s->reach.answering));
 	if (a->cause == CAUSE_REACH && a->since_ms)
-		str_append(buf, size, ". Since %s", since_text(a->since_ms).s);
+		str_append(buf, size, ". Since %s", format_since(a->since_ms).s);
 	if (a->cause == CAUSE_DEVICE_DOWN)
 		str_append(buf, size, ". Next: ip link set %s up", s->ifname);
 	else if (!s->reach.answering || a->cause == CAUSE_REACH)
@@ -187,53 +93,127 @@ static void describe_device(const struct mpnic_status *s, const struct assessmen
 		str_append(buf, size, ".");
 }
 
-/* planes is 0 for the whole device, or for a peer. */
-static void explain(const struct probe *p, uint32_t planes, const struct mpnic_peer *peer,
-		    struct json_object *devices)
+/* What was asked about. With neither planes, a peer nor an address, it is the whole device. */
+struct subject {
+	const char *name;
+	uint32_t planes;
+	const struct mpnic_peer *peer;
+	struct mpnic_addr address;	/* of a host's device; it may be no peer's */
+};
+
+/* Returns the planes to give an account of. */
+static uint32_t examine_device(const struct exam *e, bool all)
 {
-	const struct mpnic_dev *dev = p->dev;
-	char summary[2048], lead[IF_NAMESIZE + 2];
-	enum health peer_health = HEALTH_UNKNOWN;
-	bool whole = !planes && !peer;
-	static struct diagnosis d;
-	struct assessment a;
+	const struct mpnic_status *s = &e->diagnosis.status;
+	uint32_t suspect = 0, planes = remarkable_planes(s);
 
-	diagnose(dev, p, &d);
-	a = health_of_host(&d.status, 0);
-	if (peer)
-		peer_health = describe_peer(p, peer, &planes, summary, sizeof(summary));
-	else
-		describe_device(&d.status, &a, summary, sizeof(summary));
-	if (whole)
-		planes = devices ? d.status.plane_mask : remarkable_planes(&d.status);
-
-	if (devices) {
-		struct json_object *obj = json_add_object(devices, NULL), *list;
-
-		json_add_text(obj, "ifname", dev->ifname);
-		status_add_health(obj, &d.status, &a);
-		json_add_text(obj, "summary", summary);
-		json_add_node(obj, "node", peer ? &peer->node : NULL);
-		json_add_text(obj, "peer_health", peer ? health_name(peer_health) : NULL);
-		list = json_add_array(obj, "planes");
-		for_each_plane(i, planes)
-			plane_json(json_add_object(list, NULL), dev, &d, i);
-		return;
-	}
-	snprintf(lead, sizeof(lead), "%s: ", dev->ifname);
-	if (whole || peer)
-		paragraph(lead, summary);
-	for_each_plane(i, planes) {
-		if (whole || peer)
-			putchar('\n');
-		plane_text(dev, &d, i);
-	}
+	for_each_plane(i, s->plane_mask)
+		suspect |= !e->answered || health_plane_has_fault(s, i) ? BIT(i) : 0;
+	exam_planes(e, suspect);
+	for_each_plane(i, suspect)
+		planes |= account_cause(e, i) ? BIT(i) : 0;
+	return all ? s->plane_mask : planes;
 }
 
-/* Narrows the devices to the one that has the subject, and returns its plane as a mask. */
-static uint32_t find_subject(struct devices *all, const char *name, struct mpnic_peer *peer)
+static void explain(const struct probe *p, const struct subject *what,
+		    const struct switches *switches, struct json_object *devices)
 {
-	struct nearest near = { .word = name };
+	enum health peer_health = HEALTH_UNKNOWN;
+	struct json_object *list = NULL;
+	const struct mpnic_dev *dev = p->dev;
+	uint32_t planes = what->planes;
+	struct findings findings = {};
+	struct obstacle obstacle = {};
+	char summary[2 * sizeof(obstacle.text)];
+	char text[MPNIC_ADDR_STRLEN];
+	struct assessment a;
+	static struct exam e;
+
+	exam_begin(&e, p, &findings);
+	a = health_of_host(&e.diagnosis.status, 0);
+	if (what->peer) {
+		peer_health = describe_peer(&e, what->peer, &planes, &obstacle, summary,
+					    sizeof(summary));
+		if (!obstacle.kind && what->address.len)
+			obstacle_in_routes(dev, &what->address, &obstacle);
+	} else if (what->address.len) {
+		mpnic_addr_format(&what->address, text);
+		snprintf(summary, sizeof(summary), strcmp(text, what->name) ?
+			 "There is no peer at %s (%s)." : "There is no peer at %s.", text, what->name);
+		obstacle_to_address(&e, &what->address, &obstacle);
+	} else {
+		describe_device(&e.diagnosis.status, &a, summary, sizeof(summary));
+	}
+	if (obstacle.kind)
+		str_append(summary, sizeof(summary), " %s", obstacle.text);
+	if (what->name)
+		exam_planes(&e, planes);
+	else
+		planes = examine_device(&e, devices);
+
+	if (devices) {
+		struct json_object *obj = json_add_object(devices, NULL);
+
+		json_add_text(obj, "ifname", dev->ifname);
+		status_add_health(obj, &e.diagnosis.status, &a);
+		json_add_text(obj, "summary", summary);
+		json_add_node(obj, "node", what->peer ? &what->peer->node : NULL);
+		json_add_text(obj, "peer_health", what->peer ? health_name(peer_health) : NULL);
+		json_add_text(obj, "obstacle", obstacle.kind);
+		list = json_add_array(obj, "planes");
+	} else if (!what->planes) {
+		snprintf(text, sizeof(text), "%s: ", dev->ifname);
+		paragraph(text, summary);
+	}
+	for_each_plane(i, planes) {
+		if (!devices && !what->planes)
+			putchar('\n');
+		account_give(&e, i, switches,
+			     what->name || health_of_plane(&e.diagnosis.status, i) != STANDING_GOOD,
+			     list);
+	}
+	free(findings.list);
+}
+
+static bool has_port_at(const struct mpnic_peer *peer, const struct mpnic_addr *addr)
+{
+	for_each_plane(i, peer->path_mask)
+		if (addr_same(&peer->paths[i].address, addr))
+			return true;
+	return false;
+}
+
+/* A name may lead to a peer by way of its address, and an address by way of its name. */
+static struct mpnic_dev *find_host(struct devices all, struct subject *what, struct mpnic_peer *peer,
+				   struct nearest *near)
+{
+	struct mpnic_dev *dev = discover_peer(all, what->name, peer, near);
+	bool typed = mpnic_addr_parse(what->name, &what->address);
+	struct nearest none = { .word = "" };
+	char other[256];
+
+	if (dev && typed && has_port_at(peer, &what->address))
+		what->address.len = 0;
+	if (!dev && !typed && !hosts_address(all, what->name, &what->address))
+		return NULL;
+	if (!dev && !typed)
+		dev = discover_peer(all, mpnic_addr_format(&what->address, other), peer, &none);
+	what->peer = dev ? peer : NULL;
+	if (dev)
+		return dev;
+	dev = device_towards(all, &what->address);
+	/* A silent peer's neighbour entry is soon gone. */
+	if (hosts_name(&what->address, other, sizeof(other)) && peer_match(dev, other, peer, &none) &&
+	    peer->state != MPNIC_PEER_STATE_UP)
+		what->peer = peer;
+	return dev;
+}
+
+/* Narrows the devices to the one that has the subject. */
+static void find_subject(struct devices *all, struct subject *what, struct mpnic_peer *peer)
+{
+	struct nearest near = { .word = what->name };
+	const char *name = what->name;
 	struct mpnic_dev *found;
 	uint64_t number;
 
@@ -241,50 +221,51 @@ static uint32_t find_subject(struct devices *all, const char *name, struct mpnic
 		if (all->count > 1)
 			die(EXIT_USAGE, "there are %zu devices; name one, as in: mpctl why %s %s",
 			    all->count, all->dev->ifname, name);
-		if (number < MPNIC_MAX_PLANES && configured_missing_planes(all->dev) & BIT(number))
-			return BIT(number);
-		return BIT(plane_named(all->dev, name)->index);
+		if (number >= MPNIC_MAX_PLANES || !(configured_missing_planes(all->dev) & BIT(number)))
+			number = plane_named(all->dev, name)->index;
+		what->planes = BIT(number);
+		return;
 	}
 	for_each_device(dev, *all) {
 		const struct mpnic_plane *plane = plane_match(dev, name);
 
 		if (plane) {
 			*all = (struct devices){ dev, 1 };
-			return BIT(plane->index);
+			what->planes = BIT(plane->index);
+			return;
 		}
 		nearest_offer(&near, dev->ifname);
 		for_each_plane(i, dev->plane_mask)
 			nearest_offer(&near, dev->planes[i].port_name);
 	}
-	found = discover_peer(*all, name, peer, &near);
+	found = find_host(*all, what, peer, &near);
 	if (!found)
 		die(EXIT_NOT_FOUND, "there is no device, plane or peer '%s'; did you mean '%s'?",
 		    name, near.best);
 	*all = (struct devices){ found, 1 };
-	return 0;
 }
 
 static int run_why(const struct call *call)
 {
 	struct json_object *doc = NULL, *devices = NULL;
-	const struct mpnic_peer *peer = NULL;
-	static struct pinger subject;
+	static struct switches switches;
+	static struct pinger pinger;
+	struct subject what = {};
 	struct probe *probes;
-	uint32_t planes = 0;
 	struct devices all;
-	const char *name;
+	bool no_peer;
 
 	if (!call->argc)
 		devices_needed(NULL);
-	all = devices_and_subject(call, &name);
-	if (name) {
-		planes = find_subject(&all, name, &subject.peer);
-		peer = planes ? NULL : &subject.peer;
-	}
-	probes = probe_run(all, peer);
-	subject.dev = all.dev;
-	if (peer)
-		pinger_read(&subject);
+	all = devices_and_subject(call, &what.name);
+	if (what.name)
+		find_subject(&all, &what, &pinger.peer);
+	no_peer = what.address.len && !what.peer;
+	probes = probe_run(all, what.peer);
+	pinger.dev = all.dev;
+	if (what.peer)
+		pinger_read(&pinger);
+	lldp_recall(all, opt_text(call, "lldp-socket"), &switches);
 	if (json_output) {
 		doc = emit_document();
 		devices = json_add_array(doc, "devices");
@@ -292,12 +273,17 @@ static int run_why(const struct call *call)
 	for (size_t i = 0; i < all.count; i++) {
 		if (i && !doc)
 			putchar('\n');
-		explain(&probes[i], planes, peer, devices);
+		explain(&probes[i], &what, &switches, devices);
+	}
+	/* As for any name that is no peer's. */
+	if (doc && no_peer) {
+		json_add_text(doc, "error", json_text(json_element(doc, "devices", 0), "summary"));
+		json_add_number(doc, "exit_code", EXIT_NOT_FOUND);
 	}
 	if (doc)
 		emit_print(doc);
 	free(probes);
-	return EXIT_OK;
+	return no_peer ? EXIT_NOT_FOUND : EXIT_OK;
 }
 
 const struct command cmd_why = {
@@ -305,7 +291,12 @@ const struct command cmd_why = {
 	.args = "[DEV] [PLANE|PEER]",
 	.summary = "Say what is at fault, on what evidence, since when, and what to do",
 	.details = "Probes a few peers first, and adds what mpnicd knows if it runs. With no\n"
-		   "plane or peer it explains every plane that is not healthy.",
+		   "plane or peer it explains every plane that is not healthy. For an address, or\n"
+		   "a name in /etc/hosts, that is no peer's, it says what is in the way, and exits\n"
+		   "with 3.",
 	.max_args = 2,
+	.opts = {
+		{ "lldp-socket", "FILE", "lldpd's control socket, if it is not the usual one" },
+	},
 	.run = run_why,
 };

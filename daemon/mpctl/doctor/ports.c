@@ -58,6 +58,26 @@ static void examine_mtu(const struct mpnic_dev *dev, const struct mpnic_plane *p
 	}
 }
 
+/* The master takes all that arrives. A bond or team sets a port down when it lets it go. */
+static bool examine_master(const struct mpnic_dev *dev, const struct mpnic_plane *plane,
+			   const struct link *link, struct findings *all)
+{
+	const struct link *master = link ? links_find(host_links(), link->master) : NULL;
+	const char *port = plane->port_name;
+	struct finding *f;
+
+	if (!master)
+		return false;
+	f = finding_add(all, "master", SEVERITY_ERROR, dev, plane,
+			"port %s has been put into %s %s, which takes the packets that arrive on it",
+			port, master->kind[0] ? master->kind : "device", master->name);
+	if (!strcmp(master->kind, "openvswitch"))
+		finding_fix(f, "ovs-vsctl del-port %s", port);
+	else
+		finding_fix(f, "ip link set %s nomaster && ip link set %s up", port, port);
+	return true;
+}
+
 void ports_examine(const struct mpnic_dev *dev, uint32_t planes, struct findings *all)
 {
 	for_each_plane(i, planes) {
@@ -67,6 +87,8 @@ void ports_examine(const struct mpnic_dev *dev, uint32_t planes, struct findings
 		bool up = !link || link->flags & IFF_UP;
 		bool running = up && !plane->no_carrier;
 
+		if (examine_master(dev, plane, link, all))
+			continue;
 		if (!up)
 			finding_fix(finding_add(all, "port", SEVERITY_ERROR, dev, plane,
 						"port %s is down", port),

@@ -1,113 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The doctor's checks of the network stack that the outer packets cross. */
-#include <errno.h>
 #include <linux/ethtool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "lib/netlink/names.h"
 #include "mpctl/cli/host.h"
-#include "mpctl/cli/output.h"
 #include "mpctl/doctor/doctor.h"
-#include "mpctl/doctor/firewall.h"
-#include "mpctl/doctor/iptables.h"
 
 #define GENEVE_PORT		6081
 #define FEATURE_BLOCKS		8
 #define CONNTRACK_LINES_MAX	20000
+#define FRESH_ENTRY_S		5
 /* A table that is this full, in percent, is about to refuse entries. */
 #define NEARLY_FULL		80
 
-static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p)
+/* Entries outlive a rule that exempts their packets, so only those that probes refreshed count. */
+static bool has_fresh_entry(FILE *table, unsigned int udp_port)
 {
-	long own = host_number("/proc/sys/net/ipv4/conf/%s/rp_filter", p->port_name);
-	long all = host_number("/proc/sys/net/ipv4/conf/all/rp_filter");
-	struct mpnic_addr from = e->planes[p->index].peer_ipv4;
-	char text[MPNIC_ADDR_STRLEN], other[IF_NAMESIZE] = "";
-	struct next_hop back;
+	long lifetime = host_number("/proc/sys/net/netfilter/nf_conntrack_udp_timeout");
+	char line[1024], wanted[32];
 
-	/* While no peer is known, the port's nearest neighbour stands in. */
-	for (unsigned int i = 0; i < p->n_addresses && !from.len && !e->answered; i++) {
-		if (p->addresses[i].len == 4) {
-			from = p->addresses[i];
-			from.bytes[3] ^= 1;
-		}
+	snprintf(wanted, sizeof(wanted), " dport=%u ", udp_port);
+	for (int i = 0; i < CONNTRACK_LINES_MAX && fgets(line, sizeof(line), table); i++) {
+		char *udp = strstr(line, "udp ");
+
+		/* The protocol's number comes first, and then the seconds that are left. */
+		if (udp && strstr(udp, wanted) && strtol(udp + strlen("udp"), &udp, 10) &&
+		    strtol(udp, NULL, 10) + FRESH_ENTRY_S >= lifetime)
+			return true;
 	}
-	if (MAX(own, all) != 1 || !from.len)
-		return;
-	back = route_lookup(host_rtnl(), &from, NULL, 0);
-	if (back.oif == p->port || !if_indextoname(back.oif, other))
-		return;
-	finding_fix(finding_add(e->findings, "rp_filter", SEVERITY_ERROR, e->dev, p,
-				"strict rp_filter drops what %s sends to port %s, since the route back prefers %s",
-				mpnic_addr_format(&from, text), p->port_name, other),
-		    "sysctl -w net/ipv4/conf/%s/rp_filter=2", p->port_name);
+	return false;
 }
 
-/* Returns whether the ruleset keeps the port's packets from conntrack. */
-static bool examine_firewall(const struct exam *e, const struct mpnic_plane *p,
-			     struct json_object *ruleset, bool legacy)
-{
-	const struct plane_exam *seen = &e->planes[p->index];
-	bool untracked = true, reported = false;
-
-	for (int kind = 0; kind < 4; kind++) {
-		struct outer_packet packet = { p->port_name, e->dev->udp_port, kind & 1, kind & 2 };
-		struct firewall_result r;
-		struct finding *f;
-
-		if (!(packet.ipv6 ? seen->ipv6 : seen->ipv4))
-			continue;
-		r = firewall_judge(ruleset, &packet);
-		untracked &= r.untracked;
-		if (!r.drops || reported || !(r.certain || seen->suffers))
-			continue;
-		reported = true;
-		f = finding_add(e->findings, "firewall", SEVERITY_ERROR, e->dev, p,
-				"the firewall %s UDP port %u %s port %s, in chain %s of table %s %s",
-				r.certain ? "drops" : "may drop", packet.udp_port,
-				packet.outbound ? "out of" : "into", p->port_name, r.chain,
-				r.family, r.table);
-		if (legacy)
-			finding_fix(f,
-				    "%stables-legacy -t %s -I %s %s %s -p udp --dport %u -j ACCEPT",
-				    r.family, r.table, r.chain, packet.outbound ? "-o" : "-i",
-				    p->port_name, packet.udp_port);
-		else
-			finding_fix(f, "nft insert rule %s %s %s %s %s udp dport %u accept",
-				    r.family, r.table, r.chain,
-				    packet.outbound ? "oifname" : "iifname", p->port_name,
-				    packet.udp_port);
-	}
-	return untracked;
-}
-
-/* Some kernels do not list the table; there, rules that were read and exempt nothing decide. */
-static bool is_tracked(unsigned int udp_port, bool rules_known)
+/* Some kernels do not list the table in /proc. */
+static bool is_tracked(unsigned int udp_port)
 {
 	FILE *table = fopen("/proc/net/nf_conntrack", "re");
-	char line[1024], wanted[32];
-	bool found = false;
+	char *text = table ? NULL : host_run(WORDS("conntrack", "-L", "-p", "udp"));
+	bool found;
 
-	if (!table)
-		return errno == ENOENT && rules_known;
-	snprintf(wanted, sizeof(wanted), " dport=%u ", udp_port);
-	for (int i = 0; !found && i < CONNTRACK_LINES_MAX && fgets(line, sizeof(line), table); i++)
-		found = strstr(line, " udp ") && strstr(line, wanted);
-	fclose(table);
+	if (text && text[0])
+		table = fmemopen(text, strlen(text), "r");
+	found = table && has_fresh_entry(table, udp_port);
+	if (table)
+		fclose(table);
+	free(text);
 	return found;
 }
 
-static void examine_conntrack(const struct exam *e, bool rules_known)
+static void examine_conntrack(const struct exam *e)
 {
 	long count = host_number("/proc/sys/net/netfilter/nf_conntrack_count");
 	long limit = host_number("/proc/sys/net/netfilter/nf_conntrack_max");
 	bool full = limit > 0 && count * 100 >= limit * NEARLY_FULL;
 	unsigned int port = e->dev->udp_port;
 
-	if (count <= 0 || (!full && !is_tracked(port, rules_known)))
+	if (count <= 0 || (!full && !is_tracked(port)))
 		return;
 	finding_fix(finding_add(e->findings, "conntrack", full ? SEVERITY_ERROR : SEVERITY_WARNING,
 				e->dev, NULL,
@@ -115,30 +64,6 @@ static void examine_conntrack(const struct exam *e, bool rules_known)
 				count, limit),
 		    "nft 'table inet mpnic { chain in { type filter hook prerouting priority raw; udp dport %u notrack; }; chain out { type filter hook output priority raw; udp dport %u notrack; }; }'",
 		    port, port);
-}
-
-static void examine_netfilter(const struct exam *e)
-{
-	char *text = host_run(WORDS("nft", "-j", "list", "ruleset"));
-	struct json_object *nft = text ? json_tokener_parse(text) : NULL, *legacy = iptables_read();
-	bool untracked = true, suffers = false;
-
-	for_each_plane(i, e->dev->plane_mask) {
-		const struct mpnic_plane *p = &e->dev->planes[i];
-		bool by_nft = examine_firewall(e, p, nft, false);
-
-		untracked &= examine_firewall(e, p, legacy, true) || by_nft;
-		suffers |= e->planes[i].suffers;
-	}
-	if (!nft && !legacy && suffers)
-		finding_fix(finding_add(e->findings, "firewall", SEVERITY_NOTE, e->dev, NULL,
-					"the firewall was not checked"),
-			    geteuid() ? "run this as root" : "install nftables");
-	if (!untracked)
-		examine_conntrack(e, nft || legacy);
-	json_object_put(legacy);
-	json_object_put(nft);
-	free(text);
 }
 
 static void examine_neighbours(const struct exam *e, bool ipv6)
@@ -225,10 +150,14 @@ static void examine_offloads(const struct exam *e, const struct mpnic_plane *p)
 void stack_examine(const struct exam *e)
 {
 	for_each_plane(i, e->dev->plane_mask) {
-		examine_rp_filter(e, &e->dev->planes[i]);
-		examine_offloads(e, &e->dev->planes[i]);
+		const struct mpnic_plane *plane = &e->dev->planes[i];
+		char card[64];
+
+		snprintf(card, sizeof(card), "/sys/class/net/%s/device", plane->port_name);
+		pcie_examine(e->dev, plane, card, e->findings);
+		examine_offloads(e, plane);
 	}
-	examine_netfilter(e);
+	examine_conntrack(e);
 	examine_neighbours(e, false);
 	examine_neighbours(e, true);
 }
