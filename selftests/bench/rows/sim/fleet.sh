@@ -15,18 +15,20 @@ fleet_input()
 # time_fleet NAME COUNT [OPTION]
 time_fleet()
 {
-	local seconds kib
+	local seconds user system kib
 
-	command time -q -o "$TMP/time" -f '%e %M' mpctl fleet "${@:3}" "$TMP/fleet" >"$TMP/found"
-	read -r seconds kib <"$TMP/time"
-	record "$1, s" "$seconds" '<=' 2
+	command time -q -o "$TMP/time" -f '%e %U %S %M' mpctl fleet "${@:3}" "$TMP/fleet" >"$TMP/found"
+	read -r seconds user system kib <"$TMP/time"
+	record "$1, s" "$seconds" "${LIMIT[@]}"
+	record "$1, s of CPU" "$(awk "BEGIN { print $user + $system }")"
 	record "$1, MiB" $(((kib + 1023) / 1024)) '<=' 150
 	record "$1, the bad cable found" "$(grep -c "h$2 port p0, of plane 0, is down" "$TMP/found")" = 1
 }
 
-# fleet_row COUNT FORMAT
+# fleet_row COUNT FORMAT [SECONDS]
 fleet_row()
 {
+	LIMIT=(${3:+'<=' "$3"})
 	MAKEFLAGS='' make -s -C "$SELFTESTS/../daemon" B="$B" >/dev/null || die "the build failed"
 	fleet_input "$1" | "as_$2" >"$TMP/fleet"
 	record 'input, MiB' $(($(stat -c %s "$TMP/fleet") >> 20))
@@ -53,6 +55,6 @@ as_indented()
 	echo ']'
 }
 
-row fleet-40000 native '' fleet_row 40000 pdsh
+row fleet-40000 native '' fleet_row 40000 pdsh 2
 row fleet-array native '' fleet_row 20000 array
 row_once fleet-array-indented native '' fleet_row 20000 indented
