@@ -104,8 +104,9 @@ static void test_headings(void)
 {
 	static const char *const known[] = {
 		"Leaf,Leaf Port", "ToR,ToR interface", "leaf_switch,LeafSwitchPort",
-		"Remote Device,Remote Port", "LLDP neighbor,lldp port id", "Z-side device,Z-side port",
-		"switch,SW Port #", "Switch Hostname,switch_port",
+		"Remote Device,Remote Port", "LLDP neighbor,lldp port id",
+		"Z-side device,Z-side port", "switch,SW Port #",
+		"Switch Hostname,switch_port",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
@@ -124,9 +125,10 @@ static void test_headings(void)
 
 static void test_comparison(void)
 {
-	check_str(compare(HEADER "H1,p0,0,leaf0,e1/3\nh1,enp59s0f1np1-to-plane-one,1,leaf1,Eth1/3\n"),
+	check_str(compare(HEADER "H1,p0,0,leaf0,e1/3\n"
+			  "h1,enp59s0f1np1-to-plane-one,1,leaf1,Eth1/3\n"),
 		  "switches 3", "a port may be planned by its altname");
-	check(strstr(compare(HEADER "h1,p0,0,leaf0,Ethernet1/30\nh1,p1,1\n"), "p0 is plugged into"),
+	check(strstr(compare(HEADER "h1,p0,0,leaf0,Ethernet1/30\nh1,p1,1\n"), "p0 is plugged"),
 	      "another switch port is found out");
 	check_str(compare(HEADER "h1,p0,0\nh1,p1,1\nh1,-,2,-,-\nh1,-,3,-,-\n"), "switches 0",
 		  "'-' plans a host without a plane");
@@ -134,10 +136,10 @@ static void test_comparison(void)
 	      "and a port there is found out");
 	check_str(compare(HEADER "h1,p0,0,leaf0,Et1/3\nH1.dc,p0,0,leaf0.dc,Ethernet1/3\nh1,p1,1\n"),
 		  "switches 1", "a cable may be planned twice, in other words");
-	check(strstr(compare(HEADER "h1,p0,0\nh1.dc,p0,0,leaf9\nh1,p1,1\n"), "p0 is plugged into"),
+	check(strstr(compare(HEADER "h1,p0,0\nh1.dc,p0,0,leaf9\nh1,p1,1\n"), "p0 is plugged"),
 	      "both of its rows are compared");
-	check_str(compare(HEADER "h1.dc,p0,0\nh1.dc,p1,1\nh1.lab,p0,1\nh1.lab,p1,0\n"), "switches 0",
-		  "hosts of two domains are two hosts");
+	check_str(compare(HEADER "h1.dc,p0,0\nh1.dc,p1,1\nh1.lab,p0,1\nh1.lab,p1,0\n"),
+		  "switches 0", "hosts of two domains are two hosts");
 	refused(HEADER "h1,p0,0,s,1\nh1-b,p0,0\nH1.dc,p0,0,s,2\n",
 		"line 4: port p0 of H1.dc is planned differently on line 2, where it is called h1");
 	refused(HEADER "h1.b,p1,0\nh1.a,p0,0\nh1,p0,0\n", "line 4: h1 has plane 0 on port p0 here");
@@ -249,7 +251,8 @@ int main(int argc, char **argv)
 	refused(HEADER "h1,p0,32\n", "line 2: the plane '32'");
 	refused(HEADER "h1,p0,0,leaf,0,Eth1\n", "line 2: 'Eth1' is in column 6");
 	refused(HEADER "h1,p0,0\n\"h1,p1,1\n", "line 3: a quote is never closed");
-	refused(HEADER "h1,p0,0,\"a\" b\nh1,p1,1,\"c\"\n", "line 2: text follows a closing quote");
+	refused(HEADER "h1,p0,0,\"a\" b\nh1,p1,1,\"c\"\n",
+		"line 2: text follows a closing quote");
 	refused(HEADER "h1,p0,0\nH1,P0,1\n",
 		"line 3: port P0 of H1 is planned differently on line 2");
 	refused(HEADER "h1,p0,0\nh1,p1,0\n", "line 3: h1 has plane 0 on port p1 here");

@@ -45,12 +45,15 @@ static void test_links(void)
 	struct links links = {};
 	const struct link *link;
 	char name[128];
+	int err = 0;
 
 	check(!link_rename(r, LO, "port0") && !link_set_mtu(r, LO, 4000) && !link_set_up(r, LO),
 	      "a link is renamed, given an MTU and set up");
-	check(!link_set_address(r, LO, &own, true) && !link_set_address(r, LO, &own, true) &&
-	      !link_set_address(r, LO, &spare, true) && !link_set_address(r, LO, &spare, false) &&
-	      !link_set_address(r, LO, &spare, false), "addresses may be added and removed twice");
+	for (int i = 0; i < 2; i++)
+		err |= link_set_address(r, LO, &own, true) | link_set_address(r, LO, &spare, true);
+	for (int i = 0; i < 2; i++)
+		err |= link_set_address(r, LO, &spare, false);
+	check(!err, "addresses may be added and removed twice");
 	check(ip("", ALTNAMES) && !links_refresh(r, &links, true), "a snapshot is taken");
 	snprintf(name, sizeof(name), ALTNAME, ALTNAMES - 1);
 	link = links_find_name(&links, name);
@@ -68,7 +71,8 @@ static void test_routes(void)
 	struct mpnic_addr far = addr("203.0.113.9"), own = addr("192.0.2.1");
 	struct next_hop hop;
 
-	check(ip("route add 203.0.113.0/24 dev port0 table 7\nrule add from 192.0.2.1 table 7\n", 0) &&
+	check(ip("route add 203.0.113.0/24 dev port0 table 7\n"
+		 "rule add from 192.0.2.1 table 7\n", 0) &&
 	      route_lookup(r, &far, NULL, 0).err == -ENETUNREACH, "a lack of a route is told");
 	hop = route_lookup(r, &far, &own, 0);
 	check(!hop.err && hop.oif == LO && hop.table == 7 && !hop.gateway.len,

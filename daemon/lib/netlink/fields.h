@@ -44,12 +44,13 @@ struct field_table {
 #define FIELD_TABLE(array)	{ array, ARRAY_SIZE(array) }
 
 /* For members of the structure that OBJECT names. */
-#define MEMBER(m)		(((OBJECT *)0)->m)
-#define PLACE(t, s, m)		FIELD_##t, SHAPE_##s, offsetof(OBJECT, m), sizeof(MEMBER(m))
-#define FIELD(t, m)		{ PLACE(t, PLAIN, m), 1, 0 }
-#define OPTIONAL(t, m, has)	{ PLACE(t, OPTIONAL, m), 1, offsetof(OBJECT, has) }
-#define SIZED(t, m, len)	{ PLACE(t, SIZED, m), 1, offsetof(OBJECT, len) }
-#define LIST(t, m, n)		{ PLACE(t, LIST, m[0]), ARRAY_SIZE(MEMBER(m)), offsetof(OBJECT, n) }
+#define MEMBER(m)		((OBJECT){}.m)
+#define PLACE(t, s, m, room, companion) \
+	{ FIELD_##t, SHAPE_##s, offsetof(OBJECT, m), sizeof(MEMBER(m)), room, companion }
+#define FIELD(t, m)		PLACE(t, PLAIN, m, 1, 0)
+#define OPTIONAL(t, m, has)	PLACE(t, OPTIONAL, m, 1, offsetof(OBJECT, has))
+#define SIZED(t, m, len)	PLACE(t, SIZED, m, 1, offsetof(OBJECT, len))
+#define LIST(t, m, n)		PLACE(t, LIST, m[0], ARRAY_SIZE(MEMBER(m)), offsetof(OBJECT, n))
 
 struct nlattr;
 struct nlmsghdr;

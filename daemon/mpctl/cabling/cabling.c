@@ -67,11 +67,20 @@ static struct outcome examine(struct mpnic_dev *dev, struct findings *findings)
 	return outcome;
 }
 
+static const char *layout_text(struct outcome seen, bool noted)
+{
+	if (seen.one_segment)
+		return "all ports share one segment";
+	return noted ? "every port that was checked is on its own plane" :
+		       "every port is on its own plane";
+}
+
 /* Returns the words for a host that agrees with the plan. */
 static const char *compare(const struct mpnic_dev *dev, const struct plan *plan,
 			   struct json_object *lldp, struct findings *findings)
 {
-	struct comparison c = { plan, device_ports_here(dev) ? host_links() : NULL, lldp, findings };
+	const struct links *links = device_ports_here(dev) ? host_links() : NULL;
+	struct comparison c = { plan, links, lldp, findings };
 	uint32_t switched = plan_compare(&c, dev);
 
 	if (switched == dev->plane_mask)
@@ -163,9 +172,8 @@ static int run_cabling(const struct call *call)
 			ports_json(ports, dev, lldp);
 		else if (!export_to && !any_fault(&findings, before))
 			say("%s: %s%s; %zu peer%s heard.", dev->ifname,
-			    seen.one_segment ? "all ports share one segment" :
-			    findings.count > before ? "every port that was checked is on its own plane" :
-			    "every port is on its own plane", planned, seen.peers, plural(seen.peers));
+			    layout_text(seen, findings.count > before), planned, seen.peers,
+			    plural(seen.peers));
 	}
 	if (export_to && any_fault(&findings, 0)) {
 		findings_warn(&findings);

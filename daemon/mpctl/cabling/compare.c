@@ -133,6 +133,7 @@ uint32_t plan_compare(const struct comparison *c, const struct mpnic_dev *dev)
 {
 	const struct plan_row *last = NULL, *unread = NULL;
 	uint32_t planned = 0, switched = 0;
+	struct finding *f;
 
 	for (size_t i = 0; i < c->plan->count; i++) {
 		const struct plan_row *row = &c->plan->rows[i];
@@ -163,12 +164,14 @@ uint32_t plan_compare(const struct comparison *c, const struct mpnic_dev *dev)
 	if (unread)
 		finding_fix(finding_add(c->findings, "plan-column", SEVERITY_WARNING, dev, NULL,
 					"line %u of the plan gives no %s, and what it has under %s was not compared",
-					unread->line, unread->switch_name[0] ? "switch port" : "switch",
+					unread->line,
+					unread->switch_name[0] ? "switch port" : "switch",
 					unread->unread),
 			    "head the switch's column 'switch', its port's 'switch_port', and any other 'note'");
-	if (switched && !c->lldp)
-		finding_fix(finding_add(c->findings, "lldp", SEVERITY_WARNING, dev, NULL,
-					"the plan names switches, and lldpd does not answer, so they were not checked"),
-			    "install and start lldpd, and run this as root");
+	if (switched && !c->lldp) {
+		f = finding_add(c->findings, "lldp", SEVERITY_WARNING, dev, NULL,
+				"the plan names switches, and lldpd does not answer, so they were not checked");
+		finding_fix(f, "install and start lldpd, and run this as root");
+	}
 	return switched;
 }

@@ -139,10 +139,11 @@ void table_start(struct table *t, const char *headings)
 	scols_table_enable_colors(t->table, colour_wanted());
 	while ((word = strtok_r(NULL, " ", &rest))) {
 		bool right = *word == '>';
-		struct libscols_column *column =
-			scols_table_new_column(t->table, word + right, 0, right ? SCOLS_FL_RIGHT : 0);
+		int flags = right ? SCOLS_FL_RIGHT : 0;
+		struct libscols_column *cl;
 
-		scols_cell_set_color(scols_column_get_header(must(column)), colour_codes[COLOUR_BOLD]);
+		cl = scols_table_new_column(t->table, word + right, 0, flags);
+		scols_cell_set_color(scols_column_get_header(must(cl)), colour_codes[COLOUR_BOLD]);
 	}
 	free(words);
 }
