@@ -14,7 +14,7 @@
 struct link {
 	const char *name;
 	double mbit, rtt_us;
-	uint32_t packet_bytes;
+	unsigned long packet_bytes;
 	double buffer;		/* bytes; a policer's bucket if it polices */
 	bool polices;
 	double loss;		/* behind the bottleneck */

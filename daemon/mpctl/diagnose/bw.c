@@ -344,7 +344,8 @@ static void bw_table(const struct bw *bw)
 				   d->rate && d->limit != LIMIT_LINK ? ">=" : "",
 				   d->rate ? format_rate(d->rate).s : "-");
 		for (const struct direction *d = ways; d < ways + WAYS; d++)
-			table_cell(&t, COLOUR_NONE, "%s", d->sent ? format_ppm(loss_ppm(d)).s : "-");
+			table_cell(&t, COLOUR_NONE, "%s",
+				   d->sent ? format_ppm(loss_ppm(d)).s : "-");
 		table_cell(&t, problem ? COLOUR_BAD : COLOUR_NONE, "%s",
 			   problem ?: reason_text(path_reason(bw, i)));
 	}
@@ -364,10 +365,11 @@ static void bw_findings(const struct bw *bw)
 			limited[d->limit] |= BIT(i);
 			lossy |= loss_ppm(d) >= 5000 ? BIT(i) : 0;
 			slow |= d->fellows ? BIT(i) : 0;
-			if (d->fellows)
-				say("Plane %u (%s) is slow on the way %s: %s, where others pass %s.",
-				    i, bw->dev->planes[i].port_name, way == WAY_IN ? "in" : "out",
-				    format_rate(d->rate).s, format_rate(d->fellows).s);
+			if (!d->fellows)
+				continue;
+			say("Plane %u (%s) is slow on the way %s: %s, where others pass %s.", i,
+			    bw->dev->planes[i].port_name, way == WAY_IN ? "in" : "out",
+			    format_rate(d->rate).s, format_rate(d->fellows).s);
 		}
 	}
 	if (limited[LIMIT_CPU])
@@ -382,7 +384,8 @@ static void bw_findings(const struct bw *bw)
 	if (bw->mixed_speeds)
 		say("The planes were not compared, because of MixedSpeeds=yes.");
 	else if (!slow && !limited[LIMIT_CPU] && __builtin_popcount(bw->live) > 1)
-		say("No %splane is slower than its fellows.", bw->live == bw->planes ? "" : "other ");
+		say("No %splane is slower than its fellows.",
+		    bw->live == bw->planes ? "" : "other ");
 }
 
 static uint32_t planes_wanted(const struct mpnic_dev *dev, const char *list)
@@ -464,9 +467,9 @@ const struct command cmd_bw = {
 	.name = "bw",
 	.args = "[DEV] PEER",
 	.summary = "Measure each plane's throughput to a peer, and name a slow one",
-	.details = "It fills one plane at a time, each way, drained ones too. It needs CAP_NET_ADMIN,\n"
-		   "and nothing started on the peer. Exits with 1 if a plane is slower than its\n"
-		   "fellows, or carries nothing.",
+	.details = "It fills one plane at a time, each way, drained ones too. It needs\n"
+		   "CAP_NET_ADMIN, and nothing started on the peer. Exits with 1 if a plane is\n"
+		   "slower than its fellows, or carries nothing.",
 	.min_args = 1,
 	.max_args = 2,
 	.opts = {

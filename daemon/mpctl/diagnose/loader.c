@@ -54,7 +54,7 @@ static uint64_t now_ns(void)
 static void read_softirq_ticks(uint64_t ticks[MAX_CPUS])
 {
 	FILE *file = fopen("/proc/stat", "re");
-	unsigned long long irq, softirq;
+	unsigned long long hard, soft;
 	unsigned int cpu;
 	char line[256];
 
@@ -62,10 +62,9 @@ static void read_softirq_ticks(uint64_t ticks[MAX_CPUS])
 		return;
 	/* The line of all CPUs together has a blank in place of the number. */
 	while (fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3))
-		if (line[3] != ' ' &&
-		    sscanf(line, "cpu%u %*u %*u %*u %*u %*u %llu %llu", &cpu, &irq, &softirq) == 3 &&
-		    cpu < MAX_CPUS)
-			ticks[cpu] = irq + softirq;
+		if (sscanf(line, "cpu%u %*u %*u %*u %*u %*u %llu %llu", &cpu, &hard, &soft) == 3 &&
+		    line[3] != ' ' && cpu < MAX_CPUS)
+			ticks[cpu] = hard + soft;
 	fclose(file);
 }
 
@@ -176,7 +175,7 @@ static bool is_cpu_bound(const struct run *run)
 struct loaded loader_run(const struct loading *what)
 {
 	struct run *run = must(calloc(1, sizeof(*run)));
-	struct worker workers[LOADER_THREADS] = {};
+	struct worker workers[LOADER_THREADS] = { { .run = run } };
 	struct loaded result = {};
 
 	run->what = what;

@@ -11,7 +11,7 @@
 
 #define SECOND		1e9
 #define MSEC		1000000ULL
-#define STAMP_SECONDS	256e-9
+#define STAMP_SECONDS	(256 / SECOND)
 
 #define FIRST_BITS	20e6
 #define LEAST_BITS	1e6
@@ -20,15 +20,15 @@
 #define SLACK_BYTES	16e6
 #define CATCH_UP	(2 * MSEC)
 /* Small enough for a policer's bucket or a shallow buffer. GSO packets are sized as TCP's are. */
-#define BURST_SECONDS	500e-6
+#define BURST_SECONDS	0.0005
 #define BURST_BYTES	512e3
-#define BATCH_SECONDS	50e-6
+#define BATCH_SECONDS	0.00005
 /* Far less than one receive queue takes. */
 #define FLOW_BITS	2e9
 /* With its Ethernet header, over IPv6. */
 #define PING_BYTES	138
 
-#define STEP_SECONDS	4e-3
+#define STEP_SECONDS	0.004
 #define STEP_PACKETS	4
 #define LOSSY_PACKETS	16
 #define LOSSY_SHARE	0.02
@@ -118,6 +118,7 @@ enum slice_action slice_next(struct slice *s, uint64_t now, struct mpnic_load *l
 	uint64_t ask_at = MAX(s->sent_at, s->heard_at) + PATIENCE + 2 * s->rtt;
 	double window = rate_of(m) * (2 * m->base_rtt + meter_slack(m)) / SECOND;
 	double burst = MIN(rate_of(m) * BURST_SECONDS, BURST_BYTES / m->packet_bytes);
+	unsigned int packets = between(burst / gain_of(m), 1, MPNIC_LOAD_PACKETS);
 	uint64_t out = s->bursts - s->answered;
 
 	if (!out && s->closing)
@@ -128,7 +129,7 @@ enum slice_action slice_next(struct slice *s, uint64_t now, struct mpnic_load *l
 	if (out ? now >= ask_at : now >= s->end)
 		return send_burst(s, now, load, 0);
 	/* Two bursts may always be out, so that one is queued while the other is answered. */
-	if (now >= s->end || (out > 1 && s->sent - s->last.sent >= window) ||
+	if (now >= s->end || s->sent - s->last.sent >= MAX(window, 2 * packets * gain_of(m)) ||
 	    out >= METER_BURSTS / 2) {
 		*wait = ask_at - now;
 		return SLICE_WAIT;
@@ -137,7 +138,7 @@ enum slice_action slice_next(struct slice *s, uint64_t now, struct mpnic_load *l
 		*wait = s->next_at - now;
 		return SLICE_WAIT;
 	}
-	return send_burst(s, now, load, between(burst / gain_of(m), 1, MPNIC_LOAD_PACKETS));
+	return send_burst(s, now, load, packets);
 }
 
 /* These two are 0 if a count or a clock has gone back, as when the peer restarts. */
@@ -151,7 +152,7 @@ static double seconds_between(const struct tally *from, const struct tally *to)
 	return since(from->stamp, to->stamp) * STAMP_SECONDS;
 }
 
-static void end_step(struct slice *s, uint64_t now)
+static void end_step(struct slice *s)
 {
 	double arrived = since(s->step.arrived, s->last.arrived);
 	double seconds = seconds_between(&s->step, &s->last);
@@ -173,18 +174,28 @@ static void end_step(struct slice *s, uint64_t now)
 	}
 	s->step = s->last;
 	s->lossy_steps -= !!s->lossy_steps;
-	if (arrived >= (1 - LOSSY_SHARE) * sent)
-		return;
-	s->lossy_steps = LOSSY_STEPS;
-	/* Until its first loss, a policer passes what it saved up between slices. */
-	if (!s->was_lossy && now + (s->warm - s->begin) < s->end)
+	if (arrived < (1 - LOSSY_SHARE) * sent)
+		s->lossy_steps = LOSSY_STEPS;
+}
+
+/*
+ * The reading begins once the slice is warm. But a policer first passes what it saved up between
+ * slices, and only a drop shows that it has nothing left.
+ */
+static void move_start(struct slice *s, bool dropped, uint64_t now)
+{
+	bool first_drop = dropped && !s->has_dropped;
+
+	if (first_drop ? now + (s->warm - s->begin) < s->end :
+			 now <= s->warm && (dropped || !s->has_dropped))
 		s->from = s->last;
-	s->was_lossy = true;
+	s->has_dropped |= dropped;
 }
 
 void slice_echo(struct slice *s, const struct mpnic_echo *echo, uint64_t now)
 {
 	const struct burst *burst = &s->ring[echo->ticket % METER_BURSTS];
+	const struct tally before = s->last;
 	bool inward = s->meter->inward;
 
 	if (burst->ticket != echo->ticket || burst->number <= s->answered)
@@ -201,15 +212,16 @@ void slice_echo(struct slice *s, const struct mpnic_echo *echo, uint64_t now)
 	if (!s->answered) {
 		s->first = s->last;
 		s->step = s->last;
-	}
-	if (!s->answered || now <= s->warm)
 		s->from = s->last;
+	}
+	move_start(s, s->answered && burst->number == s->answered + 1 &&
+		   since(before.arrived, s->last.arrived) < s->last.sent - before.sent, now);
 	s->answered = burst->number;
 	/* The link was idle before an empty burst. */
 	if (burst->empty)
 		return;
 	s->to = s->last;
-	end_step(s, now);
+	end_step(s);
 }
 
 struct reading slice_reading(const struct slice *s)

@@ -36,7 +36,7 @@ struct slice {
 	uint64_t sent, bursts;
 	uint64_t answered;		/* the bursts up to the latest one with an answer */
 	bool closing;			/* the last one was empty, and left after the end */
-	bool was_lossy;
+	bool has_dropped;
 	unsigned int lossy_steps;	/* that are left until a loss is forgotten */
 	struct tally first, step, from, to, last;
 	struct burst {

@@ -69,7 +69,7 @@ bw_error()
 
 	json_from on 1 mpctl -j bw h2 --plane 1 || die "mpctl bw failed"
 	for way in tx rx; do
-		error=$((JSON[planes.0.$way.bits_per_second] / $1 - 1000000))
+		error=$((${JSON[planes.0.$way.bits_per_second]} / $1 - 1000000))
 		echo "    $way at $1 Mbit/s: $error ppm off, ${JSON[planes.0.$way.loss_ppm]} ppm lost"
 		((${error#-} < WORST)) || WORST=${error#-}
 		shift
@@ -102,7 +102,7 @@ mpctl_bw()
 	WORST=0
 	for rate in 10 100; do
 		for h in 1 2; do
-			queue tc sw "qdisc replace dev h${h}p1 root handle 1: netem delay 100us"
+			queue tc sw "qdisc replace dev h${h}p1 root handle 1: netem rate 1gbit"
 			drop_filter on "$h" 1 ingress 1 \
 				"matchall action police rate ${rate}mbit burst 64kb mtu 64kb drop"
 		done
