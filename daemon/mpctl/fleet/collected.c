@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lines are sorted by their labels as they come, since pdsh and srun mix the hosts' output. */
+#include <ctype.h>
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,6 +11,7 @@
 #include "lib/util/text.h"
 #include "mpctl/cli/cli.h"
 #include "mpctl/cli/emit.h"
+#include "mpctl/fleet/arena.h"
 #include "mpctl/fleet/collected.h"
 #include "mpctl/fleet/hostlist.h"
 #include "mpctl/fleet/label.h"
@@ -42,7 +43,8 @@ struct reader {
 	struct json_tokener *tokener;
 	struct source **sources;	/* in the order of the input */
 	size_t count;
-	void *tree;
+	struct lh_table *by_name;
+	struct obstack arena;
 	size_t results, held;
 	bool tasks_named;		/* srun has said on which hosts tasks failed */
 
@@ -56,16 +58,26 @@ struct reader {
 	struct label heading;		/* if its second rule is due */
 };
 
-static int by_name(const void *a, const void *b)
+/* FNV-1a, whatever the case. */
+static unsigned long hash_name(const void *name)
 {
-	return strcasecmp(((const struct source *)a)->name, ((const struct source *)b)->name);
+	uint32_t hash = 2166136261U;
+
+	for (const unsigned char *c = name; *c; c++)
+		hash = (hash ^ tolower(*c)) * 16777619U;
+	return hash;
+}
+
+static int same_name(const void *a, const void *b)
+{
+	return !strcasecmp(a, b);
 }
 
 static struct source *find_source(const struct reader *r, const char *name)
 {
-	struct source **found = tfind(&(struct source){ .name = (char *)name }, &r->tree, by_name);
+	void *found;
 
-	return found ? *found : NULL;
+	return lh_table_lookup_ex(r->by_name, name, &found) ? found : NULL;
 }
 
 static struct source *source_of(struct reader *r, const char *name)
@@ -76,11 +88,11 @@ static struct source *source_of(struct reader *r, const char *name)
 		return s;
 	if (r->count == NAMES_MAX)
 		die(EXIT_USAGE, "%s: the input may name at most %d hosts", r->path, HOSTLIST_MAX);
-	s = must(calloc(1, sizeof(*s)));
-	s->name = must(strdup(name));
+	s = arena_alloc(&r->arena, sizeof(*s));
+	s->name = arena_text(&r->arena, name, strlen(name));
 	r->sources = grow(r->sources, r->count, sizeof(struct source *));
 	r->sources[r->count++] = s;
-	must(tsearch(s, &r->tree, by_name));
+	must(lh_table_insert(r->by_name, s->name, s) ? NULL : s);
 	return s;
 }
 
@@ -501,6 +513,8 @@ void collected_read(char *const *paths, const struct collector *c)
 
 	if (fault)
 		die(EXIT_USAGE, "--hosts takes a list such as a,b,gpu[001-128]: %s", fault);
+	arena_init(&r.arena);
+	r.by_name = must(lh_table_new(JSON_OBJECT_DEF_HASH_ENTRIES, NULL, hash_name, same_name));
 	sieve_keys_add(&r.unread, status_idle);
 	if (!c->wants_rdma)
 		sieve_keys_add(&r.unread, rdma);
@@ -512,11 +526,10 @@ void collected_read(char *const *paths, const struct collector *c)
 	if (!r.results)
 		fail_host(r.path, &(struct blame){ &r, "it holds no output of 'mpctl status -j'" });
 
-	for (size_t i = 0; i < r.count; i++) {
-		free(r.sources[i]->name);
+	for (size_t i = 0; i < r.count; i++)
 		free(r.sources[i]->said);
-	}
-	tdestroy(r.tree, free);
+	lh_table_free(r.by_name);
+	arena_free(&r.arena);
 	free(r.sources);
 	json_tokener_free(r.tokener);
 }

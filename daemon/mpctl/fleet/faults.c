@@ -12,6 +12,7 @@
 
 /* Devices that should be alike: those of one name, if a host has several. */
 struct group {
+	struct roster *roster;
 	struct row **rows;
 	size_t count;
 	const char *ifname;
@@ -59,6 +60,7 @@ static void visit_groups(struct roster *r, struct faults *f,
 		qsort(rows, r->count, sizeof(struct row *), by_device);
 	for (size_t first = 0; first < r->count;) {
 		struct group g = {
+			.roster = r,
 			.rows = rows + first,
 			.ifname = r->several_devices ? rows[first]->ifname : "",
 		};
@@ -135,7 +137,7 @@ static void add_missing_planes(struct group *g)
 		usual |= having[i] && 2 * having[i] >= answered ? BIT(i) : 0;
 	for_each_row(g) {
 		for_each_plane(i, row->problem ? 0 : usual & ~row->planes) {
-			row_add_missing(row, i);
+			roster_add_missing(g->roster, row, i);
 			row->cause = row->health == HEALTH_OK ? "planes" : row->cause;
 			row->health = health_worse(row->health, HEALTH_DEGRADED);
 		}

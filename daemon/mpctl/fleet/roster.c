@@ -42,7 +42,7 @@ struct row *roster_add(struct roster *r, const char *host, const char *problem)
 
 	r->rows = grow(r->rows, r->count, sizeof(*row));
 	row = &r->rows[r->count++];
-	row->host = must(strndup(host, HOSTLIST_NAME_MAX));
+	row->host = arena_text(&r->arena, host, HOSTLIST_NAME_MAX);
 	row->problem = problem ? must(strndup(problem, PROBLEM_MAX)) : NULL;
 	row->health = HEALTH_UNKNOWN;
 	row->cause = "no-status";
@@ -54,20 +54,24 @@ static void add_failure(const char *source, const char *cause, void *roster)
 	roster_add(roster, source, cause);
 }
 
-static struct cell *add_cell(struct row *row, unsigned int plane)
+/* Makes room for these planes' cells. */
+static void add_cells(struct roster *r, struct row *row, uint32_t planes)
 {
-	if (row->planes < BIT(plane))
-		row->cells = must(reallocarray(row->cells, plane + 1, sizeof(*row->cells)));
-	row->planes |= BIT(plane);
-	return memset(&row->cells[plane], 0, sizeof(*row->cells));
+	struct cell *old = row->cells;
+	unsigned int count = 0;
+
+	for_each_plane(i, row->planes | planes)
+		count = i + 1;
+	row->cells = arena_alloc(&r->arena, count * sizeof(*old));
+	for_each_plane(i, row->planes)
+		row->cells[i] = old[i];
+	row->planes |= planes;
 }
 
-void row_add_missing(struct row *row, unsigned int plane)
+void roster_add_missing(struct roster *r, struct row *row, unsigned int plane)
 {
-	struct cell *cell = add_cell(row, plane);
-
-	cell->mark = MARK_MISSING;
-	cell->reason = "";
+	add_cells(r, row, BIT(plane));
+	row->cells[plane] = (struct cell){ .mark = MARK_MISSING, .reason = "" };
 }
 
 static void read_cell(struct row *row, const struct mpnic_status *s, unsigned int plane)
@@ -88,11 +92,12 @@ static void read_cell(struct row *row, const struct mpnic_status *s, unsigned in
 	bool peers = p->reason == MPNIC_REASON_PEER_CARRIER ||
 		     p->reason == MPNIC_REASON_PEER_DRAIN || p->reason == MPNIC_REASON_PEER_HELD ||
 		     p->verdict.blame == MPNIC_BLAME_PEER;
-	struct cell *cell;
+	struct cell *cell = &row->cells[plane];
 
-	if (mark == MARK_MISSING)
-		return row_add_missing(row, plane);
-	cell = add_cell(row, plane);
+	if (mark == MARK_MISSING) {
+		*cell = (struct cell){ .mark = MARK_MISSING, .reason = "" };
+		return;
+	}
 	str_copy(cell->port, p->port_name, sizeof(cell->port));
 	cell->reason = p->verdict.symptom ? mpnic_symptom_name(p->verdict.symptom) :
 					    mpnic_reason_name(health_plane_reason(s, plane));
@@ -178,12 +183,14 @@ static void add_status(const char *label, struct json_object *doc, void *roster)
 		struct row *row = roster_add(r, collected_name(label, doc, device), problem);
 
 		r->several_devices |= d > 0;
-		row->label = label && !same_host(label, row->host) ? must(strdup(label)) : NULL;
+		if (label && !same_host(label, row->host))
+			row->label = arena_text(&r->arena, label, HOSTLIST_NAME_MAX);
 		str_copy(row->ifname, s.ifname, sizeof(row->ifname));
 		row->node = s.node;
 		row->time = MAX(json_number(doc, "time"), 0);
 		if (problem)
 			continue;
+		add_cells(r, row, s.plane_mask);
 		for_each_plane(i, s.plane_mask)
 			read_cell(row, &s, i);
 		terms_from_status(&row->terms, &s);
@@ -194,12 +201,9 @@ static void add_status(const char *label, struct json_object *doc, void *roster)
 
 static void free_row(struct row *row)
 {
-	free(row->host);
-	free(row->label);
 	free(row->problem);
 	free(row->trouble);
 	free(row->note);
-	free(row->cells);
 	free(row->charges);
 }
 
@@ -263,8 +267,7 @@ static void rename_namesakes(struct roster *r)
 
 			snprintf(name, sizeof(name), "%s (%s)", row->host,
 				 row->label ?: mpnic_node_format(&row->node, node));
-			free(row->host);
-			row->host = must(strdup(name));
+			row->host = arena_text(&r->arena, name, sizeof(name));
 		}
 	}
 }
@@ -295,6 +298,7 @@ static void set_aside_old(struct roster *r, uint64_t max_age)
 void roster_read(struct roster *r, char *const *paths, const char *expected, uint64_t max_age)
 {
 	*r = (struct roster){};
+	arena_init(&r->arena);
 	collected_read(paths, &(struct collector){
 		.expected = expected, .status = add_status, .failure = add_failure, .arg = r,
 	});
@@ -311,4 +315,5 @@ void roster_free(struct roster *r)
 	for (size_t i = 0; i < r->count; i++)
 		free_row(&r->rows[i]);
 	free(r->rows);
+	arena_free(&r->arena);
 }

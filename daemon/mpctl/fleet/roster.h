@@ -5,6 +5,7 @@
 
 #include "lib/health/health.h"
 #include "mpctl/fleet/agreement.h"
+#include "mpctl/fleet/arena.h"
 
 /* A standing, and whose fault it is. From MARK_IMPAIRED on, the host's own port may be why. */
 enum mark {
@@ -61,6 +62,7 @@ struct row {
 struct roster {
 	struct row *rows;	/* sorted by name */
 	size_t count;
+	struct obstack arena;	/* has their names and cells */
 	bool several_devices;
 	uint32_t planes;
 	uint64_t newest;	/* the time of a status, leaving out clocks that run far ahead */
@@ -72,7 +74,7 @@ void roster_read(struct roster *r, char *const *paths, const char *expected, uin
 struct row *roster_add(struct roster *r, const char *host, const char *problem);
 void roster_sort(struct roster *r);
 void roster_free(struct roster *r);
-void row_add_missing(struct row *row, unsigned int plane);
+void roster_add_missing(struct roster *r, struct row *row, unsigned int plane);
 const char *mark_name(enum mark mark);
 /* The earlier of two times, of which either may be unknown. */
 uint64_t earliest(uint64_t a, uint64_t b);
