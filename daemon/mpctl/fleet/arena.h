@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "mpctl/cli/cli.h"
+
 #define obstack_chunk_alloc	malloc
 #define obstack_chunk_free	free
 #define ARENA_CHUNK		(1 << 20)
@@ -22,7 +24,7 @@ static inline void arena_init(struct obstack *arena)
 /* Zeroed. Running out of memory ends the program. */
 static inline void *arena_alloc(struct obstack *arena, size_t size)
 {
-	return memset(obstack_alloc(arena, size), 0, size);
+	return memset(must(obstack_alloc(arena, size)), 0, size);
 }
 
 static inline char *arena_text(struct obstack *arena, const char *text, size_t max)
