@@ -45,7 +45,9 @@ static void remember(struct daemon *dm, const char *name)
 
 static bool give_name(struct device *d, const char *name)
 {
-	if (mpnic_dev_set(d->daemon->client, d->dev.id, &(struct mpnic_dev_change){ .name = name }))
+	const struct mpnic_dev_change change = { .name = name };
+
+	if (mpnic_dev_set(d->daemon->client, d->dev.id, &change))
 		return false;
 	log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = d->name },
 		  "%s now tells its peers that this host is %s, not %s.", d->name, name,

@@ -71,7 +71,8 @@ bool mtu_apply(struct device *d, struct setup *setup)
 	}
 	if (mtu != d->dev.mtu && !setup->config->mtu)
 		log_event(LOG_NOTICE, &(struct topic){ .kind = "device", .ifname = d->name },
-			  "%s follows its ports from an MTU of %u to %u.", d->name, d->dev.mtu, mtu);
+			  "%s follows its ports from an MTU of %u to %u.", d->name, d->dev.mtu,
+			  mtu);
 	d->dev.mtu = mtu;
 	json_add_number(setup->applied, "mtu", mtu);
 	return true;

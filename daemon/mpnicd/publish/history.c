@@ -66,7 +66,7 @@ static ssize_t read_lines(const char *dir, const char *name, off_t from, char **
 		len = -errno;
 	if (fd >= 0)
 		close(fd);
-	if (len <= 0)
+	if (len <= 0 || !*text)
 		return len;
 	end = memrchr(*text, '\n', len);
 	return end ? end + 1 - *text : 0;
