@@ -156,7 +156,8 @@ static void test_port_names(void)
 		{ "Ethernet1/3:1" }, { "1/3" }, { "Ethernet3", "Et3" }, { "3" }, { "Ethernet103" },
 		{ "Ethernet0" }, { "eth0" }, { "Management3", "Ma3", "mgmt3" },
 		{ "GigabitEthernet1/0/3", "Gi1/0/3", "Gig 1/0/3", "GE1/0/3", "ge-1/0/3" },
-		{ "TenGigabitEthernet1/0/3", "Te1/0/3", "TenGigE1/0/3", "Ten-GigabitEthernet1/0/3" },
+		{ "TenGigabitEthernet1/0/3", "Te1/0/3", "TenGigE1/0/3",
+		"Ten-GigabitEthernet1/0/3" },
 		{ "TwoGigabitEthernet1/0/3", "Tw1/0/3" }, { "TwentyFiveGigE1/0/3", "Twe1/0/3" },
 		{ "FortyGigabitEthernet1/0/3", "Fo1/0/3" }, { "FourHundredGigE1/0/3", "FH1/0/3" },
 		{ "HundredGigE1/0/3", "Hu1/0/3", "HundredGigabitEthernet1/0/3" },
@@ -236,7 +237,8 @@ int main(int argc, char **argv)
 	     "#7,Eth1,0,h1,leaf0,p0\n");
 	same("joined exports", HEADER "h1,p0,0,leaf0,Eth1\n" HEADER "h1,p1,1,leaf1,Eth1\n");
 	same("a quote inside a cell",
-	     "\"Hall B\" plan\nnote," HEADER "19\" rack,h1,p0,0,leaf0,Eth1\n3\",h1,p1,1,leaf1,Eth1\n");
+	     "\"Hall B\" plan\nnote," HEADER
+	     "19\" rack,h1,p0,0,leaf0,Eth1\n3\",h1,p1,1,leaf1,Eth1\n");
 	test_samples();
 	test_headings();
 	test_comparison();

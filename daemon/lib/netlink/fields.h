@@ -44,7 +44,7 @@ struct field_table {
 #define FIELD_TABLE(array)	{ array, ARRAY_SIZE(array) }
 
 /* For members of the structure that OBJECT names. */
-#define MEMBER(m)		((OBJECT){}.m)
+#define MEMBER(m)		((*(OBJECT *)0).m)
 #define PLACE(t, s, m, room, companion) \
 	{ FIELD_##t, SHAPE_##s, offsetof(OBJECT, m), sizeof(MEMBER(m)), room, companion }
 #define FIELD(t, m)		PLACE(t, PLAIN, m, 1, 0)
