@@ -177,7 +177,8 @@ check "a configuration without a key loads whole" eventually logged 1 'mp0 has n
 check "with its address" matches "$(ip -n h1 -br addr show mp0 up)" "${ADDR[1]}"
 check "check is critical for it" as_host 1 says 1 2 '^CRITICAL: mp0 has no key' check
 check "and the host is not online" wait_for 20 test ! -e "$TMP/h1/run/online"
-daemon_host 1 NoKey=yes OutageHoldSec=3
+# Host 2's device came from ip link add, and so has that MTU.
+daemon_host 1 NoKey=yes OutageHoldSec=3 MTU=1500
 daemon_reload 1
 peek 2 mpctl set mp0 --no-key
 check "NoKey=yes opens it" meet 1 2
