@@ -9,7 +9,8 @@
 #define FLOWS		8
 /* A full frame makes three pieces. */
 #define MTU		3000
-#define PACKET_MAX	4096
+/* Holds a load of two segments. */
+#define PACKET_MAX	6400
 
 /* A UDP payload on its way to a node. */
 struct packet {
