@@ -434,7 +434,7 @@ int __wrap_mpnic_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint3
 	ping->ticket = ++tickets;
 	ping->planes = 0;
 	for (unsigned int i = 0; !s->lost && i < cluster.n_planes; i++) {
-		struct mpnic_echo echo = { ping->ticket, 1, *node, i, 0 };
+		struct mpnic_echo echo = { .ticket = ping->ticket, .node = *node, .plane = i };
 		unsigned int back = (i + 1 + cluster_random(CLUSTER_PLANES)) % cluster.n_planes;
 		bool here, elsewhere;
 

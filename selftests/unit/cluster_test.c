@@ -25,8 +25,8 @@
 enum scope { NO_FAULT, ONE_PORT, WHOLE_HOST, WHOLE_PLANE, KEY, MTU, DOWN, DRAIN, DRAIN_ALL };
 
 enum property {
-	AGREE, NOT_HEALTHY, CRITICAL, NAMED, INNOCENT, FLEET, ENV, NO_GUESS, STALL, HEALS,
-	PROPERTIES
+	AGREE, NOT_HEALTHY, CRITICAL, NAMED, INNOCENT, FLEET, ENV, NO_GUESS, STALL, BLAME,
+	HEALS, PROPERTIES
 };
 
 static const char *const properties[PROPERTIES] = {
@@ -39,6 +39,7 @@ static const char *const properties[PROPERTIES] = {
 	[ENV] = "env gives a job no host that is critical",
 	[NO_GUESS] = "without recent evidence, status says unknown",
 	[STALL] = "a daemon that was held up does not take its peers for gone",
+	[BLAME] = "among three daemons or more, a faulty port is blamed and stays so",
 	[HEALS] = "when the fault is mended, all are healthy again",
 };
 
@@ -326,6 +327,17 @@ static void expect_health(enum property property, const char *command, enum heal
 	json_object_put(doc);
 }
 
+static void expect_blame(void)
+{
+	const struct mpnic_status *s = &runners[trial.victim].device.status;
+	const struct mpnic_verdict *v = &s->planes[trial.plane].verdict;
+
+	for (int i = 0; i < 2; i++) {
+		hold(BLAME, v->blame == MPNIC_BLAME_LOCAL, "%s %s", v->summary, v->evidence);
+		run(2 * SETTLE_MS * !i);
+	}
+}
+
 static void stall(struct runner *r)
 {
 	r->round_us += 2000ULL * SETTLE_MS;
@@ -339,6 +351,7 @@ static void stall(struct runner *r)
 static void try_seed(unsigned int seed)
 {
 	static char random_state[128];
+	static const unsigned int hosts[] = { 2, 3, 3, 4, 6, 9, CLUSTER_HOSTS };
 	static const unsigned int planes[] = { 1, 2, 4, 4, 4, 8 };
 	static const enum scope scopes[] = {
 		NO_FAULT, ONE_PORT, ONE_PORT, ONE_PORT, WHOLE_HOST, WHOLE_HOST, WHOLE_HOST,
@@ -346,7 +359,7 @@ static void try_seed(unsigned int seed)
 	};
 
 	cluster_start(~seed, 0, 0);
-	cluster_start(seed, 2 + cluster_random(CLUSTER_HOSTS - 1),
+	cluster_start(seed, hosts[cluster_random(ARRAY_SIZE(hosts))],
 		      planes[cluster_random(ARRAY_SIZE(planes))]);
 	initstate(seed, random_state, sizeof(random_state));
 	trial.seed = seed;
@@ -370,6 +383,9 @@ static void try_seed(unsigned int seed)
 	    trial.fault != PORT_NO_CARRIER && cluster.n_planes > 1)
 		expect_health(NO_GUESS, "status", HEALTH_UNKNOWN);
 	examine_all();
+	if (trial.daemons && cluster.n_hosts > 2 && can_be_known() &&
+	    (trial.scope == ONE_PORT || trial.scope == WHOLE_HOST) && reaches_a_peer(trial.victim))
+		expect_blame();
 	mend();
 	run(3 * SETTLE_MS);
 	expect_health(HEALS, "check", HEALTH_OK);

@@ -40,8 +40,10 @@ static void scale_counts(struct survey *s, unsigned int shift)
 			losing |= t->lost ? BIT(i) : 0;
 		}
 	}
-	for_each_plane(i, ~losing)
-		s->loss_since_ms[i] = 0;
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		s->loss_since_ms[i] = losing & BIT(i) ? s->loss_since_ms[i] : 0;
+		s->clean_since_loss[i] = losing & BIT(i) ? s->clean_since_loss[i] >> shift : 0;
+	}
 	s->visits >>= shift;
 	s->losses >>= shift;
 }
@@ -117,6 +119,7 @@ static void ping_returned(struct survey *s, struct watch *w, const struct mpnic_
 	t->sent += s->in_episode || s->brief;
 	s->answering |= BIT(path->plane);
 	s->clean[0][path->plane] += !t->lost;
+	s->clean_since_loss[path->plane] += !t->lost && s->loss_since_ms[path->plane];
 }
 
 static void ping_missed(struct watch *w, const struct round *round, const struct mpnic_path *path)

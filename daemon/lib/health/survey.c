@@ -383,7 +383,7 @@ void survey_give_word(struct survey *s, const struct mpnic_evidence *ev, uint64_
 
 		for (unsigned int bucket = 0; bucket < CLEAN_BUCKETS; bucket++)
 			clean += s->clean[bucket][i];
-		witness.words[i] = mpnic_word(ev, i, clean);
+		witness.words[i] = mpnic_word(ev, i, MAX(clean, s->clean_since_loss[i]));
 	}
 	memmove(s->clean[1], s->clean[0], sizeof(s->clean) - sizeof(s->clean[0]));
 	memset(s->clean[0], 0, sizeof(s->clean[0]));

@@ -91,7 +91,9 @@ struct survey {
 	uint32_t visits, losses, quiet_visits;
 	uint64_t loss_since_ms[MPNIC_MAX_PLANES];
 	uint32_t answering;		/* planes on which a ping returned; others may clear it */
+	/* Pings that returned from peers with no loss: of late, and since the plane lost one. */
 	uint32_t clean[CLEAN_BUCKETS][MPNIC_MAX_PLANES];
+	uint32_t clean_since_loss[MPNIC_MAX_PLANES];
 
 	uint64_t train_ms;		/* when the latest train left */
 	uint32_t train_length_ms;	/* how long it took, on the slowest plane so far */
