@@ -6,6 +6,7 @@
 #   said REGEX...                      the same output matches these too
 #   never_said REGEX
 #   run_fixes [REGEX]                  run on host 1 the fixes of those errors and warnings, or all
+#   unprivileged REGEX...              doctor on host 1, as nobody, says these
 #   soon COMMAND...                    wait_for; only the last failure is shown
 
 export MPNIC_RUN_DIR=$TMP/run MPNIC_CONFIG_DIR=$TMP/etc MPNIC_STATE_DIR=$TMP/state
@@ -34,6 +35,13 @@ said()
 never_said()
 {
 	[[ ! $SAID =~ $1 ]] || untrue "'$1' is in: $SAID"
+}
+
+unprivileged()
+{
+	cp "$B/mpctl" "$TMP/mpctl" && chmod a+x "$TMP" || return
+	SAID=$(on 1 setpriv --reuid 65534 --inh-caps -all "$TMP/mpctl" doctor)
+	said "$@"
 }
 
 run_fixes()

@@ -110,6 +110,9 @@ check "a port's MTU" said 'port p1 has MTU 1500, and mp0 needs 9000'
 check "a port that is down" said 'port p2 is down'
 check "a firewall on the UDP port" said 'firewall drops UDP port 6089 into port p3 .plane 3, IPv4.*chain in of table inet guard'
 check "conntrack" said 'conntrack tracks the outer packets'
+fixes=$SAID
+check "the firewall, without privilege" soon unprivileged 'seems to drop UDP port 6089 into port p3'
+SAID=$fixes
 check "their fixes run as printed" run_fixes
 ip -n h1 route add 198.18.2.0/24 via 198.18.2.3 dev p2
 check "and mend it all" silent

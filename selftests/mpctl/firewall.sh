@@ -23,12 +23,6 @@ mends()
 	run_fixes 'the firewall drops|has been put into' && soon says 1 0 '^Nothing is wrong.$' doctor
 }
 
-unprivileged()
-{
-	SAID=$(on 1 setpriv --reuid 65534 --inh-caps -all "$TMP/mpctl" doctor)
-	said "$@"
-}
-
 # No broadcast and no answer gets in, and no peer is known.
 from_the_start()
 {
@@ -41,8 +35,7 @@ blames_no_firewall()
 }
 
 fabric_up hosts=3 variant=bare
-cp "$B/mpctl" "$TMP/mpctl"
-chmod a+x "$TMP"
+# shellcheck disable=SC2016
 on 1 sh -c 'for p in 0 1 2 3; do ethtool -K p$p tso off; done' &>/dev/null
 
 on 1 nft 'table inet strict {

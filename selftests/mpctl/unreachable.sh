@@ -107,5 +107,6 @@ check "and not for what was mended before" never_said 'another key|fabric id 7'
 
 ip -n h1 link set mp0 down
 check "why: the device is down" says 1 3 'device is down. Next: ip link set mp0 up' why "$NOBODY"
+check "doctor then blames no other host" says 1 1 $'^error: mp0: the device is down\n[^\n]*$' doctor
 
 tap_done

@@ -10,7 +10,7 @@
 #include "mpnicd/health/lldp.h"
 #include "tap.h"
 
-static char dir[] = "/tmp/mpnic-doctor-XXXXXX";
+static const char *dir;
 
 static void put_file(const char *name, const char *text)
 {
@@ -52,7 +52,8 @@ static void test_optics(void)
 		    "\tRcvr signal avg optical power (Channel 2) : 0.0000 mW / -inf dBm\n"
 		    "\tLaser output power high alarm threshold   : 3.1623 mW / 5.00 dBm\n"
 		    "\tLaser output power low alarm threshold    : 0.1000 mW / -10.00 dBm",
-		    "-1.0, -40.0 (dark) dBm", "0.0, 6.0 (high) dBm; the module's limits are -10.0 and 5.0",
+		    "-1.0, -40.0 (dark) dBm",
+		    "0.0, 6.0 (high) dBm; the module's limits are -10.0 and 5.0",
 		    "a module of several lanes, one dark");
 	check(!optics_parse(copper, &o) && !optics_parse(NULL, &o), "copper has no light");
 }
@@ -77,7 +78,8 @@ static void test_pcie(void)
 {
 	check(strstr(pcie("8\n", "32.0 GT/s PCIe\n", 400000), "x8 and 32 GT/s, of the card's x16"),
 	      "a link of half the width");
-	check(strstr(pcie("16\n", "16.0 GT/s PCIe\n", 400000), "at most 252 of the port's 400 Gbit/s"),
+	check(strstr(pcie("16\n", "16.0 GT/s PCIe\n", 400000),
+		     "at most 252 of the port's 400 Gbit/s"),
 	      "one of an older generation");
 	check_str(pcie("8\n", "32.0 GT/s PCIe\n", 200000), "", "one that is narrow, and enough");
 	check_str(pcie("16\n", "32.0 GT/s PCIe\n", 800000), "", "one that is the card's best");
@@ -92,14 +94,18 @@ static void test_frames(void)
 {
 	struct far_end end = {};
 
-	check(PARSE(CHASSIS "\x04\x05\x05swp1" ALIVE "\x0a\x05l\x1b[2J\x0e\x04\x00\x14\x00\x14", &end) &&
+	check(PARSE(CHASSIS "\x04\x05\x05swp1" ALIVE "\x0a\x05l\x1b[2J\x0e\x04\x00\x14\x00\x14",
+		    &end) &&
 	      end.is_bridge && !strcmp(end.switch_port, "swp1"), "a switch names its port");
 	check_str(end.name, "l\\x1b[2J", "its name stays text");
-	check(PARSE(CHASSIS "\x04\x07\x03\x0c\x42\xa1\x00\x00\x02" ALIVE "\x08\x04port\x00\x00", &end) &&
+	check(PARSE(CHASSIS "\x04\x07\x03\x0c\x42\xa1\x00\x00\x02" ALIVE "\x08\x04port\x00\x00",
+		    &end) &&
 	      !end.is_bridge && !strcmp(end.switch_port, "port"), "a description beats a MAC");
 	check_str(end.name, "0c:42:a1:00:00:01", "without a name, the chassis id serves");
-	check(!PARSE(CHASSIS "\x04\x05\x05swp1\x06\x02\x00\x00", &end), "a farewell changes nothing");
-	check(!PARSE(CHASSIS "\x04\x05\x05swp1" ALIVE "\x0b\xffleaf", &end), "a cut frame is refused");
+	check(!PARSE(CHASSIS "\x04\x05\x05swp1\x06\x02\x00\x00", &end),
+	      "a farewell changes nothing");
+	check(!PARSE(CHASSIS "\x04\x05\x05swp1" ALIVE "\x0b\xffleaf", &end),
+	      "a cut frame is refused");
 }
 
 static void test_memory(void)
@@ -139,16 +145,20 @@ static void test_innocent(void)
 		  { .tapped = true, .arrived_here = true, .arrived = 20, .spoilt = 19 } },
 		{ "a peer with another key",
 		  { .tapped = true, .arrived_here = true, .arrived = 20, .taken = 20 } },
-		{ "a router that is off", { .tapped = true, .unresolved = true, .questions_out = 1 } },
-		{ "a tap that overflowed", { .tapped = true, .unresolved = true, .overflowed = true } },
+		{ "a router that is off",
+		  { .tapped = true, .unresolved = true, .questions_out = 1 } },
+		{ "a tap that overflowed",
+		  { .tapped = true, .unresolved = true, .overflowed = true } },
 		{ "other traffic that is dropped", { .tapped = true, .vanished = 500 } },
-		{ "the same, without a tap, while mpnic's passes", { .vanished = 500, .taken = 1 } },
+		{ "the same, without a tap, while mpnic's passes",
+		  { .vanished = 500, .taken = 1 } },
 		{ "a lost route", { .send_error = ENETUNREACH } },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		check(!drop_judge(&cases[i].trial, false).certainty &&
-		      !drop_judge(&cases[i].trial, true).certainty, "no firewall: %s", cases[i].name);
+		      !drop_judge(&cases[i].trial, true).certainty, "no firewall: %s",
+		      cases[i].name);
 }
 
 int main(void)
@@ -157,9 +167,10 @@ int main(void)
 		"max_link_width", "max_link_speed", "current_link_width", "current_link_speed",
 		SWITCHES_FILE,
 	};
-	char path[PATH_MAX];
+	char path[PATH_MAX], pattern[] = "/tmp/mpnic-doctor-XXXXXX";
 
-	if (!mkdtemp(dir))
+	dir = mkdtemp(pattern);
+	if (!dir)
 		return EXIT_FAILURE;
 	setenv("MPNIC_STATE_DIR", dir, 1);
 	test_optics();

@@ -56,7 +56,8 @@ void switches_load(struct switches *s)
 
 		str_copy(end->port, json_text(o, "port_name"), sizeof(end->port));
 		text_escape(end->name, sizeof(end->name), json_text(o, "switch"));
-		text_escape(end->switch_port, sizeof(end->switch_port), json_text(o, "switch_port"));
+		text_escape(end->switch_port, sizeof(end->switch_port),
+			    json_text(o, "switch_port"));
 		end->is_bridge = json_flag(o, "bridge");
 		end->seen = json_number(o, "seen");
 	}

@@ -138,14 +138,16 @@ uint32_t route_table_through(struct rtnl *r, int family, uint32_t ifindex,
 	};
 	struct rtmsg header = { .rtm_family = family };
 
-	rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header)), match_route, &s);
+	rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header)), match_route,
+		  &s);
 	nl_addr_put(s.to);
 	return s.table;
 }
 
 static int match_rule(struct nl_msg *msg, void *table)
 {
-	struct nlattr *attr = nlmsg_find_attr(nlmsg_hdr(msg), sizeof(struct fib_rule_hdr), FRA_TABLE);
+	struct nlattr *attr = nlmsg_find_attr(nlmsg_hdr(msg), sizeof(struct fib_rule_hdr),
+					      FRA_TABLE);
 
 	return attr && nla_get_u32(attr) == *(uint32_t *)table ? -EEXIST : 0;
 }
@@ -154,8 +156,8 @@ bool rule_names_table(struct rtnl *r, int family, uint32_t table)
 {
 	struct fib_rule_hdr header = { .family = family };
 
-	return rtnl_talk(r, rtnl_request(RTM_GETRULE, NLM_F_DUMP, &header, sizeof(header)), match_rule,
-			 &table);
+	return rtnl_talk(r, rtnl_request(RTM_GETRULE, NLM_F_DUMP, &header, sizeof(header)),
+			 match_rule, &table);
 }
 
 static int read_neighbour(struct nl_msg *msg, void *arg)

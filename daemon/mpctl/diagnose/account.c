@@ -41,7 +41,8 @@ static void compose(const struct exam *e, unsigned int i, struct answer *a)
 	/* For a reason that may be one that only a newer module knows. */
 	bool unused = plane->state != MPNIC_STATE_UP && plane->reason >= MPNIC_REASON_DRAIN;
 
-	*a = (struct answer){ .since_ms = d->status.planes[i].since_ms, .cause = account_cause(e, i) };
+	*a = (struct answer){ .since_ms = d->status.planes[i].since_ms };
+	a->cause = account_cause(e, i);
 	if (plane->drain)
 		snprintf(a->summary, sizeof(a->summary), "Drained%s%s%s%s. ",
 			 plane->drain_user[0] ? " by " : "", plane->drain_user,

@@ -52,11 +52,12 @@ struct mpnic_dev *device_towards(struct devices all, const struct mpnic_addr *ad
 /* Of a host's addresses, one on a device's network is meant. */
 bool hosts_address(struct devices all, const char *name, struct mpnic_addr *addr)
 {
+	const struct addrinfo hints = { .ai_socktype = SOCK_DGRAM };
 	struct addrinfo *list;
 
 	*addr = (struct mpnic_addr){};
 	__nss_configure_lookup("hosts", "files");
-	if (getaddrinfo(name, NULL, &(struct addrinfo){ .ai_socktype = SOCK_DGRAM }, &list))
+	if (getaddrinfo(name, NULL, &hints, &list))
 		return false;
 	for (const struct addrinfo *a = list; a; a = a->ai_next) {
 		const struct sockaddr_in6 *in6 = (void *)a->ai_addr;
@@ -140,7 +141,8 @@ bool obstacle_in_routes(const struct mpnic_dev *dev, const struct mpnic_addr *ad
 	if (hop.gateway.len)
 		found(o, o->kind, " and the router %s", mpnic_addr_format(&hop.gateway, gateway));
 	if (plane_match(dev, link->name))
-		return found(o, o->kind, ", which is a port of %s, and no peer's port has that address. Next: ask for the address of that host's mpnic device",
+		return found(o, o->kind,
+			     ", which is a port of %s, and no peer's port has that address. Next: ask for the address of that host's mpnic device",
 			     dev->ifname);
 	return found(o, o->kind, ", not through %s. Next: ip route show table all match %s",
 		     dev->ifname, text);
@@ -167,7 +169,8 @@ static bool is_device_out(const struct exam *e, struct obstacle *o)
 	if (!dev->running)
 		return found(o, "down", "The device is down. Next: ip link set %s up", dev->ifname);
 	return mpnic_dev_lacks_key(dev) &&
-	       found(o, "no-key", "The device has no key, so it admits no peer. Next: mpctl doctor");
+	       found(o, "no-key",
+		     "The device has no key, so it admits no peer. Next: mpctl doctor");
 }
 
 /* Only a cause on every plane explains why none leads to a host. */
@@ -220,10 +223,11 @@ static void suggest(const struct exam *e, struct obstacle *o)
 		found(o, o->kind, ". ");
 	}
 	if (f)
-		found(o, o->kind, "It may be a host that cannot be a peer: %s. Next: %s", f->message,
-		      f->fix);
+		found(o, o->kind, "It may be a host that cannot be a peer: %s. Next: %s",
+		      f->message, f->fix);
 	else
-		found(o, o->kind, "Next: check that the host runs and has that address, then run 'mpctl doctor' on it");
+		found(o, o->kind,
+		      "Next: check that the host runs and has that address, then run 'mpctl doctor' on it");
 }
 
 void obstacle_to_address(const struct exam *e, const struct mpnic_addr *addr, struct obstacle *o)
@@ -239,14 +243,16 @@ void obstacle_to_address(const struct exam *e, const struct mpnic_addr *addr, st
 	if (f) {
 		found_finding(o, f);
 	} else if (!is_here(dev)) {
-		found(o, "moved", "The device and its routes are in another namespace. Next: run this there");
+		found(o, "moved",
+		      "The device and its routes are in another namespace. Next: run this there");
 	} else if (obstacle_in_routes(dev, addr, o)) {
 		return;
 	} else if (hop.gateway.len) {
 		mpnic_addr_format(&hop.gateway, text);
 		found(o, "router", "It lies behind the router %s. Next: mpctl why %s", text, text);
 	} else if (neighbour_lookup(host_rtnl(), dev->ifindex, addr).state & NUD_REACHABLE) {
-		found(o, "not-a-peer", "It answers, with a MAC that is no peer's own: it may be a container or guest behind one. Next: ping %s",
+		found(o, "not-a-peer",
+		      "It answers, with a MAC that is no peer's own: it may be a container or guest behind one. Next: ping %s",
 		      mpnic_addr_format(addr, text));
 	} else if (e->answered || (!is_blocked_here(e, o) && !is_cut_off(e, o))) {
 		found(o, "no-neighbour", "No host answers %s for it on %s. ",

@@ -38,7 +38,7 @@ bool optics_parse(char *text, struct optics *o)
 {
 	*o = (struct optics){};
 	while (text) {
-		char *value = strsep(&text, "\n"), *label = strsep(&value, ":"), *unit;
+		char *value = strsep(&text, "\n"), *label = strsep(&value, ":"), *unit = "";
 		double mw = value ? strtod(value, &unit) : NAN;
 
 		if (isfinite(mw) && starts(unit, " mW"))

@@ -139,7 +139,8 @@ static void explain(const struct probe *p, const struct subject *what,
 	} else if (what->address.len) {
 		mpnic_addr_format(&what->address, text);
 		snprintf(summary, sizeof(summary), strcmp(text, what->name) ?
-			 "There is no peer at %s (%s)." : "There is no peer at %s.", text, what->name);
+			 "There is no peer at %s (%s)." : "There is no peer at %s.", text,
+			 what->name);
 		obstacle_to_address(&e, &what->address, &obstacle);
 	} else {
 		describe_device(&e.diagnosis.status, &a, summary, sizeof(summary));
@@ -184,8 +185,8 @@ static bool has_port_at(const struct mpnic_peer *peer, const struct mpnic_addr *
 }
 
 /* A name may lead to a peer by way of its address, and an address by way of its name. */
-static struct mpnic_dev *find_host(struct devices all, struct subject *what, struct mpnic_peer *peer,
-				   struct nearest *near)
+static struct mpnic_dev *find_host(struct devices all, struct subject *what,
+				   struct mpnic_peer *peer, struct nearest *near)
 {
 	struct mpnic_dev *dev = discover_peer(all, what->name, peer, near);
 	bool typed = mpnic_addr_parse(what->name, &what->address);
@@ -203,8 +204,8 @@ static struct mpnic_dev *find_host(struct devices all, struct subject *what, str
 		return dev;
 	dev = device_towards(all, &what->address);
 	/* A silent peer's neighbour entry is soon gone. */
-	if (hosts_name(&what->address, other, sizeof(other)) && peer_match(dev, other, peer, &none) &&
-	    peer->state != MPNIC_PEER_STATE_UP)
+	if (hosts_name(&what->address, other, sizeof(other)) &&
+	    peer_match(dev, other, peer, &none) && peer->state != MPNIC_PEER_STATE_UP)
 		what->peer = peer;
 	return dev;
 }
@@ -221,7 +222,8 @@ static void find_subject(struct devices *all, struct subject *what, struct mpnic
 		if (all->count > 1)
 			die(EXIT_USAGE, "there are %zu devices; name one, as in: mpctl why %s %s",
 			    all->count, all->dev->ifname, name);
-		if (number >= MPNIC_MAX_PLANES || !(configured_missing_planes(all->dev) & BIT(number)))
+		if (number >= MPNIC_MAX_PLANES ||
+		    !(configured_missing_planes(all->dev) & BIT(number)))
 			number = plane_named(all->dev, name)->index;
 		what->planes = BIT(number);
 		return;

@@ -123,7 +123,8 @@ static void examine_devices(struct devices all, const char *name, struct finding
 
 	examine_version(all.dev->version, findings);
 	if (!name && configured_absent(all, NULL, absent, sizeof(absent)))
-		finding_fix(finding_add(findings, "device", SEVERITY_ERROR, NULL, NULL, "%s", absent),
+		finding_fix(finding_add(findings, "device", SEVERITY_ERROR, NULL, NULL, "%s",
+					absent),
 			    "see why mpnicd does not make it: journalctl -u mpnicd");
 	memcpy(before, all.dev, all.count * sizeof(*before));
 	probes = probe_run(all, NULL);
@@ -166,10 +167,10 @@ const struct command cmd_doctor = {
 	.name = "doctor",
 	.args = "[DEV]",
 	.summary = "Check the host's set-up, and print the fix for each problem",
-	.details = "Gives the cause of all that 'mpctl check' objects to. It also checks the module,\n"
-		   "ports, PCIe links, MTUs, routes and rules, firewall, conntrack, neighbour table,\n"
-		   "offloads, addresses, keys and daemon. It changes no setting, and exits with 1\n"
-		   "on an error or a warning, but not on a note.",
+	.details = "Gives the cause of all that 'mpctl check' objects to. It also checks the\n"
+		   "module, ports, PCIe links, MTUs, routes and rules, firewall, conntrack,\n"
+		   "neighbour table, offloads, addresses, keys and daemon. It changes no setting,\n"
+		   "and exits with 1 on an error or a warning, but not on a note.",
 	.max_args = 1,
 	.run = run_doctor,
 };

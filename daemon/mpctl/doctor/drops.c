@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Judges a trial: whether this host itself drops a plane's packets, which, and in which direction. */
+/* Judges a trial: whether this host itself drops a plane's packets, which, and which way. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -16,7 +16,8 @@ static struct drop of_udp(enum certainty certainty, enum mpnic_direction directi
 
 static struct drop of_neighbours(enum certainty certainty, enum mpnic_direction direction)
 {
-	return (struct drop){ .certainty = certainty, .of_neighbours = true, .direction = direction };
+	return (struct drop){ .certainty = certainty, .of_neighbours = true,
+			      .direction = direction };
 }
 
 static struct drop judge_tapped(const struct trial *t, bool ipv6)
@@ -72,7 +73,8 @@ static void describe_evidence(const struct drop *drop, const struct trial *t, st
 			   ": the port receives packets, and IP neither delivers them nor says why");
 	else if (drop->of_neighbours)
 		str_append(f->message, sizeof(f->message), ", so %s",
-			   t->unresolved || t->answer_ignored ? "this host cannot find its next hop" :
+			   t->unresolved || t->answer_ignored ?
+			   "this host cannot find its next hop" :
 			   "other hosts cannot find this one");
 	else if (drop->direction == MPNIC_DIRECTION_RX)
 		str_append(f->message, sizeof(f->message),
@@ -97,8 +99,8 @@ static void report(const struct exam *e, const struct mpnic_plane *plane, const 
 		str_copy(what, drop->ipv6 ? "neighbour discovery" : "ARP", sizeof(what));
 	else
 		snprintf(what, sizeof(what), "UDP port %u", e->dev->udp_port);
-	f = finding_add(e->findings, "firewall", inferred ? SEVERITY_WARNING : SEVERITY_ERROR, e->dev,
-			plane, "the firewall %s %s %s port %s (plane %u, IPv%d)",
+	f = finding_add(e->findings, "firewall", inferred ? SEVERITY_WARNING : SEVERITY_ERROR,
+			e->dev, plane, "the firewall %s %s %s port %s (plane %u, IPv%d)",
 			inferred ? "seems to drop" : "drops", what, way, plane->port_name,
 			plane->index, drop->ipv6 ? 6 : 4);
 	describe_evidence(drop, t, f);
@@ -124,7 +126,7 @@ void drops_examine(const struct exam *e, uint32_t planes)
 			struct drop drop = drop_judge(&trials[i][ipv6], ipv6);
 
 			/* Only the version in use can be the cause. */
-			if (drop.certainty && (!to->len || (to->len == 16) == ipv6))
+			if (drop.certainty && (!to->len || to->len == (ipv6 ? 16 : 4)))
 				report(e, &e->dev->planes[i], &drop, &trials[i][ipv6]);
 		}
 	}

@@ -32,7 +32,11 @@ static void ask_ipv4(int fd, const struct mpnic_dev *dev, const struct mpnic_add
 		.sll_addr = { [0 ... ETH_ALEN - 1] = 0xff },
 	};
 	struct ether_arp probe = {
-		.ea_hdr = { htons(ARPHRD_ETHER), htons(ETH_P_IP), ETH_ALEN, 4, htons(ARPOP_REQUEST) },
+		.arp_hrd = htons(ARPHRD_ETHER),
+		.arp_pro = htons(ETH_P_IP),
+		.arp_hln = ETH_ALEN,
+		.arp_pln = sizeof(probe.arp_tpa),
+		.arp_op = htons(ARPOP_REQUEST),
 	};
 
 	memcpy(probe.arp_sha, dev->mac.bytes, ETH_ALEN);
@@ -77,11 +81,12 @@ static void report(const struct exam *e, const struct prefix *held, const struct
 {
 	struct word who = { "another host, so IPv6 does not use it here" };
 	char text[MPNIC_ADDR_STRLEN];
+	struct nearest none = { .word = "" };
 	static struct mpnic_peer peer;
 
 	if (holder)
 		who = format_peer("", holder);
-	if (holder && peer_match(e->dev, who.s, &peer, &(struct nearest){ .word = "" }))
+	if (holder && peer_match(e->dev, who.s, &peer, &none))
 		who = format_peer(peer.name, holder);
 	mpnic_addr_format(&held->addr, text);
 	finding_fix(finding_add(e->findings, "duplicate", SEVERITY_ERROR, e->dev, NULL,

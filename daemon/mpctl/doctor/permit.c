@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The commands that let a plane's packets through. No rule is evaluated. An accept ends only its own
- * base chain, so one goes to the top of each that is able to drop anything.
+ * The commands that let a plane's packets through. No rule is evaluated. An accept ends only its
+ * own base chain, so one goes to the top of each that is able to drop anything.
  */
 #include <ctype.h>
 #include <stdarg.h>
@@ -83,10 +83,12 @@ static void open_nft(struct writer *w, const char *family, const char *table, co
 
 	/* These two own their tables, and would be upset by a stranger's rule. */
 	if (is(table, "firewalld"))
-		return add_command(w, "zone=$(firewall-cmd --get-zone-of-interface=%s || firewall-cmd --get-default-zone) && firewall-cmd --zone=$zone --add-port=%u/udp",
+		return add_command(w,
+				   "zone=$(firewall-cmd --get-zone-of-interface=%s || firewall-cmd --get-default-zone) && firewall-cmd --zone=$zone --add-port=%u/udp",
 				   w->port, w->udp_port);
 	if ((is(family, "ip") || is(family, "ip6")) && isupper(chain[0]) &&
-	    (is(table, "filter") || is(table, "mangle") || is(table, "raw") || is(table, "security")))
+	    (is(table, "filter") || is(table, "mangle") || is(table, "raw") ||
+	     is(table, "security")))
 		return open_iptables(w, "nft", table, chain, out);
 
 	snprintf(start, sizeof(start), "nft 'insert rule %s %s %s %s \"%s\"", family, table, chain,
@@ -142,7 +144,8 @@ static bool rules_say(struct json_object *ruleset, struct json_object *chain, bo
 static bool can_drop(struct json_object *ruleset, struct json_object *chain)
 {
 	return is(json_text(chain, "policy"), "drop") ||
-	       rules_say(ruleset, chain, rules_say(ruleset, chain, false, WORDS("\"jump\"", "\"goto\"")),
+	       rules_say(ruleset, chain,
+			 rules_say(ruleset, chain, false, WORDS("\"jump\"", "\"goto\"")),
 			 WORDS("\"drop\"", "\"reject\"", "\"REJECT\"", "\"vmap\"", "\"queue\""));
 }
 
@@ -192,8 +195,8 @@ static void search_legacy_table(struct writer *w, const char *table, const char 
 static void search_legacy(struct writer *w)
 {
 	bool ipv6 = w->drop->ipv6;
-	char *names = host_read_file(ipv6 ? "/proc/net/ip6_tables_names" : "/proc/net/ip_tables_names",
-				     4096, &(size_t){ 0 });
+	const char *path = ipv6 ? "/proc/net/ip6_tables_names" : "/proc/net/ip_tables_names";
+	char *names = host_read_file(path, 4096, &(size_t){ 0 });
 
 	for (char *rest = names, *table; (table = strsep(&rest, "\n")) && table[0];) {
 		char *text = host_run(WORDS(ipv6 ? "ip6tables-legacy-save" : "iptables-legacy-save",

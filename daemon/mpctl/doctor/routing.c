@@ -32,7 +32,8 @@ static bool examine_tables(const struct exam *e, const struct mpnic_plane *p,
 {
 	uint32_t table = route_table_through(host_rtnl(), addr_family(own), p->port, NULL);
 
-	if (!table || table == RT_TABLE_MAIN || rule_names_table(host_rtnl(), addr_family(own), table))
+	if (!table || table == RT_TABLE_MAIN ||
+	    rule_names_table(host_rtnl(), addr_family(own), table))
 		return false;
 	report_rule(e, p, own, table);
 	return true;

@@ -54,7 +54,7 @@ static void look_into(const struct mpnic_dev *dev, struct suspect *s)
 	bool may_be_ours = s->heard->oddity != MPNIC_ODDITY_FABRIC;
 
 	peers_walk(dev, match_peer, s);
-	for (int i = 0; i < TRIES && !s->mended && dev->running && (s->was_peer || may_be_ours); i++) {
+	for (int i = 0; i < TRIES && !s->mended && (s->was_peer || may_be_ours); i++) {
 		if (s->was_peer)
 			exam_nudge(dev, &s->node);
 		else if (!i)
@@ -150,6 +150,9 @@ void strangers_examine(const struct exam *e, struct stranger_query meant)
 	static struct mpnic_dev dev;
 	uint64_t now;
 
+	/* It has then forgotten its peers, and cannot ask who has been mended. */
+	if (!e->dev->running)
+		return;
 	dev = *e->dev;
 	device_refresh(&dev);
 	now = monotonic_ms();

@@ -79,8 +79,9 @@ int tap_open(uint32_t ifindex, const struct mpnic_dev *dev)
 	};
 	int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (fd < 0 || (!attach_filter(fd, dev ? dev->udp_port : UINT32_MAX, dev ? dev->fabric_id : 0) &&
-		       !bind(fd, (const struct sockaddr *)&link, sizeof(link))))
+	if (fd < 0 ||
+	    (!attach_filter(fd, dev ? dev->udp_port : UINT32_MAX, dev ? dev->fabric_id : 0) &&
+	     !bind(fd, (const struct sockaddr *)&link, sizeof(link))))
 		return fd;
 	close(fd);
 	return -1;
@@ -99,7 +100,8 @@ bool tap_next(int fd, struct tapped *packet)
 	union start s = {};
 	bool unicast;
 
-	if (recvfrom(fd, &s, sizeof(s), 0, (struct sockaddr *)&from, &(socklen_t){ sizeof(from) }) < 0)
+	if (recvfrom(fd, &s, sizeof(s), 0, (struct sockaddr *)&from,
+		     &(socklen_t){ sizeof(from) }) < 0)
 		return false;
 	*packet = (struct tapped){ .outgoing = from.sll_pkttype == PACKET_OUTGOING };
 	memcpy(packet->sender.bytes, from.sll_addr, sizeof(packet->sender.bytes));
@@ -116,7 +118,8 @@ bool tap_next(int fd, struct tapped *packet)
 	else if (s.ipv6.ip6_nxt == IPPROTO_UDP)
 		take(packet, TAPPED_CONTROL, &s.ipv6.ip6_dst, unicast ? sizeof(s.ipv6.ip6_dst) : 0);
 	else
-		take(packet, s.nd.nd_ns_type == ND_NEIGHBOR_SOLICIT ? TAPPED_QUESTION : TAPPED_ANSWER,
+		take(packet,
+		     s.nd.nd_ns_type == ND_NEIGHBOR_SOLICIT ? TAPPED_QUESTION : TAPPED_ANSWER,
 		     &s.nd.nd_ns_target, sizeof(s.nd.nd_ns_target));
 	packet->ipv6 = from.sll_protocol == htons(ETH_P_IPV6);
 	return true;

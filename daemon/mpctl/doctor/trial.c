@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Probes silent planes for a second, and counts their packets at the port, in IP and in the module. */
+/* Probes silent planes for a second, and counts packets at the port, in IP and in the module. */
 #include <errno.h>
 #include <linux/neighbour.h>
 #include <netinet/in.h>
@@ -78,8 +78,9 @@ static struct ip_counters read_ipv4(void)
 	struct ip_counters c = {
 		.received = sum(snmp, "Ip:", WORDS("InReceives")),
 		.explained = refused + sum(more, "IpExt:", WORDS("InMcastPkts", "InBcastPkts")) +
-			     sum(snmp, "Ip:", WORDS("InDelivers", "ForwDatagrams", "InUnknownProtos",
-						    "ReasmReqds")),
+			     sum(snmp, "Ip:",
+				 WORDS("InDelivers", "ForwDatagrams", "InUnknownProtos",
+				       "ReasmReqds")),
 		.spoilt = refused + sum(snmp, "Udp:", WORDS("InErrors")),
 	};
 
@@ -91,12 +92,14 @@ static struct ip_counters read_ipv4(void)
 static struct ip_counters read_ipv6(const char *port)
 {
 	char *snmp = read_proc("dev_snmp6/", port), *all = read_proc("snmp6", "");
-	int64_t refused = sum(snmp, NULL, WORDS("Ip6InHdrErrors", "Ip6InAddrErrors", "Ip6InNoRoutes",
-						"Ip6InTruncatedPkts", "Ip6InDiscards"));
+	int64_t refused = sum(snmp, NULL,
+			      WORDS("Ip6InHdrErrors", "Ip6InAddrErrors", "Ip6InNoRoutes",
+				    "Ip6InTruncatedPkts", "Ip6InDiscards"));
 	struct ip_counters c = {
 		.received = sum(snmp, NULL, WORDS("Ip6InReceives")),
 		.explained = refused + sum(snmp, NULL, WORDS("Ip6InDelivers", "Ip6InMcastPkts",
-							     "Ip6InUnknownProtos", "Ip6ReasmReqds")),
+							     "Ip6InUnknownProtos",
+							     "Ip6ReasmReqds")),
 		.spoilt = refused + sum(all, NULL, WORDS("Udp6InErrors")),
 		.questions_in = sum(snmp, NULL, WORDS("Icmp6InNeighborSolicits")),
 		.questions_out = sum(snmp, NULL, WORDS("Icmp6OutNeighborSolicits")),
@@ -149,7 +152,7 @@ static socklen_t make_address(struct sockaddr_storage *out, const struct mpnic_a
 
 /*
  * The module is not told what becomes of its packets, but a socket is: EPERM from netfilter, and
- * ENOBUFS from tc. With no peer to send to, the datagram goes to all hosts, and with no hop to live.
+ * ENOBUFS from tc. With no peer to send to, the datagram is a multicast that cannot leave.
  */
 static int try_sending(const struct mpnic_dev *dev, const struct mpnic_plane *plane,
 		       const struct mpnic_addr *own, const struct mpnic_addr *peer)
@@ -219,7 +222,8 @@ static void read_last_answers(struct watched *w)
 static bool is_unresolved(const struct mpnic_plane *plane, const struct mpnic_addr *addr)
 {
 	return addr->len &&
-	       neighbour_lookup(host_rtnl(), plane->port, addr).state & (NUD_INCOMPLETE | NUD_FAILED);
+	       neighbour_lookup(host_rtnl(), plane->port, addr).state &
+	       (NUD_INCOMPLETE | NUD_FAILED);
 }
 
 static void begin(const struct exam *e, const struct mpnic_dev *dev, struct watched *w)
@@ -257,7 +261,8 @@ static void end(const struct exam *e, const struct mpnic_dev *dev, struct watche
 		t->answer_ignored = is_unresolved(w->plane, &w->answerer[ipv6]);
 		t->vanished = MAX(MIN(vanished, after.port_received - w->before.port_received), 0);
 		t->questions_taken = b->questions_in != a->questions_in;
-		t->questions_refused = b->refused != a->refused && b->questions_out == a->questions_out;
+		t->questions_refused = b->refused != a->refused &&
+				       b->questions_out == a->questions_out;
 	}
 	if (to->len) {
 		struct next_hop hop = route_lookup(host_rtnl(), to, port_address_for(w->plane, to),

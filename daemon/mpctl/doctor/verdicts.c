@@ -68,7 +68,8 @@ static void fix_device_mtu(const struct exam *e, struct finding *f)
 			str_append(f->fix, sizeof(f->fix), "ip link set %s mtu %u && ",
 				   e->dev->planes[i].port_name, needed);
 	if (config && config->mtu)
-		str_append(f->fix, sizeof(f->fix), "set MTU=%u in %s, then run: systemctl reload mpnicd",
+		str_append(f->fix, sizeof(f->fix),
+			   "set MTU=%u in %s, then run: systemctl reload mpnicd",
 			   e->other_mtu, config->path);
 	else
 		str_append(f->fix, sizeof(f->fix), "ip link set %s mtu %u", e->dev->ifname,
@@ -83,12 +84,15 @@ static void report_reach(const struct exam *e)
 	struct finding *f;
 
 	if (reach->trouble == MPNIC_TROUBLE_MTU)
-		return fix_device_mtu(e, finding_add(e->findings, "mtu", SEVERITY_WARNING, dev, NULL,
-						     "the device %s", reach->summary));
+		return fix_device_mtu(e,
+				      finding_add(e->findings, "mtu", SEVERITY_WARNING, dev, NULL,
+						  "the device %s", reach->summary));
 	if (reach->trouble) {
-		f = finding_add(e->findings, "peers", e->answered ? SEVERITY_WARNING : SEVERITY_ERROR,
+		f = finding_add(e->findings, "peers",
+				e->answered ? SEVERITY_WARNING : SEVERITY_ERROR,
 				dev, NULL, "the device %s", reach->summary);
-		finding_fix(f, "%sif the peers run, check the switches between them and this host; see: mpctl cabling %s",
+		finding_fix(f,
+			    "%sif the peers run, check the switches between them and this host; see: mpctl cabling %s",
 			    explained ? "mend the other errors first; then, " : "", dev->ifname);
 	} else if (!e->answered && !explained) {
 		finding_fix(finding_add(e->findings, "peers", SEVERITY_WARNING, dev, NULL,
@@ -156,8 +160,8 @@ void verdicts_examine(const struct exam *e)
 	if (is_excused(e, &a) || objects(e))
 		return;
 	f = finding_add(e->findings, "plane",
-			a.health == HEALTH_CRITICAL ? SEVERITY_ERROR : SEVERITY_WARNING, e->dev, NULL,
-			"the device ");
+			a.health == HEALTH_CRITICAL ? SEVERITY_ERROR : SEVERITY_WARNING, e->dev,
+			NULL, "the device ");
 	health_describe(s, &a, f->message, sizeof(f->message));
 	finding_fix(f, "see: mpctl why %s", e->dev->ifname);
 }

@@ -58,7 +58,8 @@ static void join(uint32_t ifindex)
 	for (unsigned int i = 0; i < lldp.n_joined; i++)
 		if (lldp.joined[i] == ifindex)
 			return;
-	if (lldp.n_joined < ARRAY_SIZE(lldp.joined) && set_membership(PACKET_ADD_MEMBERSHIP, ifindex))
+	if (lldp.n_joined < ARRAY_SIZE(lldp.joined) &&
+	    set_membership(PACKET_ADD_MEMBERSHIP, ifindex))
 		lldp.joined[lldp.n_joined++] = ifindex;
 }
 
