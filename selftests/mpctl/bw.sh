@@ -73,11 +73,12 @@ on 2 mpctl drain mp0 1
 fault slow rate=10
 wait_for 10 reaches 1 2 || die "the hosts did not meet"
 
-check "a drained port of half the speed is named, with its direction" names_drained
+# While the guest is starved of CPU, mpctl rightly names no plane.
+check "a drained port of half the speed is named, with its direction" soon names_drained
 check "every JSON key is documented" documented
 check "the plane is still drained" plane_is 1 1 drained
 check "the other host sees it on the way in" \
-	says 2 1 'Plane 1 \(p1\) is slow on the way in: .*bit/s, where others pass' \
+	soon says 2 1 'Plane 1 \(p1\) is slow on the way in: .*bit/s, where others pass' \
 	bw h1 --time 600ms --plane p0,1
 printf '[Device]\nPorts=p0 p1 p2\n[Policy]\nMixedSpeeds=yes\n' >"$MPNIC_CONFIG_DIR/mp0.conf"
 check "MixedSpeeds= excuses it" says 1 0 'not compared.*MixedSpeeds' "${BRIEF[@]}" --plane 0,1

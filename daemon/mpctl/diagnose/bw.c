@@ -57,6 +57,7 @@ struct direction {
 	double ceiling;		/* the most that stalls of this host could have hidden */
 	uint64_t sent, lost;
 	enum limit limit;
+	bool seems_slow;	/* whatever the limit was */
 	uint64_t fellows;	/* the rate that it falls short of, or 0 */
 };
 
@@ -223,6 +224,7 @@ static void compare(struct bw *bw, enum way way)
 		uint64_t usual = mpnic_median_of_others(rates, i);
 		struct direction *d = &bw->ways[i][way];
 
+		d->seems_slow = d->rate < MAX(USUAL_SHARE * usual, FASTEST_SHARE * fastest);
 		if (d->limit == LIMIT_WAY_OUT)
 			continue;
 		if (d->ceiling < USUAL_SHARE * usual)
@@ -261,7 +263,7 @@ static void measure(struct bw *bw)
 	judge(bw);
 	for (unsigned int turn = 0; turn < RETRIES * WAYS; turn++) {
 		for_each_plane(i, bw->live)
-			if (bw->ways[i][turn % WAYS].fellows)
+			if (bw->ways[i][turn % WAYS].seems_slow)
 				load_plane(bw, i, turn % WAYS);
 		judge(bw);
 	}
