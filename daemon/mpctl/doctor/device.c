@@ -35,8 +35,9 @@ void device_examine(const struct exam *e)
 	if (mpnic_dev_lacks_key(dev))
 		finding_fix_key(finding_add(e->findings, "no-key", SEVERITY_ERROR, dev, NULL,
 					    "the device has no key, so it admits no peer"), dev);
-	if (dev->open)
-		finding_fix_key(finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
-					    "the device is open to anyone who can send UDP on a plane"),
-				dev);
+	if (!dev->open)
+		return;
+	finding_fix_key(finding_add(e->findings, "empty-key", SEVERITY_NOTE, dev, NULL,
+				    "the device is open to anyone who can send UDP on a plane"),
+			dev);
 }
