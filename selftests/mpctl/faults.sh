@@ -27,13 +27,11 @@ only_plane_1()
 }
 
 # Records what Slurm's commands are asked. The node is in service if the reason $1 is "none",
-# and else drained; a reason that starts with "mpnic:" gets the script's checksum.
+# and else drained.
 slurm()
 {
-	local info="drained|$1" sum
+	local info="drained|$1"
 
-	sum=$(printf %s "$1" | cksum)
-	[[ $1 != mpnic:* ]] || printf -v info '%s [%08x]' "$info" "${sum%% *}"
 	[[ $1 != none ]] || info='idle|none'
 	mkdir -p "$TMP/slurm"
 	printf '#!/bin/sh\necho "%s"\n' "$info" >"$TMP/slurm/sinfo"

@@ -4,22 +4,9 @@
 
 TOP=$(cd "$(dirname "$0")/../.." && pwd)
 PATH=$B:$PATH
-TMP=$(mktemp -d)
-trap 'rm -rf "$TMP"' EXIT
-cd "$TMP" || exit
+# shellcheck source=selftests/unit/tap.sh
+. "$(dirname "$0")/tap.sh"
 export MPNIC_RUN_DIR=$TMP TZ=UTC
-count=0 failed=0
-
-check()
-{
-	if "${@:2}"; then
-		echo "ok $((++count)) $1"
-	else
-		echo "# ${said//$'\n'/$'\n# '}"
-		echo "not ok $((++count)) $1"
-		failed=1
-	fi
-}
 
 # says CODE REGEX ARGUMENT...
 says()
@@ -98,5 +85,4 @@ echo "$event"':1,"port_name":"p1","blame":"fabric","symptom":"loss"}' >history.j
 check "events -j keeps a verdict's port, blame and symptom" \
 	says 0 '"port_name":"p1",.*"blame":"fabric","symptom":"loss"' events -j
 
-echo "1..$count"
-exit "$failed"
+finish

@@ -15,13 +15,6 @@ MPNIC_MIN_PLANES=1
 PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 node=${SLURMD_NODENAME:-$(hostname -s)}
 
-# A reason ends in its checksum. Whoever edits it takes the drain over, and no file is needed.
-signed()
-{
-	sum=$(printf %s "$1" | cksum)
-	printf '%s [%08x]' "$1" "${sum%% *}"
-}
-
 line=$(mpctl check --min-planes "$MPNIC_MIN_PLANES")
 health=$?
 
@@ -38,7 +31,8 @@ state=${info%%|*} reason=${info#*|}
 case $state in
 idle* | alloc* | mix* | comp* | reserved* | planned* | maint* | perfctrs*) owner=nobody ;;
 drained | draining | drained\$ | draining\$)
-	[ "$reason" = "$(signed "${reason% \[*}")" ] || exit 0
+	# A person's reason may well begin with "mpnic:" too.
+	[ "${reason#mpnic: CRITICAL}" != "$reason" ] || exit 0
 	owner=us
 	;;
 *) exit 0 ;;
@@ -47,9 +41,8 @@ esac
 # "Unknown" changes nothing: a lone node has no peer to ask.
 case $health:$owner in
 2:*)
-	wanted=$(signed "mpnic: $line")
-	[ "$owner:$reason" = "us:$wanted" ] ||
-		scontrol update NodeName="$node" State=DRAIN Reason="$wanted"
+	[ "$owner:$reason" = "us:mpnic: $line" ] ||
+		scontrol update NodeName="$node" State=DRAIN Reason="mpnic: $line"
 	;;
 [01]:us) scontrol update NodeName="$node" State=RESUME ;;
 esac
