@@ -9,6 +9,7 @@
 #include "lib/netlink/links.h"
 #include "lib/netlink/names.h"
 #include "lib/netlink/routes.h"
+#include "mpnicd/daemon.h"
 #include "tap.h"
 
 #define LO	1
@@ -81,6 +82,31 @@ static void test_routes(void)
 	check(neighbour_lookup(r, LO, &far).state == NUD_NONE, "an unknown neighbour has no state");
 }
 
+/* Whether the port's address may give the host bits, with a route to the rest of 10/8. */
+static bool derives(const char *address, const char *network)
+{
+	struct link_address own = { .ifindex = LO };
+	struct daemon dm = { .rtnl = r, .links = { .addresses = &own, .n_addresses = 1 } };
+	struct config config = { .n_derived = 1, .derived_where = "" };
+	struct config_error error;
+	bool ok;
+
+	prefix_parse(address, &own.prefix);
+	prefix_parse(network, config.derived);
+	link_set_address(r, LO, &own.prefix, true);
+	ok = derived_check(&dm, &config, &(struct layout){ .mask = 1, .links = { LO } }, &error);
+	link_set_address(r, LO, &own.prefix, false);
+	return ok;
+}
+
+static void test_derived(void)
+{
+	check(ip("route add 10.0.0.0/8 via 198.51.100.9 dev port0 onlink\n", 0) &&
+	      !derives("10.7.7.2/24", "10.100.0.0/24"), "the end of a routed link names no host");
+	check(derives("10.7.7.2/24", "10.100.0.0/16"), "but together with its subnet it does");
+	check(derives("10.7.0.2/16", "10.100.0.0/16"), "and so does the second host of a flat /16");
+}
+
 /* ip(8) needs to be root there. */
 static bool isolate(void)
 {
@@ -106,6 +132,7 @@ int main(void)
 	r = rtnl_open();
 	test_links();
 	test_routes();
+	test_derived();
 	rtnl_close(r);
 	return tap_done();
 }

@@ -13,6 +13,9 @@
 
 /* The two ends of a link. */
 #define LINK_END_MAX	2
+/* No link has a larger subnet than this to itself. */
+#define LINK_LEN_IPV4	24
+#define LINK_LEN_IPV6	64
 /* What a person numbers a link's hosts with, unlike SLAAC. */
 #define BY_HAND_MAX	0xffff
 
@@ -57,7 +60,8 @@ static bool is_same_everywhere(struct rtnl *r, const struct config *config,
 	if (guessed && a->prefix.len > 64 && bits <= 64 && host <= LINK_END_MAX &&
 	    spans_subnets(r, a, 64))
 		return true;
-	if (!a->prefix.len || bits > a->prefix.addr.len * 8U - a->prefix.len)
+	if (a->prefix.len < (a->prefix.addr.len == 4 ? LINK_LEN_IPV4 : LINK_LEN_IPV6) ||
+	    bits > a->prefix.addr.len * 8U - a->prefix.len)
 		return false;
 	if (host <= LINK_END_MAX && guessed)
 		return link_count_routes(r, a->ifindex) > 0;
@@ -80,8 +84,10 @@ bool derived_check(struct daemon *dm, const struct config *config, const struct 
 					      MIN(config->host_bits ?: room, room)))
 			continue;
 		return config_fail(error, config->derived_where,
-				   "DerivedAddress=%s would give all hosts the same address: it takes only the low bits of the port's %s, and on a routed plane hosts differ in their subnets; use Address=, or take the bits that differ with a shorter prefix and HostBits=",
-				   prefix_format(net, network), prefix_format(&a->prefix, port));
+				   "DerivedAddress=%s would give all hosts the same address: it takes only the low bits of the port's %s, and on a routed plane hosts differ in their subnets; use Address=, or take the bits that differ with a shorter prefix and HostBits=%s",
+				   prefix_format(net, network), prefix_format(&a->prefix, port),
+				   len == 4 || config->host_bits ? "" :
+				   "; if hosts do differ in their low bits, set HostBits= to how many");
 	}
 	return true;
 }
