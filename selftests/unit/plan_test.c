@@ -121,6 +121,9 @@ static void test_headings(void)
 	check(strstr(compare_headed("Switch MAC,Rack"), "under 'Switch MAC' was"),
 	      "and one that names the switch in some other way");
 	check_str(compare_headed("Rack,Cable length"), "switches 0", "harmless columns are not");
+	check_str(compare_headed("Description,Building"), "switches 0", "nor are these");
+	check_str(compare("host,port,plane,switch,switch_port,Salle\nh1,p0,0,,,B\nh1,p1,1,,,B\n"),
+		  "switches 0", "nor any other, in a plan that has the switch's columns");
 }
 
 static void test_comparison(void)

@@ -26,7 +26,8 @@ static const char *const headings[COLUMNS][5] = {
 #define SUSPECT_WORD	"\\b(" FAR_END "|" PORT "|spine|chassis)\\b|switch|leaf"
 #define HARMLESS_WORD	"\\b(note|comment|remark|rack|row|room|hall|site|pod|location|cable|" \
 			"length|colou?r|type|speed|mtu|vlan|ip|address|mac|serial|asset|label|" \
-			"owner|date|status|ticket|slot|pci|nic|gpu|numa|rail|optic|unit|index)s?\\b"
+			"owner|date|status|ticket|slot|pci|nic|gpu|numa|rail|optic|unit|index|" \
+			"description|building|floor|cluster|role|model|vendor)s?\\b"
 
 const char *column_name(enum column column)
 {
@@ -107,7 +108,10 @@ static bool is_doubtful(const struct header *h, const char *heading, unsigned in
 	/* Programs number the rows in a first column without a name. */
 	if (!i && !heading[heading[0] == '#'])
 		return false;
-	return heading_is(heading, IS_SUSPECT) || !heading_is(heading, IS_HARMLESS);
+	if (heading_is(heading, IS_SUSPECT))
+		return true;
+	return (h->cell[COLUMN_SWITCH] < 0 || h->cell[COLUMN_SWITCH_PORT] < 0) &&
+	       !heading_is(heading, IS_HARMLESS);
 }
 
 void header_read(struct header *h, const struct csv *csv)
