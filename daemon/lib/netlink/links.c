@@ -252,23 +252,13 @@ int link_set_mtu(struct rtnl *r, uint32_t ifindex, uint32_t mtu)
 	return set_attribute(r, ifindex, IFLA_MTU, &mtu, sizeof(mtu));
 }
 
-static int set_up_flag(struct rtnl *r, uint32_t ifindex, unsigned int up)
+int link_set_up(struct rtnl *r, uint32_t ifindex)
 {
 	struct ifinfomsg header = {
-		.ifi_index = (int)ifindex, .ifi_flags = up, .ifi_change = IFF_UP,
+		.ifi_index = (int)ifindex, .ifi_flags = IFF_UP, .ifi_change = IFF_UP,
 	};
 
 	return rtnl_talk(r, rtnl_request(RTM_SETLINK, 0, &header, sizeof(header)), NULL, NULL);
-}
-
-int link_set_up(struct rtnl *r, uint32_t ifindex)
-{
-	return set_up_flag(r, ifindex, IFF_UP);
-}
-
-int link_set_down(struct rtnl *r, uint32_t ifindex)
-{
-	return set_up_flag(r, ifindex, 0);
 }
 
 int link_set_address(struct rtnl *r, uint32_t ifindex, const struct prefix *prefix, bool present)

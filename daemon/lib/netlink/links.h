@@ -56,7 +56,6 @@ int link_delete(struct rtnl *r, uint32_t ifindex);
 int link_rename(struct rtnl *r, uint32_t ifindex, const char *name);
 int link_set_mtu(struct rtnl *r, uint32_t ifindex, uint32_t mtu);
 int link_set_up(struct rtnl *r, uint32_t ifindex);
-int link_set_down(struct rtnl *r, uint32_t ifindex);
 int link_set_address(struct rtnl *r, uint32_t ifindex, const struct prefix *prefix, bool present);
 int link_crc_errors(struct rtnl *r, uint32_t ifindex, uint64_t *errors);
 

@@ -23,7 +23,7 @@ const char *mpnic_error(const struct mpnic_client *c)
 	return c->error;
 }
 
-struct mnl_socket *netlink_socket(int bus)
+static struct mnl_socket *netlink_socket(int bus)
 {
 	struct mnl_socket *sock = mnl_socket_open2(bus, SOCK_CLOEXEC);
 	int on = 1;

@@ -36,7 +36,6 @@ typedef int (*netlink_reply_fn)(const struct nlmsghdr *msg, void *arg);
 /* Records a sentence for mpnic_error(), strerror()'s if text is NULL. Returns err. */
 int netlink_fail(struct mpnic_client *c, int err, const char *text);
 
-struct mnl_socket *netlink_socket(int bus);
 /* Finds the number that a family has now. */
 int netlink_resolve(struct mpnic_client *c, const char *name, uint16_t *family);
 /* A socket that never blocks, and listens to one of the mpnic family's groups. */
