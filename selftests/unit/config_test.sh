@@ -190,6 +190,10 @@ refuses 'mp0.conf:2: MinPlanes=3 asks for more than the 2 ports*' \
 refuses 'mp0.conf:2: MinPlanes=1 asks for more than the 0 ports*' '[Device]\nPorts=- -'
 printf '[Device]\nNoKey=yes\nPorts=x*\n[Policy]\nMinPlanes=6' >mp0.conf
 prints "a pattern may yet match MinPlanes= ports" '*MinPlanes=6*'
+refuses 'mp0.conf:4: MinPlanes=6 asks for more than the 5 ports*' \
+	'[Device]\nPorts=x[0-1]p[ab] y0\n[Policy]\nMinPlanes=6'
+printf '[Device]\nNoKey=yes\nPorts=x[0-5]\n[Policy]\nMinPlanes=6' >mp0.conf
+prints "and so may brackets that have as many" '*MinPlanes=6*'
 for ports in '(x0 x1)' '( x0 x1 )' '[x0, x1]' '[x0]' '<x0>'; do
 	refuses 'mp0.conf:2: * a list needs no brackets*' "[Device]\nPorts=$ports"
 done

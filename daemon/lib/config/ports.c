@@ -262,6 +262,7 @@ bool ports_layout(const struct config *config, const struct links *links,
 		if (port->kind == PORT_PATTERN || port->kind == PORT_PCI)
 			p.dev = dev;
 		if (port->kind == PORT_FREE) {
+			layout->unused |= p.next < MPNIC_MAX_PLANES ? BIT(p.next) : 0;
 			p.next++;
 			continue;
 		}
@@ -296,11 +297,27 @@ static bool is_dashed_range(const char *word, const struct links *links)
 	       links_find_name(links, last);
 }
 
+/* How many names a pattern can match: four for rail[0-3], and any number for rail*. */
+static unsigned int most_matches(const char *pattern)
+{
+	unsigned int most = strpbrk(pattern, "*?") ? MPNIC_MAX_PLANES : 1;
+	char set[CONFIG_WORD_MAX];
+
+	for (const char *at = pattern; (at = strchr(at, '[')); at++) {
+		unsigned int letters = 0;
+
+		snprintf(set, sizeof(set), "%.*s", (int)strcspn(at, "]") + 1, at);
+		for (char c = '!'; c <= '~'; c++)
+			letters += !fnmatch(set, (char[]){ c, '\0' }, 0);
+		most = MIN(most * (letters ?: MPNIC_MAX_PLANES), MPNIC_MAX_PLANES);
+	}
+	return most;
+}
+
 bool ports_check_layout(const struct config *config, const struct links *links,
 			const struct layout *layout, struct config_error *error)
 {
-	unsigned int count = __builtin_popcount(layout->mask);
-	bool may_grow = false;
+	unsigned int count = 0;
 
 	for_each_plane(i, layout->mask) {
 		const struct config_port *port = layout->ports[i];
@@ -310,10 +327,12 @@ bool ports_check_layout(const struct config *config, const struct links *links,
 			return config_fail(error, port->where, "there is no port %s; " RANGE_HINT,
 					   port->text);
 		/* A PCI function may have several ports, which come together. */
-		may_grow |= port->kind == PORT_PATTERN ||
-			    (port->kind == PORT_PCI && !layout->links[i]);
+		if (port->kind != PORT_PATTERN)
+			count += port->kind == PORT_PCI && !layout->links[i] ? MPNIC_MAX_PLANES : 1;
+		else if (!i || layout->ports[i - 1] != port)
+			count += most_matches(port->text);
 	}
-	if (!config->n_ports || may_grow || count >= config->policy.min_planes)
+	if (!config->n_ports || count >= config->policy.min_planes)
 		return true;
 	return config_fail(error, *config->min_planes_where ? config->min_planes_where :
 							      config->ports->where,

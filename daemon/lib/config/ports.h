@@ -22,6 +22,7 @@ bool ports_claimed_twice(const char *name, const struct config_port *first,
 
 struct layout {
 	uint32_t mask;			/* planes that the configuration asks for */
+	uint32_t unused;		/* those that it leaves out with "-" */
 	uint32_t links[MPNIC_MAX_PLANES];	/* ifindex, or 0 while it is missing */
 	const struct config_port *ports[MPNIC_MAX_PLANES];
 };
