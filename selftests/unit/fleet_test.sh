@@ -7,22 +7,9 @@ TOP=$(cd "$(dirname "$0")/../.." && pwd)
 # shellcheck source=selftests/lib/statuses.sh
 . "$TOP/selftests/lib/statuses.sh"
 PATH=$B:$PATH
-TMP=$(mktemp -d)
-trap 'rm -rf "$TMP"' EXIT
-cd "$TMP" || exit
+# shellcheck source=selftests/unit/tap.sh
+. "$(dirname "$0")/tap.sh"
 export TZ=UTC
-count=0 failed=0
-
-check()
-{
-	if "${@:2}"; then
-		echo "ok $((++count)) $1"
-	else
-		echo "# ${said//$'\n'/$'\n# '}"
-		echo "not ok $((++count)) $1"
-		failed=1
-	fi
-}
 
 # says CODE REGEX ARGUMENT...
 says()
@@ -202,7 +189,7 @@ HOSTS='h[1-5/2],r[08-09]n[1,3]' check "and names each that is absent" \
 given 2 '.host += ".a" | every(.name += ".a")'
 HOSTS=H1,h2.a check "or without one" passes h1.a h2.a
 HOSTS=h1.b check "but not with another" finds 'bad host: h1.b: .*'
-for list in 'h[1-' 'h[3-1]' 'h[a-c]' 'h[]' ',' 'h[1-999999999]' 'a[1-999]b[1-999]'; do
+for list in 'h[1-' 'h[3-1]' 'h[a-c]' 'h[]' ',' 'h[1-999999999]' 'a[1-200000],b[1-200000]' 'a[1-999]b[1-999]'; do
 	check "--hosts refuses $list" says 2 '--hosts takes a list' --hosts "$list" input
 done
 given 2 '.host = "localhost" | every(.name = "localhost")'
@@ -212,6 +199,15 @@ HOSTS=a,b check "and take the collector's names" passes a b
 given 2 .
 sed -i '1s/^/mgmt1: /' input
 HOSTS=mgmt1,h2 check "a label satisfies --hosts, and the JSON names the host" passes h1 h2
+
+given 2 .
+printf 'mlx5_core: firmware is old\nh3: Killed\nh4: ssh: no route\n' >>input
+HOSTS='h[1-3]' check "with --hosts, a program's name is not taken for a host's" \
+	finds 'bad host: h3: Killed' 'bad host: h4: ssh: no route'
+: >errors
+check "nor an empty file of errors" says 0 'No host' --hosts 'h[1-50]' healthy errors
+printf '%s[1-999]b[1-999]: x\n' a{1..5000} | cat healthy - >input
+check "labels are not expanded to be counted" timeout 20 sh -c 'mpctl fleet input >/dev/null'
 
 # Planes and cables
 
@@ -234,6 +230,10 @@ given 4 "$SECOND | .devices[1].planes[0] |= dark"
 check "a bad plane is one device's" finds 'bad plane: mp1: plane 0 is bad on 4 of 4 hosts.*'
 given 4 'every(.missing_planes = [4])'
 check "a plane that every host misses is bad" finds 'bad plane: plane 4 is bad on 4 of 4 hosts'
+given 4 'on(2; del(.planes[2]) | .unused_planes = [2])'
+check "a plane that a host's file leaves out is no fault" passes h{1..4}
+given 4 'on(2; del(.planes[2, 3]) | .unused_planes = [2, 99])'
+check "but another that it lacks is" finds 'bad cable: h2 has no port for plane 3'
 given 4 'on(1; .planes[2] |= blames(4)) | on(2; .planes[2] |= blames(4))'
 check "a port that only its peers blame is named once" finds "bad cable: h4 port p2.*blamed-by-peers.$SINCE"
 
@@ -257,6 +257,11 @@ bad_host "another wire version" '.wire_version = 99' ' has wire version 99, .*'
 bad_host "another MTU" '.mtu = 1400' ' has MTU 1400, .*'
 bad_host "open among keyed hosts" '.has_key = false | .open = true' ' has no key .open., .*'
 bad_host "another key, which explains that it is cut off" 'keys("b") | cut_off' " has key b{16}, .*; it is cut off$SINCE"
+given 3 'if .host != "h1" then .absent = "mp1 is configured, but does not exist" else . end |
+	if .host == "h3" then .devices = [] else . end'
+check "a configured device that is absent" finds 'bad host: h2 lacks a device: mp1 is configured.*' \
+	'bad host: h3: mp1 is configured.*'
+check "makes its host critical, as in check" json_is '.hosts[1] | [.health, .cause]' '["critical","absent"]'
 given 3 'on(2; cut_off) | on(3; cut_off) | on(1; misses(2))'
 check "hosts that are cut off make no plane bad, and accuse nobody" finds 'bad host: h'{2,3}" is cut off$SINCE"
 given 4 'on(2; .planes[].verdict = null | .health = "healthy")'
@@ -298,5 +303,4 @@ given 4 '.time -= 3 * 3600'
 check "it never passes" says 1 'old input' input
 check "unless that is asked for" says 0 'No host' --max-age 1d input
 
-echo "1..$count"
-exit "$failed"
+finish

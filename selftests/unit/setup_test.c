@@ -207,6 +207,8 @@ static void test_absent(void)
 	check(configured_policy(&dev)->mixed_speeds, "mpctl needs neither the daemon nor the key");
 	configured_absent((struct devices){ &dev, 1 }, NULL, text, sizeof(text));
 	check_str(text, "mp1 is configured, but does not exist", "an absent device is named");
+	write_file("etc/mp0.conf", "[Device]\nPorts=rail0 - rail2 -");
+	check(configured_unused_planes(&dev) == 0xa, "planes that are left out are not absent");
 	write_file("etc/store.conf", "[Device]\nNmae=mp1");
 	check(configured_absent((struct devices){ &dev, 1 }, "store", text, sizeof(text)) &&
 	      strstr(text, "store is configured, but its file has a fault"),

@@ -221,7 +221,7 @@ const struct status_idle status_idle[] = {
 	{ "affected", "0", false }, { "blamed", "[]", false },
 	{ "daemon_missing", "false", false }, { "missing_planes", "[]", false },
 	{ "reason", "\"none\"", false }, { "silent", "0", false },
-	{ "silent_peers", "[]", false },
+	{ "silent_peers", "[]", false }, { "unused_planes", "[]", false },
 	{}
 };
 

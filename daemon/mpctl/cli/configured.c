@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "lib/config/key.h"
+#include "lib/config/ports.h"
 #include "lib/health/published.h"
 #include "mpctl/cli/configured.h"
+#include "mpctl/cli/host.h"
 
 static bool note_file(const char *path, void *found, struct config_error *error)
 {
@@ -115,6 +117,19 @@ uint32_t configured_missing_planes(const struct mpnic_dev *dev)
 	static struct mpnic_published published;
 
 	return mpnic_published_read(dev, &published) ? 0 : published.plane_mask & ~dev->plane_mask;
+}
+
+uint32_t configured_unused_planes(const struct mpnic_dev *dev)
+{
+	const struct config *config = configured(dev);
+	struct config_error error;
+	struct layout layout;
+
+	for (unsigned int i = 0; config && i < config->n_ports; i++)
+		if (config->ports[i].kind == PORT_FREE &&
+		    ports_layout(config, host_links(), dev, &layout, &error))
+			return layout.unused & ~dev->plane_mask;
+	return 0;
 }
 
 static bool share_a_key(const struct mpnic_keys *a, const struct mpnic_keys *b)

@@ -15,6 +15,8 @@ const struct config_policy *configured_policy(const struct mpnic_dev *dev);
 bool configured_absent(struct devices all, const char *name, char *buf, size_t size);
 /* Configured planes that lack their port. Only a running daemon knows them. */
 uint32_t configured_missing_planes(const struct mpnic_dev *dev);
+/* Planes that Ports= leaves out with "-". */
+uint32_t configured_unused_planes(const struct mpnic_dev *dev);
 /* Whether a reload would replace these keys. This alone reads the key file. */
 bool configured_resets_keys(const struct config *config, const struct mpnic_keys *keys);
 /* Warns that mpnicd will undo a change, and names the key that makes it last. */

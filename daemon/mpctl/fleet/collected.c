@@ -32,6 +32,7 @@ struct source {
 	char *name;		/* NULL for lines without a label */
 	char *said;		/* its first line, or the one that looks like a failure */
 	bool is_host, is_rank;
+	bool like_host;		/* by its name, which may be a program's such as mlx5_core */
 	bool accounted;		/* for, by a status or a failure */
 	unsigned int line;	/* where its unfinished object began */
 	struct sieve sieve;
@@ -325,7 +326,8 @@ static void remember(struct source *s, const char *text)
 		return;
 	free(s->said);
 	s->said = must(strndup(text, CAUSE_MAX));
-	s->is_host |= label_is_host(s->name, text);
+	s->like_host |= label_is_host(s->name, text);
+	s->is_host |= s->like_host && label_is_host("host", text);
 }
 
 static bool take_heading(struct reader *r, const char *line)
@@ -391,7 +393,8 @@ static void take_piece(struct reader *r, char *start, char *end, bool ends_line)
 	if (s && !r->mid_line) {
 		resynchronise(r, s, text);
 		remember(s, text);
-		r->saw_host |= s->is_host || s->is_rank || (s->name && s->accounted);
+		r->saw_host |= s->is_host || s->like_host || s->is_rank ||
+			       (s->name && s->accounted);
 	}
 	if (s)
 		feed(r, s, text, end);
@@ -476,7 +479,7 @@ static void read_file(struct reader *r, const char *path)
 	for (size_t i = 0; r->held && i < r->count; i++)
 		if (r->sources[i]->sieve.text)
 			end_object(r, r->sources[i]);
-	if (r->results == before && !r->saw_host)
+	if (r->results == before && !r->saw_host && !r->c->expected)
 		fail_host(path, &(struct blame){ r, "it holds no output of 'mpctl status -j'" });
 }
 
@@ -486,12 +489,13 @@ static void fail_silent(struct reader *r)
 	for (size_t i = 0, count = r->count; i < count; i++) {
 		const struct source *s = r->sources[i];
 		struct blame blame = { r, s->said ?: "" };
+		bool is_host = s->is_host || (s->like_host && !r->c->expected);
 
 		if (s->accounted)
 			continue;
 		if (s->is_rank && !r->tasks_named)
 			fail_host(s->name, &blame);
-		else if (s->is_host && !s->is_rank && !hostlist_check(s->name))
+		else if (is_host && !s->is_rank && !hostlist_check(s->name))
 			hostlist_each(s->name, fail_if_absent, &blame);
 	}
 }

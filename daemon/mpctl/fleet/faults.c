@@ -136,7 +136,7 @@ static void add_missing_planes(struct group *g)
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
 		usual |= having[i] && 2 * having[i] >= answered ? BIT(i) : 0;
 	for_each_row(g) {
-		for_each_plane(i, row->problem ? 0 : usual & ~row->planes) {
+		for_each_plane(i, row->problem ? 0 : usual & ~row->planes & ~row->unused) {
 			roster_add_missing(g->roster, row, i);
 			row->cause = row->health == HEALTH_OK ? "planes" : row->cause;
 			row->health = health_worse(row->health, HEALTH_DEGRADED);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "mpctl/fleet/hostlist.h"
 
@@ -14,6 +16,7 @@ struct walk {
 	void (*visit)(const char *name, void *arg);
 	void *arg;
 	size_t count;
+	uint64_t weight;	/* without visit, how many names this one stands for */
 	const char *end;	/* of the item that was expanded */
 	char name[HOSTLIST_NAME_MAX + DIGITS_MAX + 1];
 };
@@ -30,10 +33,12 @@ static int read_number(const char **at, unsigned long *value)
 
 static const char *expand(struct walk *w, size_t len, const char *at);
 
-/* at is the opening bracket. */
+/* at is the opening bracket. Without visit, the longest number stands for them all. */
 static const char *expand_ranges(struct walk *w, size_t len, const char *at)
 {
 	const char *rest = strchr(at, ']'), *fault = NULL;
+	uint64_t numbers = 0;
+	int longest = 0;
 
 	if (!rest)
 		return "a '[' is not closed";
@@ -50,13 +55,18 @@ static const char *expand_ranges(struct walk *w, size_t len, const char *at)
 			width = 0;
 		if (!width || !step || last < first || (at != rest && *at != ','))
 			return "brackets take numbers and rising ranges, as in gpu[01-16,20]";
-		for (unsigned long n = first; n <= last && !fault; n += step) {
+		numbers += (last - first) / step + 1;
+		longest = MAX(longest, snprintf(NULL, 0, "%0*lu", width, last));
+		for (unsigned long n = first; w->visit && n <= last && !fault; n += step) {
 			int digits = sprintf(w->name + len, "%0*lu", width, n);
 
 			fault = expand(w, len + digits, rest + 1);
 		}
 	}
-	return fault;
+	if (w->visit)
+		return fault;
+	w->weight = MIN(w->weight * MIN(numbers, HOSTLIST_MAX + 1), HOSTLIST_MAX + 1);
+	return expand(w, len + longest, rest + 1);
 }
 
 /* Continues a name of which len bytes are known. */
@@ -73,7 +83,8 @@ static const char *expand(struct walk *w, size_t len, const char *at)
 		return expand_ranges(w, len, at);
 	if (*at && !strchr(SEPARATORS, *at))
 		return "a name may hold only letters, digits, '.', '_' and '-'";
-	if (++w->count > HOSTLIST_MAX)
+	w->count += w->weight;
+	if (w->count > HOSTLIST_MAX)
 		return "it has more than " TEXT_OF(HOSTLIST_MAX) " hosts";
 	w->name[len] = '\0';
 	w->end = at;
@@ -85,8 +96,10 @@ static const char *expand(struct walk *w, size_t len, const char *at)
 static const char *walk_list(struct walk *w, const char *at)
 {
 	for (w->end = at; *(at += strspn(at, SEPARATORS)); at = w->end) {
-		const char *fault = expand(w, 0, at);
+		const char *fault;
 
+		w->weight = 1;
+		fault = expand(w, 0, at);
 		if (fault)
 			return fault;
 	}

@@ -170,14 +170,44 @@ static void read_health(struct row *row, const struct mpnic_status *s)
 	row->trouble = must(strdup(text));
 }
 
+static uint32_t read_unused(struct json_object *device)
+{
+	struct json_object *plane;
+	uint32_t planes = 0;
+
+	for (size_t n = 0; (plane = json_element(device, "unused_planes", n)); n++) {
+		uint64_t i = json_object_get_int64(plane);
+
+		planes |= i < MPNIC_MAX_PLANES ? BIT(i) : 0;
+	}
+	return planes;
+}
+
+/* An absent device has no row, so the host's first one tells of it. */
+static void read_absent(struct row *row, const char *absent)
+{
+	char text[1024];
+
+	if (!absent[0] || row->health == HEALTH_CRITICAL)
+		return;
+	snprintf(text, sizeof(text), "lacks a device: %s", absent);
+	free(row->trouble);
+	row->trouble = must(strdup(text));
+	row->health = HEALTH_CRITICAL;
+	row->cause = "absent";
+	row->since = 0;
+}
+
 static void add_status(const char *label, struct json_object *doc, void *roster)
 {
+	const char *absent = json_text(doc, "absent");
 	static struct mpnic_status s;
 	struct roster *r = roster;
 	struct json_object *device;
 
 	if (!json_element(doc, "devices", 0))
-		roster_add(r, collected_name(label, doc, NULL), "it has no mpnic device");
+		roster_add(r, collected_name(label, doc, NULL),
+			   absent[0] ? absent : "it has no mpnic device");
 	for (size_t d = 0; (device = json_element(doc, "devices", d)); d++) {
 		const char *problem = status_from_json(&s, device);
 		struct row *row = roster_add(r, collected_name(label, doc, device), problem);
@@ -196,6 +226,8 @@ static void add_status(const char *label, struct json_object *doc, void *roster)
 		terms_from_status(&row->terms, &s);
 		read_charges(row, &s);
 		read_health(row, &s);
+		row->unused = read_unused(device);
+		read_absent(row, d ? "" : absent);
 	}
 }
 

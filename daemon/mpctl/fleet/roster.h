@@ -54,6 +54,7 @@ struct row {
 	bool differs;		/* from the others in its terms */
 	struct terms terms;
 	uint32_t planes;
+	uint32_t unused;	/* planes that it lacks on purpose */
 	struct cell *cells;	/* by plane, up to the last */
 	unsigned int n_charges;
 	struct charge *charges;

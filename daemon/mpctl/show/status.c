@@ -5,6 +5,7 @@
 
 #include "lib/health/published.h"
 #include "lib/netlink/names.h"
+#include "mpctl/cli/configured.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/host.h"
 #include "mpctl/cli/lookup.h"
@@ -271,6 +272,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	json_add_text(obj, "soft_roce", v->roce.soft[0] ? v->roce.soft : NULL);
 	roce_add_others(obj);
 	json_add_planes(obj, "missing_planes", s->missing);
+	json_add_planes(obj, "unused_planes", configured_unused_planes(dev));
 	planes = json_add_array(obj, "planes");
 	for_each_plane(i, dev->plane_mask)
 		plane_json(json_add_object(planes, NULL), v, &dev->planes[i]);
@@ -405,10 +407,15 @@ struct json_object *status_document(struct devices all, bool probe)
 	return describe(all, false, probe, true);
 }
 
-static int show(struct devices all, bool watch, bool probe)
+/* absent is a clause about configured devices that do not exist, or empty. */
+static int show(struct devices all, bool watch, bool probe, const char *absent)
 {
 	struct json_object *doc = describe(all, watch, probe, json_output);
 
+	if (absent[0] && doc)
+		json_add_text(doc, "absent", absent);
+	else if (absent[0])
+		say("%s.", absent);
 	if (doc)
 		emit_print(doc);
 	return EXIT_OK;
@@ -419,20 +426,24 @@ int status_changed(struct mpnic_dev *dev)
 	if (!json_output)
 		return EXIT_OK;
 	device_refresh(dev);
-	return show((struct devices){ dev, 1 }, false, false);
+	return show((struct devices){ dev, 1 }, false, false, "");
 }
 
 int status_show(struct devices all)
 {
-	return show(all, true, false);
+	return show(all, true, false, "");
 }
 
 static int run_status(const struct call *call)
 {
 	struct devices all = devices_named(call->argv[0]);
 	struct findings findings = {};
-	int code = show(all, true, opt_text(call, "probe"));
+	char absent[512] = "";
+	int code;
 
+	if (!call->argv[0])
+		configured_absent(all, NULL, absent, sizeof(absent));
+	code = show(all, true, opt_text(call, "probe"), absent);
 	/* Programs that poll the JSON should not pay for running modinfo. */
 	if (all.count && !json_output)
 		module_examine(all.dev->version, &findings);
