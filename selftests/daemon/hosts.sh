@@ -62,6 +62,9 @@ check "ping counts a drained cable's loss, whoever else probes" ping_counts_loss
 reap "$PID"
 check "and fails for it" tells 1 1 ' 1 +p1 .* loss' ping h2 --count 100
 heal lossy
+fault carrier
+check "nor does a drained cable pass that is dark" tells 1 1 ' 1 +p1 .* no carrier' ping h2 --count 3
+heal carrier
 on 1 mpctl undrain mp0 1 >/dev/null
 
 fault blackhole plane=all

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Verdicts from one reading of each peer, as mpctl takes them without the daemon. */
-#include "lib/health/verdict.h"
+#include "lib/health/ruling.h"
 #include "tap.h"
 
 #define PEERS	5
@@ -203,8 +203,39 @@ static enum mpnic_symptom delay_with(int slow)
 	return v.symptom;
 }
 
+/* Of 1,000 peers eight were tried, and so many are silent. */
+static enum mpnic_trouble trouble_with(uint32_t silent)
+{
+	struct mpnic_evidence ev = {
+		.host = {
+			.answering = 8 - silent, .untested = 992, .silent.peers = silent,
+			.silent_now = silent, .drawn = 8, .drawn_silent = silent,
+		},
+	};
+
+	mpnic_judge_reach(&ev, &reach);
+	return reach.trouble;
+}
+
+static void test_restless_blame(void)
+{
+	struct mpnic_verdict fault = { .symptom = MPNIC_SYMPTOM_LOSS, .tested = 4, .affected = 4 };
+	struct ruling ruling = {};
+
+	ruling_update(&ruling, &(struct mpnic_verdict){ .tested = 4 }, 1000);
+	for (uint64_t now = 1250; now < 8000; now += 250) {
+		fault.blame = now % 500 ? MPNIC_BLAME_LOCAL : MPNIC_BLAME_FABRIC;
+		ruling_update(&ruling, &fault, now);
+	}
+	check(ruling.verdict.symptom && ruling.verdict.blame == MPNIC_BLAME_UNKNOWN,
+	      "a fault whose blame keeps moving is still a fault");
+}
+
 int main(void)
 {
+	check(!trouble_with(3) && trouble_with(7) == MPNIC_TROUBLE_PARTED &&
+	      trouble_with(8) == MPNIC_TROUBLE_CUT_OFF, "a sample speaks for a large cluster");
+	test_restless_blame();
 	test_ports();
 	test_peers();
 	test_reach();

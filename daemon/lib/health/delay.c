@@ -298,7 +298,7 @@ bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t n
 	for (const struct watch *other = s->watches; other < s->watches + SURVEY_PEERS; other++)
 		if (is_under_way(s, other, now))
 			return false;
-	if (!ready || s->mixed_speeds || w->train.sent_ms == w->probed_ms)
+	if (!ready || s->mixed_speeds)
 		return false;
 	if (s->brief)
 		return any >= s->train_length_ms && own >= MAX(BRIEF_SPACING_MS, 2 * length_ms) &&

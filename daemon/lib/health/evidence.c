@@ -13,6 +13,8 @@
 #define KERNEL_LOSS_SAMPLES	2000
 /* A path whose probes have been missing this long is no longer shown to work. */
 #define DOUBT_MS		500
+/* A daemon that has peers looks for more every five minutes. */
+#define STRANGER_MS		600000
 
 static enum mpnic_symptom reason_symptom(enum mpnic_reason reason)
 {
@@ -120,7 +122,8 @@ static void note_strangers(struct mpnic_host_evidence *host, const struct mpnic_
 	for (size_t i = 0; i < ARRAY_SIZE(oddities); i++) {
 		const struct mpnic_stranger *who = &plane->strangers[oddities[i]];
 
-		if (who->seen && (!host->stranger.seen || who->heard_ms < host->stranger.heard_ms))
+		if (who->seen && who->heard_ms < STRANGER_MS &&
+		    (!host->stranger.seen || who->heard_ms < host->stranger.heard_ms))
 			host->stranger = *who;
 	}
 }

@@ -196,7 +196,7 @@ void loss_review(struct survey *s, const struct mpnic_evidence *ev)
 		unplaced |= mpnic_loss_is_unplaced(ev, i);
 	}
 	/* Once losses pause, only more pings can tell whether they have ended. */
-	s->placed = lost && !unplaced && s->quiet_visits < QUIET_MIN / 2;
+	s->placed = lost && !unplaced && s->quiet_visits < QUIET_MIN / 3;
 }
 
 bool loss_is_urgent(const struct survey *s)

@@ -77,6 +77,11 @@ void mpnic_judge_reach(const struct mpnic_evidence *ev, struct mpnic_reach *reac
 		reach->trouble = MPNIC_TROUBLE_PARTED;
 		SAY("has lost %u of its %u peers", silent->peers,
 		    silent->peers + host->answering + host->untested);
+	} else if (host->answering && host->untested >= QUORUM && host->drawn >= QUORUM &&
+		   4 * host->drawn_silent >= 3 * host->drawn) {
+		reach->trouble = MPNIC_TROUBLE_PARTED;
+		SAY("has lost most of its peers: %u of %u drawn at random", host->drawn_silent,
+		    host->drawn);
 	} else if (host->answering && host->closed == host->answering && !host->untested) {
 		reach->trouble = MPNIC_TROUBLE_PARTED;
 		SAY("shares no undrained plane with its peers");

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "lib/health/health.h"
 #include "lib/health/ruling.h"
 
 #define CONFIRM_MS	750
 #define RECOVER_MS	2000
 #define VAGUE_MS	3000
+#define RESTLESS_MS	5000
 #define APPEAL_MS	10000
 
 static bool same_blame(const struct mpnic_verdict *a, const struct mpnic_verdict *b)
@@ -52,6 +54,7 @@ bool ruling_update(struct ruling *r, const struct mpnic_verdict *v, uint64_t now
 	if (!r->rival_since_ms || !same_blame(&r->rival, v))
 		r->rival_since_ms = now;
 	r->rival = *v;
+	r->costly_since_ms = verdict_costs_plane(v) ? r->costly_since_ms ?: now : 0;
 
 	if (!r->since_ms) {
 		/* The first verdict has to be proved like any other. */
@@ -68,6 +71,15 @@ bool ruling_update(struct ruling *r, const struct mpnic_verdict *v, uint64_t now
 	} else if (now - r->rival_since_ms >= time_to_prove(&r->verdict, v)) {
 		r->verdict = *v;
 		r->since_ms = r->rival_since_ms;
+	} else if (!r->verdict.symptom && r->costly_since_ms &&
+		   now - r->costly_since_ms >= RESTLESS_MS) {
+		/* The blame keeps moving, but the fault is certain. */
+		r->verdict = (struct mpnic_verdict){
+			.blame = MPNIC_BLAME_UNKNOWN, .symptom = v->symptom,
+			.tested = v->tested, .affected = v->tested,
+			.summary = "The plane has a fault, and the evidence on whose it is keeps changing.",
+		};
+		r->since_ms = r->costly_since_ms;
 	} else {
 		return false;
 	}

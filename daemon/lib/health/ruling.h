@@ -10,6 +10,7 @@ struct ruling {
 	uint64_t since_ms;		/* 0 until there is one */
 	struct mpnic_verdict rival;
 	uint64_t rival_since_ms;
+	uint64_t costly_since_ms;	/* since when every rival has cost the plane, or 0 */
 	enum mpnic_symptom gravest;	/* since since_ms */
 };
 

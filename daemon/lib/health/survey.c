@@ -37,7 +37,10 @@ void survey_follow(struct survey *s, const struct mpnic_dev *dev, uint64_t now)
 	for_each_plane(i, dev->plane_mask) {
 		const uint64_t *stats = dev->planes[i].stats;
 		const uint64_t bytes[] = {
-			stats[MPNIC_A_PLANE_STATS_TX_BYTES], stats[MPNIC_A_PLANE_STATS_RX_BYTES],
+			stats[MPNIC_A_PLANE_STATS_TX_BYTES] +
+			stats[MPNIC_A_PLANE_STATS_TX_LOAD_BYTES],
+			stats[MPNIC_A_PLANE_STATS_RX_BYTES] +
+			stats[MPNIC_A_PLANE_STATS_RX_LOAD_BYTES],
 		};
 
 		s->speed = MAX(s->speed, dev->planes[i].speed);
@@ -98,10 +101,13 @@ static struct watch *find_place(struct survey *s)
 	return oldest[troubled > SURVEY_PEERS / 2];
 }
 
-void survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now)
+struct watch *survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now)
 {
-	if (!survey_find(s, node))
-		*find_place(s) = (struct watch){ .used = true, .node = *node, .added_ms = now };
+	struct watch *w = survey_find(s, node) ? NULL : find_place(s);
+
+	if (w)
+		*w = (struct watch){ .used = true, .node = *node, .added_ms = now };
+	return w;
 }
 
 static uint64_t patience_ms(const struct watch *w)
@@ -222,24 +228,31 @@ enum probe_kind survey_plan(const struct survey *s, const struct watch *w, uint6
 			    struct mpnic_ping *ping)
 {
 	uint32_t full = MIN(MIN(s->mtu, w->seen.mtu ?: s->mtu) + MPNIC_OVERHEAD, UINT16_MAX);
+	bool examine = now - w->health_ms >= HEALTH_INTERVAL_MS;
+	bool greet = !w->greeted_ms ||
+		     now - w->greeted_ms >= (s->brief ? BRIEF_GREETING_MS : GREETING_INTERVAL_MS);
 	bool eager = s->brief || misses_full(w);
 
 	*ping = (struct mpnic_ping){};
 	if (w->n_rounds == SURVEY_ROUNDS)
 		return PROBE_NONE;
-	if (!w->live || !w->health_ms || now - w->health_ms >= HEALTH_INTERVAL_MS)
+	if (!w->live || !w->health_ms)
 		return PROBE_HEALTH;
-	if (!w->greeted_ms ||
-	    now - w->greeted_ms >= (s->brief ? BRIEF_GREETING_MS : GREETING_INTERVAL_MS))
+	/* However low the rate, every kind gets its turn. */
+	if (w->probe > PROBE_HEALTH && greet && (!examine || w->greeted_ms < w->health_ms))
 		return PROBE_HELLO;
+	if (w->probe > PROBE_HEALTH && examine)
+		return PROBE_HEALTH;
+	if (w->ping > PROBE_SMALL || !w->ping) {
+		ping->size = SMALL_PING;
+		return PROBE_SMALL;
+	}
 	ping->size = full;
 	if (delay_wants_train(s, w, now)) {
 		ping->train = MIN(MAX(TRAIN_BYTES / full, 2), MPNIC_MAX_TRAIN);
 		return PROBE_TRAIN;
 	}
-	/* Never two in a row, so that small pings go on. */
-	if (now - w->full_ms >= (eager ? BRIEF_FULL_INTERVAL_MS : FULL_INTERVAL_MS) &&
-	    w->full_ms != w->probed_ms)
+	if (now - w->full_ms >= (eager ? BRIEF_FULL_INTERVAL_MS : FULL_INTERVAL_MS))
 		return PROBE_FULL;
 	ping->size = SMALL_PING;
 	return PROBE_SMALL;
@@ -254,6 +267,8 @@ void survey_sent(struct survey *s, struct watch *w, enum probe_kind kind,
 	};
 
 	w->probed_ms = now;
+	w->probe = kind;
+	w->ping = kind >= PROBE_SMALL ? kind : w->ping;
 	if (kind == PROBE_HELLO)
 		w->greeted_ms = now;
 	if (kind == PROBE_NONE || kind == PROBE_HELLO)
@@ -336,6 +351,9 @@ bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now
 	if (!w->used || !w->read_ms || age > MPNIC_FRESH_MS)
 		return false;
 	*seen = w->seen;
+	/* Only an answer to our own pings counts, and only for so long. */
+	if (w->live && (!w->answered_ms || now > w->answered_ms + MPNIC_FRESH_MS))
+		seen->presence = MPNIC_PRESENCE_UNTESTED;
 	if (seen->heard_ms != MPNIC_NEVER)
 		seen->heard_ms += age;
 	if (w->stamp_changed_ms && now < w->stamp_changed_ms + WORD_LIFE_MS)

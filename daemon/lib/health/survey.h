@@ -49,8 +49,10 @@ struct trail {
 struct watch {
 	bool used;
 	bool live;			/* it answers */
+	bool drawn;			/* at random, and not yet counted as such */
 	struct mpnic_node node;
 	uint64_t added_ms, read_ms, probed_ms, greeted_ms, health_ms, full_ms;
+	enum probe_kind probe, ping;	/* the latest sent, and the latest from PROBE_SMALL on */
 	uint32_t rtt_ms;		/* the longest of late */
 	uint64_t answered_ms;		/* of its last echo */
 	uint32_t unanswered;		/* probes since */
@@ -107,8 +109,9 @@ struct watch *survey_find(struct survey *s, const struct mpnic_node *node);
 /*
  * Starts to watch a peer. The place is taken from a silent peer, or else from
  * the troubled or the untroubled, whichever are more, so that both stay in view.
+ * Returns NULL if the peer is watched already.
  */
-void survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now);
+struct watch *survey_add(struct survey *s, const struct mpnic_node *node, uint64_t now);
 unsigned int survey_count(const struct survey *s, bool live_only);
 /* Takes a reading of the peer, after all echoes that have come. */
 void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *peer,

@@ -166,6 +166,7 @@ struct mpnic_host_evidence {
 	uint32_t closed;		/* answering, with every plane drained at one end */
 	struct mpnic_tally silent;
 	uint32_t silent_now;		/* by a probe of late, however long they have been */
+	uint32_t drawn, drawn_silent;	/* peers tried at random; the caller counts them */
 	uint32_t other_mtus, other_mtu;	/* how many peers have one, and the latest */
 	struct mpnic_stranger stranger;	/* the latest with another key or wire version */
 	uint32_t worst_pings, worst_lost; /* of the peer that lost most on all planes together */

@@ -23,6 +23,11 @@ static int gather(const struct mpnic_peer *peer, void *arg)
 	bool answering = probe_sighting(g->probe, peer, &sighting);
 
 	mpnic_evidence_add(&g->evidence, &sighting);
+	if (g->probe && sighting.presence &&
+	    survey_find((struct survey *)&g->probe->survey, &peer->node)) {
+		g->evidence.host.drawn++;
+		g->evidence.host.drawn_silent += !answering;
+	}
 	for_each_plane(i, answering ? peer->path_mask : 0) {
 		if (peer->paths[i].reason && sighting.paths[i].symptom > MPNIC_SYMPTOM_LATE)
 			g->oldest_ms[i] = MAX(g->oldest_ms[i], peer->paths[i].changed_ms + 1);
@@ -51,7 +56,8 @@ static void join(struct diagnosis *d, const struct mpnic_published *theirs, bool
 {
 	struct mpnic_status *s = &d->status;
 
-	if (!walked)
+	if (!walked || (!s->reach.answering && !s->reach.trouble &&
+			theirs->reach.trouble >= MPNIC_TROUBLE_CUT_OFF))
 		s->reach = theirs->reach;
 	if (s->reach.trouble == theirs->reach.trouble)
 		s->reach_since_ms = theirs->reach_since_ms;
@@ -73,6 +79,7 @@ void diagnose(const struct mpnic_dev *dev, const struct probe *p, struct diagnos
 	bool mixed = configured_policy(dev)->mixed_speeds, walk;
 	static struct mpnic_published published;
 	static struct gathering g;
+	struct mpnic_host_evidence *host = &g.evidence.host;
 
 	d->from_daemon = 0;
 	d->daemon = mpnic_published_read(dev, &published);
@@ -83,11 +90,17 @@ void diagnose(const struct mpnic_dev *dev, const struct probe *p, struct diagnos
 
 	g = (struct gathering){ .probe = p };
 	mpnic_evidence_init(&g.evidence, dev);
-	g.evidence.host.searched = p && dev->running && !p->limited;
+	host->searched = p && dev->running && !p->limited;
 	for_each_plane(i, mixed ? dev->plane_mask : 0)
 		mpnic_excuse_speed(&g.evidence.planes[i].port);
 	if (walk && dev->peers)
 		peers_walk(dev, gather, &g);
+	/* Traffic outlasts a silence this short, and the daemon will tell if it goes on. */
+	if (!d->daemon && published.reach.answering && host->silent.peers &&
+	    host->silent.youngest_ms < dev->give_up_ms && mpnic_is_cut_off(host)) {
+		host->untested += host->silent.peers;
+		host->silent_now = 0;
+	}
 	judge(&g, &d->status);
 	if (!d->daemon)
 		join(d, &published, walk);

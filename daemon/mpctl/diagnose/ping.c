@@ -10,6 +10,7 @@
 
 struct ping {
 	struct pinger pinger;
+	uint64_t count;
 	struct ping_count counts[MPNIC_MAX_PLANES];
 	uint32_t sizes[MPNIC_MAX_PLANES];
 };
@@ -36,13 +37,15 @@ static const char *trouble(const struct ping *ping, unsigned int i)
 	if (!c->returned && reason >= MPNIC_REASON_CARRIER && reason <= MPNIC_REASON_NO_PLANE)
 		return reason_text(reason);
 	if (!c->sent)
-		return reason >= MPNIC_REASON_DRAIN ? NULL : "not probed";
+		return dev->planes[i].no_carrier ? reason_text(MPNIC_REASON_CARRIER) : "not probed";
 	if (!c->reached)
 		return "nothing reaches the peer";
 	if (!c->returned)
 		return "nothing comes back";
 	if (ping->sizes[i] < dev->mtu + MPNIC_OVERHEAD)
 		return reason_text(MPNIC_REASON_MTU);
+	if (c->sent < ping->count)
+		return "the link was down for some pings";
 	return c->returned < c->sent ? "loss" : NULL;
 }
 
@@ -141,6 +144,7 @@ static int run_ping(const struct call *call)
 			sleep_ms(next - now);
 	}
 	pinger_finish(p);
+	ping.count = count;
 	memcpy(ping.counts, p->counts, sizeof(ping.counts));
 	for_each_plane(i, p->dev->plane_mask)
 		reached |= ping.counts[i].reached ? BIT(i) : 0;

@@ -133,7 +133,10 @@ static bool begin(struct probe *p, struct mpnic_dev *dev, uint64_t now)
 	p->survey.mixed_speeds = policy->mixed_speeds;
 	survey_follow(&p->survey, dev, now);
 	or_die(mpnic_echoes_open(client(), &p->visitor.echoes), "cannot probe");
-	return dev->peers < SURVEY_PEERS && discover(dev, false);
+	if (dev->peers >= SURVEY_PEERS)
+		return false;
+	p->limited = !discover(dev, false);
+	return !p->limited;
 }
 
 static void refresh(struct probe *p, uint64_t now)
@@ -201,6 +204,15 @@ struct probe *probe_run(struct devices all, const struct mpnic_peer *with)
 	return probes;
 }
 
+static uint32_t last_answer_ms(const struct mpnic_peer *peer)
+{
+	uint32_t least = MPNIC_NEVER;
+
+	for_each_plane(i, peer->path_mask)
+		least = MIN(least, peer->paths[i].answered_ms);
+	return least;
+}
+
 bool probe_sighting(const struct probe *p, const struct mpnic_peer *peer,
 		    struct mpnic_sighting *sighting)
 {
@@ -215,7 +227,7 @@ bool probe_sighting(const struct probe *p, const struct mpnic_peer *peer,
 	if (sighting->presence != MPNIC_PRESENCE_ANSWERING)
 		return false;
 	/* What it answered before the probe began does not count. */
-	if (p && (w ? !w->answered_ms : peer->heard_ms > now - p->start_ms)) {
+	if (p && !w && last_answer_ms(peer) > now - p->start_ms) {
 		sighting->presence = MPNIC_PRESENCE_UNTESTED;
 		return false;
 	}

@@ -39,7 +39,7 @@ static void visit(struct device *d, struct watch *w)
 	if (err)
 		return;
 	roce_observe(d, w, &peer);
-	if (w->seen.presence != MPNIC_PRESENCE_UNTESTED)
+	if (w->live ? w->answered_ms : w->seen.presence)
 		roster_mark(d, &w->seen.who, !w->live, peer.heard_ms);
 }
 
@@ -219,7 +219,8 @@ void prober_round(struct device *d, const struct mpnic_evidence *ev)
 	struct prober *p = &d->prober;
 	uint64_t now = d->daemon->now;
 
-	if (!d->dev.running) {
+	/* A device that was set down and up between two rounds has lost its peers too. */
+	if (!d->dev.running || (!d->dev.peers && p->roster.count)) {
 		memset(&d->survey, 0, sizeof(d->survey));
 		p->roster.count = 0;
 		p->roster.lost = 0;

@@ -20,6 +20,8 @@ struct roster {
 	struct member *members;
 	size_t count, room, cursor;
 	size_t lost;
+	unsigned int draws;
+	uint16_t silent_draws;		/* a bit for each of the latest */
 	uint64_t read_ms, rotated_ms, noticed_ms;
 	bool stale;
 };

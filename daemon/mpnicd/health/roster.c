@@ -11,6 +11,11 @@
 /* So long after it was last tried, a silent peer speaks for the present. */
 #define STILL_SILENT_MS		30000
 #define LONG_AGO		1
+/* A prime above any count of peers. Neighbours in the list often share a rack. */
+#define DRAW_STRIDE		40009
+#define DRAWS_KEPT		16
+/* The sweep of prober.c has had its first answers by then. */
+#define SWEPT_MS		750
 
 static void set_lost(struct roster *r, struct member *m, bool lost, uint32_t heard_ms, uint64_t now)
 {
@@ -110,12 +115,12 @@ static void rotate(struct device *d, uint64_t now)
 		wanted = MAX(wanted + silent, 1);
 	}
 	for (size_t tries = r->count; wanted && tries; tries--) {
-		const struct member *m = &r->members[r->cursor++ % r->count];
+		const struct member *m = &r->members[r->cursor++ * DRAW_STRIDE % r->count];
 
 		if (survey_find(&d->survey, &m->who.node) ||
 		    (others_answer && m->lost_ms && heard_age(m, now) >= MPNIC_FORGET_MS))
 			continue;
-		survey_add(&d->survey, &m->who.node, now);
+		survey_add(&d->survey, &m->who.node, now)->drawn = true;
 		wanted--;
 	}
 }
@@ -126,27 +131,48 @@ void roster_round(struct device *d)
 	rotate(d, d->daemon->now);
 }
 
+static void count_draw(struct roster *r, struct watch *w, bool silent)
+{
+	if (!w->drawn)
+		return;
+	w->drawn = false;
+	r->silent_draws = r->silent_draws << 1 | silent;
+	r->draws = MIN(r->draws + 1, DRAWS_KEPT);
+}
+
 void roster_testify(struct device *d, struct mpnic_evidence *ev)
 {
-	const struct roster *r = &d->prober.roster;
+	struct roster *r = &d->prober.roster;
+	uint32_t counted = 0, known = 0;
 	uint64_t now = d->daemon->now;
 	struct mpnic_sighting seen;
-	uint32_t counted = 0;
 
-	for (const struct watch *w = d->survey.watches; w < d->survey.watches + SURVEY_PEERS; w++) {
-		if (!survey_sighting(&d->survey, w, now, &seen))
+	for (unsigned int i = 0; i < SURVEY_PEERS; i++) {
+		struct watch *w = &d->survey.watches[i];
+
+		if (!survey_sighting(&d->survey, w, now, &seen) || !seen.presence)
 			continue;
 		mpnic_evidence_add(ev, &seen);
+		count_draw(r, w, seen.presence != MPNIC_PRESENCE_ANSWERING);
+		known |= BIT(i);
 		counted++;
 	}
 	for (const struct member *m = r->members; r->lost && m < r->members + r->count; m++) {
-		if (!m->lost_ms || survey_find(&d->survey, &m->who.node))
+		const struct watch *w = m->lost_ms ? survey_find(&d->survey, &m->who.node) : NULL;
+
+		if (!m->lost_ms || (w && known & BIT(w - d->survey.watches)))
 			continue;
 		mpnic_evidence_add_silent(ev, &m->who, now - m->lost_ms < STILL_SILENT_MS ?
 					  MPNIC_PRESENCE_SILENT : MPNIC_PRESENCE_LEFT,
 					  heard_age(m, now));
 		counted++;
 	}
-	ev->host.untested += d->dev.peers - MIN(d->dev.peers, counted);
+	ev->host.untested = d->dev.peers - MIN(d->dev.peers, counted);
+	ev->host.drawn = r->draws;
+	ev->host.drawn_silent = __builtin_popcount(r->silent_draws);
+	/* The silent speak for the untested only once many of those have been tried. */
+	if (ev->host.untested && d->status.reach.trouble < MPNIC_TROUBLE_CUT_OFF &&
+	    (!d->prober.swept_planes || now - d->prober.swept_ms < SWEPT_MS))
+		ev->host.silent_now = 0;
 	ev->host.searched = d->prober.searched;
 }
