@@ -307,8 +307,8 @@ static unsigned int most_matches(const char *pattern)
 		unsigned int letters = 0;
 
 		snprintf(set, sizeof(set), "%.*s", (int)strcspn(at, "]") + 1, at);
-		for (char c = '!'; c <= '~'; c++)
-			letters += !fnmatch(set, (char[]){ c, '\0' }, 0);
+		for (int c = '!'; c <= '~'; c++)
+			letters += !fnmatch(set, (char[]){ (char)c, '\0' }, 0);
 		most = MIN(most * (letters ?: MPNIC_MAX_PLANES), MPNIC_MAX_PLANES);
 	}
 	return most;
