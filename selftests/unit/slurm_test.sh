@@ -38,6 +38,8 @@ NOTHING='^0$'
 for state in idle allocated+ mixed- completing maint planned; do
 	check "a critical node is drained: $state" does 2 $state none "$DRAINS"
 done
+check "in a state that is new, a reason keeps it out" does 2 blocked "none left" "$NOTHING"
+check "and without one it is drained" does 2 blocked none "$DRAINS"
 check "whatever reason is left from before" does 2 idle 'was rebooted' "$DRAINS"
 ours=${said#*Reason=} ours=${ours%$'\n'*}
 check "a degraded one is not" does 1 idle none "$NOTHING"

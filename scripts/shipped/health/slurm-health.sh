@@ -29,13 +29,16 @@ state=${info%%|*} reason=${info#*|}
 # A sign after "drained" or "draining" other than $ (maintenance) means that Slurm is rebooting the
 # node, saving power, or hears nothing from it. RESUME would upset those.
 case $state in
-idle* | alloc* | mix* | comp* | reserved* | planned* | maint* | perfctrs*) owner=nobody ;;
-drained | draining | drained\$ | draining\$)
-	# A person's reason may well begin with "mpnic:" too.
-	[ "${reason#mpnic: CRITICAL}" != "$reason" ] || exit 0
-	owner=us
-	;;
-*) exit 0 ;;
+idle* | alloc* | mix* | comp* | reserved* | planned* | maint*) owner=nobody ;;
+drained | draining | drained\$ | draining\$) owner=someone ;;
+drain* | down* | fail* | future* | inval* | unk* | power* | reboot*) exit 0 ;;
+# Releases of Slurm add states. A node that is out of service always has a reason.
+*) [ "$reason" = none ] && owner=nobody || owner=someone ;;
+esac
+# A person's reason may well begin with "mpnic:" too.
+case $owner:$reason in
+someone:"mpnic: CRITICAL"*) owner=us ;;
+someone:*) exit 0 ;;
 esac
 
 # "Unknown" changes nothing: a lone node has no peer to ask.
