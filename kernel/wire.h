@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The wire format. Documentation/wire.md describes it. */
+/* The wire format. Documentation/dev/wire.md describes it. */
 #ifndef MPNIC_WIRE_H
 #define MPNIC_WIRE_H
 

@@ -19,7 +19,7 @@ fi
 rm -rf "$work" "$out"/mpnic-{dkms,tools}_*.deb
 mkdir -p "$work/mpnic"
 cd "$work/mpnic"
-cp -r "$ROOT"/{Documentation,Kbuild,Makefile,daemon,kernel,scripts,uapi} .
+cp -r "$ROOT"/{Documentation,Kbuild,Makefile,README.md,daemon,kernel,scripts,uapi} .
 mv scripts/build/debian .
 cat >debian/changelog <<END
 mpnic ($version) unstable; urgency=medium

@@ -36,12 +36,13 @@ each_file()
 	for file in scripts/shipped/systemd/examples/*; do
 		"$1" 644 "$file" "$share/doc/mpnic/examples/${file##*/}"
 	done
+	for file in Documentation/*.[1-8]; do
+		"$1" 644 "$file" "$share/man/man${file##*.}/${file##*/}"
+	done
+	# The pages link to the man pages, which a package compresses, so those are here too.
 	while read -r file; do
-		case $file in
-		*.[1-8]) "$1" 644 "$file" "$share/man/man${file##*.}/${file##*/}" ;;
-		*) "$1" 644 "$file" "$share/doc/mpnic/${file#*/}" ;;
-		esac
-	done < <(find Documentation -type f)
+		"$1" 644 "$file" "$share/doc/mpnic/${file#*/}"
+	done < <(find README.md Documentation uapi/mpnic.yaml -type f)
 }
 
 is_there()
@@ -57,6 +58,8 @@ put()
 	*.service | scripts/shipped/health/*)
 		sed -i -E "s#/usr/(sbin/mpnicd|share/mpnic/)#$PREFIX/\\1#" "$DESTDIR$3"
 		;;
+	# The README and the netlink spec move in beside the pages.
+	*.md) sed -i -E 's#\]\((Documentation|\.\./uapi)/#](#g' "$DESTDIR$3" ;;
 	esac
 }
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Boot a Debian root with real systemd, twice, and test the units there. Then
-# give the metrics that it wrote to Debian's node_exporter and Prometheus.
+# Boot a Debian root with real systemd, twice, and test the units and the tutorial there.
+# Then give the metrics that it wrote to Debian's node_exporter and Prometheus.
 # Prints TAP. The guest's side is in selftests/systemd/.
 set -euo pipefail
 # shellcheck source=scripts/common.sh

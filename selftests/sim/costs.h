@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Instructions, at each end. Documentation/simulator.md derives them from the guest's rows. */
+/* Instructions, at each end. Documentation/dev/simulator.md derives them from the guest's rows. */
 #ifndef SIM_COSTS_H
 #define SIM_COSTS_H
 

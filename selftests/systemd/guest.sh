@@ -9,6 +9,8 @@
 . "$(dirname "$0")/../lib/base.sh"
 # shellcheck source=selftests/lib/tap.sh
 . "$SELFTESTS/lib/tap.sh"
+# shellcheck source=selftests/systemd/tutorial.sh
+. "$SELFTESTS/systemd/tutorial.sh"
 
 REASON=$'bent "7"} 1\nup 0'
 
@@ -171,6 +173,7 @@ if [[ ! -e /srv/booted ]]; then
 	systemctl --no-block start reboot.target
 else
 	second_boot
+	test_tutorial
 	echo finished
 	nap 0.5
 	systemctl -q poweroff -ff

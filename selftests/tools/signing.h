@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tags and session ids as Documentation/wire.md has them. They rest on libsodium's SipHash,
+/* Tags and session ids as Documentation/dev/wire.md has them. They rest on libsodium's SipHash,
  * not on the module's code, so that each checks the other.
  */
 #ifndef SIGNING_H
