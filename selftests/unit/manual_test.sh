@@ -18,6 +18,7 @@ check()
 	fi
 }
 
+# shellcheck disable=SC2016
 prose()
 {
 	sed '/^ *```/,/^ *```/d' "$1"
