@@ -115,8 +115,9 @@ mode=''
 if [[ $mode == --debug ]]; then
 	debug=1
 	export MPNIC_PATIENCE=${MPNIC_PATIENCE:-10}
-	# That kernel has no IPsec. It is too slow for a crowd, or to make broadcast heavy.
-	(($#)) || set -- module/!(ipsec|broadcast).sh daemon/!(crowd).sh mpctl rdma fabric debug
+	# That kernel has no IPsec. It is too slow for a crowd, for heavy broadcast and for rates.
+	(($#)) || set -- module/!(ipsec|broadcast).sh daemon/!(crowd|hosts).sh mpctl/!(bw).sh \
+		rdma fabric debug
 fi
 (($#)) || set -- "${FOLDERS[@]}"
 expand "$@"

@@ -3,22 +3,10 @@
 # make install-tools and make uninstall, into a directory.
 
 ROOT=$(cd "$(dirname "$0")/../.." && pwd)
-TMP=$(mktemp -d)
-trap 'rm -rf "$TMP"' EXIT
+# shellcheck source=selftests/unit/tap.sh
+. "$ROOT/selftests/unit/tap.sh"
 dest="$TMP/the root"
 top=$dest/opt/mp
-count=0 failed=0
-
-check()
-{
-	if "${@:2}" >"$TMP/out" 2>&1; then
-		echo "ok $((++count)) $1"
-	else
-		sed 's/^/# /' "$TMP/out"
-		echo "not ok $((++count)) $1"
-		failed=1
-	fi
-}
 
 run()
 {
@@ -56,5 +44,4 @@ touch "$dest/etc/mpnic/mp0.conf"
 install -D /dev/null "$dest/lib/modules/1.2.3/updates/mpnic.ko"
 check "it uninstalls" run uninstall
 check "only the configuration is left" found etc/mpnic/mp0.conf ! -type d
-echo "1..$count"
-exit "$failed"
+finish

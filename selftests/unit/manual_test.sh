@@ -3,20 +3,8 @@
 # The manual's links and anchors, in the tree and in an installed copy.
 
 ROOT=$(cd "$(dirname "$0")/../.." && pwd)
-TMP=$(mktemp -d)
-trap 'rm -rf "$TMP"' EXIT
-count=0 failed=0
-
-check()
-{
-	if "${@:2}" >"$TMP/out" 2>&1; then
-		echo "ok $((++count)) $1"
-	else
-		sed 's/^/# /' "$TMP/out"
-		echo "not ok $((++count)) $1"
-		failed=1
-	fi
-}
+# shellcheck source=selftests/unit/tap.sh
+. "$ROOT/selftests/unit/tap.sh"
 
 # shellcheck disable=SC2016
 prose()
@@ -74,5 +62,4 @@ check "the README lists every page" all_listed
 check "it installs" env DESTDIR="$TMP/root" PREFIX=/usr "$ROOT/scripts/build/install.sh" tools
 doc=$TMP/root/usr/share/doc/mpnic
 check "links work in the installed copy" finds '' "$doc" "$doc"/{README.md,}
-echo "1..$count"
-exit "$failed"
+finish

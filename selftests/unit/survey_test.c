@@ -98,6 +98,12 @@ static void test_rates(void)
 	load(100, 200);
 	rates(100, 200);
 	check(symptom() == MPNIC_SYMPTOM_SLOW, "unless the traffic is slower there too");
+	load(100, 200);
+	rates(150, 200);
+	check(symptom() == MPNIC_SYMPTOM_SLOW, "and then a little slower is proof enough");
+	load(5, 20);
+	rates(150, 200);
+	check(!symptom(), "but light traffic may shun a plane for nothing");
 
 	watch->pace.rate = 200;
 	rates(20, 20);

@@ -7,12 +7,13 @@ trap 'rm -rf "$TMP"' EXIT
 cd "$TMP" || exit
 count=0 failed=0 said=''
 
-# check NAME COMMAND...: if it fails, what it left in $said is shown.
+# check NAME COMMAND...: if it fails, its output and what it left in $said are shown.
 check()
 {
-	if "${@:2}"; then
+	if "${@:2}" >"$TMP/.printed" 2>&1; then
 		echo "ok $((++count)) $1"
 	else
+		sed 's/^/# /' "$TMP/.printed"
 		echo "# ${said//$'\n'/$'\n# '}"
 		echo "not ok $((++count)) $1"
 		failed=1

@@ -17,6 +17,7 @@
 /* A plane is slow below two thirds of the others' rate, and a host below a third of theirs. */
 #define PLANE_RATIO		1.5
 #define HOST_RATIO		3.0
+#define SHUNNED_RATIO		1.15
 /* A busy CPU spends as long on each packet of a train as on a small ping. */
 #define CPU_BOUND_RTTS		4
 
@@ -186,19 +187,28 @@ struct mpnic_pace delay_pace(const struct survey *s)
 	return pace;
 }
 
-/* A train shares its links with traffic. That is no excuse for a plane that traffic shuns too. */
-static double excuse(const struct survey *s, const struct watch *w, unsigned int plane)
-{
-	if (s->load[plane] * PLANE_RATIO < mpnic_median_of_others(s->load, plane))
-		return 0;
-	return s->load[plane] + w->pace.load;
-}
-
 static bool falls_short(const struct survey *s, const struct watch *w, uint64_t wire_ns,
 			double load, double others, double ratio)
 {
 	return others && (rate_of(w, wire_ns) + load) * ratio < others &&
 	       wire_ns > 1e3 * w->train_bits / others + s->late_ns / 2.0;
+}
+
+/*
+ * A train shares its links with traffic, which excuses it. But if traffic fills the other planes
+ * and shuns this one, that is most of the proof; its queues blur what a train can add.
+ */
+static bool lags_its_fellows(const struct survey *s, const struct watch *w, unsigned int plane,
+			     const uint64_t wire_ns[MPNIC_MAX_PLANES])
+{
+	double others = rate_of(w, mpnic_median_of_others(wire_ns, plane));
+	uint64_t their_load = mpnic_median_of_others(s->load, plane);
+
+	if (s->load[plane] * PLANE_RATIO >= their_load)
+		return falls_short(s, w, wire_ns[plane], s->load[plane] + w->pace.load, others,
+				   PLANE_RATIO);
+	return falls_short(s, w, wire_ns[plane], 0, others,
+			   2 * their_load > others ? SHUNNED_RATIO : PLANE_RATIO);
 }
 
 /* Against the same train on the other planes, and against other hosts. */
@@ -212,8 +222,7 @@ static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
 		if (wire_ns[i] <= s->late_ns / 2)
 			continue;
-		if (falls_short(s, w, wire_ns[i], excuse(s, w, i),
-				rate_of(w, mpnic_median_of_others(wire_ns, i)), PLANE_RATIO) ||
+		if (lags_its_fellows(s, w, i, wire_ns) ||
 		    (wire_ns[i] > (uint64_t)CPU_BOUND_RTTS * base_rtt(&w->trails[i]) &&
 		     falls_short(s, w, wire_ns[i], s->load[i] + w->pace.load, hosts, HOST_RATIO)))
 			slow |= BIT(i);

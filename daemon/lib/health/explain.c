@@ -24,7 +24,7 @@ static const struct {
 	const char *remedy;	/* once the port is known */
 } symptoms[MPNIC_SYMPTOM_COUNT] = {
 	[MPNIC_SYMPTOM_NONE] = { "none", "", "" },
-	[MPNIC_SYMPTOM_SLOW] = { "slow", "slower than the other planes",
+	[MPNIC_SYMPTOM_SLOW] = { "slow", "slower than the other planes or hosts",
 		"check the negotiated speed, the cable and any rate limit" },
 	[MPNIC_SYMPTOM_LATE] = { "late", "later than the other planes",
 		"look for a standing queue or pause frames at the switch port" },
