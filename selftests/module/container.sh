@@ -91,6 +91,7 @@ check "the device works after moving to a container" move_in
 check "its ports' namespace still sees it" status_is 1 moved true
 check "and manages it" drains_from_outside
 check "the container can read it" matches "$(inside "$TMP/mpctl" status)" mp0
+check "and probe, as it hears the answers too" wait_for 40 inside "$TMP/mpctl" ping h2 --count 3
 check "but not change it" rejects '[15]' . inside "$TMP/mpctl" drain mp0 2
 check "it loses nothing to a dead plane there" fails_over
 check "it returns when the container ends under traffic" end_container

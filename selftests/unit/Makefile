@@ -25,7 +25,7 @@ $(BINARIES): $(B)/unit/%: $(OBJ)/unit/%.o $(OBJ)/mpctl.a $(OBJ)/mpnicd.a $(LIB)
 
 # The model cluster takes the place of the module and the clocks.
 $(B)/unit/cluster_test: $(OBJ)/unit/cluster.o
-$(B)/unit/cluster_test: private LDFLAGS += $(shell sed -n 's/^WRAP(\(.*\));/-Wl,--wrap=\1/p' cluster.c)
+$(B)/unit/cluster_test: private LDFLAGS += $(shell sed -n 's/^__typeof__(\(.*\)) .*/-Wl,--wrap=\1/p' cluster.c)
 
 run: all
 	@$(MAKE) -s -C $(DAEMON) B=$(B)

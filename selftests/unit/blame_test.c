@@ -261,7 +261,8 @@ static void test_limits(void)
 
 	start(HOSTS, FAINTLY_LOSSY, 0, 0);
 	run(60000);
-	check(saying(MPNIC_BLAME_NONE) == ALL && !w.wrong, "a little loss on all planes blames none");
+	check(saying(MPNIC_BLAME_NONE) == ALL && !w.wrong,
+	      "a little loss on all planes blames none");
 }
 
 static void test_sample(void)

@@ -279,25 +279,23 @@ static void read_plane(struct mpnic_plane *plane, unsigned int i)
 }
 
 /* The Makefile has the linker send each call of these here. */
-#define WRAP(name)	__typeof__(name) __wrap_##name
-
-WRAP(mpnic_dev_get);
-WRAP(mpnic_dev_list);
-WRAP(mpnic_dev_set);
-WRAP(mpnic_plane_set);
-WRAP(mpnic_peer_get);
-WRAP(mpnic_peer_walk);
-WRAP(mpnic_discover);
-WRAP(mpnic_probe_hello);
-WRAP(mpnic_probe_sample);
-WRAP(mpnic_echoes_open);
-WRAP(mpnic_echoes_close);
-WRAP(mpnic_ping);
-WRAP(mpnic_echoes_read);
-WRAP(clock_gettime);
-WRAP(time);
-WRAP(sleep_ms);
-WRAP(srandom);
+__typeof__(mpnic_dev_get) __wrap_mpnic_dev_get;
+__typeof__(mpnic_dev_list) __wrap_mpnic_dev_list;
+__typeof__(mpnic_dev_set) __wrap_mpnic_dev_set;
+__typeof__(mpnic_plane_set) __wrap_mpnic_plane_set;
+__typeof__(mpnic_peer_get) __wrap_mpnic_peer_get;
+__typeof__(mpnic_peer_walk) __wrap_mpnic_peer_walk;
+__typeof__(mpnic_discover) __wrap_mpnic_discover;
+__typeof__(mpnic_probe_hello) __wrap_mpnic_probe_hello;
+__typeof__(mpnic_probe_sample) __wrap_mpnic_probe_sample;
+__typeof__(mpnic_echoes_open) __wrap_mpnic_echoes_open;
+__typeof__(mpnic_echoes_close) __wrap_mpnic_echoes_close;
+__typeof__(mpnic_ping) __wrap_mpnic_ping;
+__typeof__(mpnic_echoes_read) __wrap_mpnic_echoes_read;
+__typeof__(clock_gettime) __wrap_clock_gettime;
+__typeof__(time) __wrap_time;
+__typeof__(sleep_ms) __wrap_sleep_ms;
+__typeof__(srandom) __wrap_srandom;
 
 int __wrap_mpnic_dev_get(struct mpnic_client *c, uint32_t id, struct mpnic_dev *dev)
 {

@@ -60,7 +60,7 @@ static struct {
 	bool daemons;
 } trial;
 
-static char dir[] = "/tmp/mpnic-cluster.XXXXXX";
+static char dir[32];
 
 static __printf(3, 4) void hold(enum property property, bool holds, const char *fmt, ...)
 {
@@ -212,6 +212,7 @@ static enum health examine(unsigned int host, struct json_object *status)
 	struct json_object *check = mpctl(host, &health, "check"), *why = mpctl(host, &code, "why");
 	struct json_object *doctor = mpctl(host, &doctor_code, "doctor");
 	const char *name = health_name(health), *line = json_text(check, "message");
+	bool reaches = reaches_a_peer(host);
 	bool only_drained = health == HEALTH_DEGRADED && trial.scope == DRAIN;
 
 	hold(AGREE, !strcmp(json_text(device_of(status), "health"), name),
@@ -225,11 +226,9 @@ static enum health examine(unsigned int host, struct json_object *status)
 		hold(AGREE, metric_is_set(host, name), "the metrics of gpu%u; %s", host, line);
 
 	/* A drain at its only peer is not for this host to answer for. */
-	if (!reaches_a_peer(host) && !is_faulty(host) && trial.scope >= DRAIN)
-		hold(NOT_HEALTHY, health != HEALTH_OK, "gpu%u: %s", host, line);
-	else if (!reaches_a_peer(host))
+	if (!reaches && (is_faulty(host) || trial.scope < DRAIN))
 		hold(CRITICAL, health == HEALTH_CRITICAL, "gpu%u: %s", host, line);
-	else if (is_faulty(host) && can_be_known())
+	else if (!reaches || (is_faulty(host) && can_be_known()))
 		hold(NOT_HEALTHY, health != HEALTH_OK, "gpu%u: %s", host, line);
 	else if (!is_faulty(host) && (cluster.n_hosts > 2 || !trial.scope))
 		hold(INNOCENT, health == HEALTH_OK, "gpu%u: %s", host, line);
@@ -403,6 +402,7 @@ int main(int argc, char **argv)
 	unsigned int first = argc > 1 ? strtoul(argv[1], NULL, 0) : 1;
 	unsigned int count = argc > 2 ? strtoul(argv[2], NULL, 0) : SEEDS;
 
+	str_copy(dir, "/tmp/mpnic-cluster.XXXXXX", sizeof(dir));
 	if (!mkdtemp(dir) || chdir(dir) || (argc < 2 && !freopen("/dev/null", "w", stderr)))
 		return EXIT_FAILURE;
 	setenv("MPNIC_CONFIG_DIR", dir, 1);

@@ -77,7 +77,7 @@ bool ruling_update(struct ruling *r, const struct mpnic_verdict *v, uint64_t now
 		r->verdict = (struct mpnic_verdict){
 			.blame = MPNIC_BLAME_UNKNOWN, .symptom = v->symptom,
 			.tested = v->tested, .affected = v->tested,
-			.summary = "The plane has a fault, and the evidence on whose it is keeps changing.",
+			.summary = "The plane has a fault, whose blame keeps changing.",
 		};
 		r->since_ms = r->costly_since_ms;
 	} else {

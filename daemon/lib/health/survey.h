@@ -47,29 +47,33 @@ struct trail {
 };
 
 struct watch {
+	struct mpnic_node node;
 	bool used;
 	bool live;			/* it answers */
 	bool drawn;			/* at random, and not yet counted as such */
-	struct mpnic_node node;
-	uint64_t added_ms, read_ms, probed_ms, greeted_ms, health_ms, full_ms;
+	bool all_copied;		/* in the latest round that was counted */
+	bool seems_slow;		/* by the latest train */
+	bool has_stamp;
 	enum probe_kind probe, ping;	/* the latest sent, and the latest from PROBE_SMALL on */
 	uint32_t rtt_ms;		/* the longest of late */
+	uint64_t added_ms, read_ms, probed_ms, greeted_ms, health_ms, full_ms;
 	uint64_t answered_ms;		/* of its last echo */
+	uint64_t asked_ms;		/* of the first probe since */
 	uint32_t unanswered;		/* probes since */
-	uint64_t asked_ms;		/* when the first of those was sent */
-	struct round rounds[SURVEY_ROUNDS];	/* a ring of those that are not yet counted */
 	unsigned int first_round, n_rounds;
-	bool all_copied;		/* in the latest that was */
+	struct round rounds[SURVEY_ROUNDS];	/* a ring of those that are not yet counted */
+
 	struct round train;		/* the latest */
 	uint32_t train_bits;
 	unsigned int trains;
-	bool seems_slow;		/* by the latest train */
-	uint64_t slow_ms;		/* since when */
-	uint32_t slow;			/* the planes that are, by all the latest */
-	struct mpnic_pace pace;		/* by its own word */
-	bool has_stamp;
+	uint64_t slow_ms;		/* since when it seems so */
+	uint32_t slow;			/* the planes that are, by all the latest trains */
+
+	/* Its own word. */
+	struct mpnic_pace pace;
 	uint32_t stamp;
 	uint64_t stamp_changed_ms;	/* 0 until its daemon is seen to be alive */
+
 	struct mpnic_sighting seen;
 	struct trail trails[MPNIC_MAX_PLANES];
 };

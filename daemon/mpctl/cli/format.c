@@ -92,7 +92,8 @@ struct word format_since(uint64_t since_ms)
 	uint64_t now = realtime_ms();
 	struct word w = format_time(since_ms / 1000);
 
-	str_append(w.s, sizeof(w.s), " (%s ago)", format_span(now > since_ms ? now - since_ms : 0).s);
+	str_append(w.s, sizeof(w.s), " (%s ago)",
+		   format_span(now > since_ms ? now - since_ms : 0).s);
 	return w;
 }
 

@@ -211,7 +211,7 @@ daemon_calm()
 	record seconds "$span"
 	record patterns "$turn"
 	json_from on 4 mpctl -j status || die "mpctl status failed"
-	record 'mean Mbit/s into host 4' $((JSON[devices.0.stats.rx_bytes] / 125000 / span))
+	record 'mean Mbit/s into host 4' $((${JSON[devices.0.stats.rx_bytes]} / 125000 / span))
 	record 'verdicts with a symptom' "$(wc -l <"$TMP/blames")" = 0
 	record 'checks not healthy' "$alarms" = 0
 }
