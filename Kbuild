@@ -20,7 +20,7 @@ quiet_cmd_probe = PROBE   $@
       cmd_probe = $(CONFIG_SHELL) $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
 		  $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) > $@
 
-$(obj)/probed.h: $(src)/scripts/build/compat-probe.sh FORCE
+$(obj)/probed.h: $(src)/scripts/make/compat-probe.sh FORCE
 	$(call if_changed,probe)
 
 $(addprefix $(obj)/, $(mpnic-y)): $(obj)/probed.h

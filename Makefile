@@ -36,9 +36,9 @@ all: module programs
 
 # Where the lab's headers stand in for the host's, the demo and the tests share the objects.
 module:
-	@. scripts/common.sh && headers=$$(scripts/build/headers.sh "$(KDIR)") && \
+	@. scripts/common.sh && headers=$$(scripts/make/headers.sh "$(KDIR)") && \
 		name=host && { [[ $$headers != "$$CACHE/6.12/build" ]] || name=6.12; } && \
-		scripts/build/kmod.sh "$$headers" $(B)/kmod/$$name && \
+		scripts/make/kmod.sh "$$headers" $(B)/kmod/$$name && \
 		cp $(B)/kmod/$$name/mpnic.ko mpnic.ko
 
 programs:
@@ -48,22 +48,22 @@ tools:
 	$(MAKE) -C selftests OUTPUT=$(B)
 
 install: all
-	scripts/build/install.sh module mpnic.ko
-	scripts/build/install.sh tools
+	scripts/make/install.sh module mpnic.ko
+	scripts/make/install.sh tools
 
 install-tools: programs
-	scripts/build/install.sh tools
+	scripts/make/install.sh tools
 
 uninstall:
-	scripts/build/install.sh uninstall
+	scripts/make/install.sh uninstall
 
 deb:
 	@scripts/setup.sh --no-lab deb
-	@scripts/build/deb.sh
+	@scripts/make/deb.sh
 
 arm64:
 	@scripts/setup.sh arm64
-	@scripts/build/arm64.sh "$(KDIR)"
+	@scripts/make/arm64.sh "$(KDIR)"
 
 setup:
 	@scripts/setup.sh
@@ -100,7 +100,7 @@ bench:
 	@scripts/lab/bench.sh $(BENCH)
 
 lint: setup
-	@scripts/build/lint.sh $(STEPS)
+	@scripts/make/lint.sh $(STEPS)
 
 clean:
 	rm -rf $(B) mpnic.ko

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What older kernels lack, as scripts/build/compat-probe.sh found it. */
+/* What older kernels lack, as scripts/make/compat-probe.sh found it. */
 #ifndef MPNIC_COMPAT_H
 #define MPNIC_COMPAT_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause) */
-/* Generated from mpnic.yaml by scripts/build/netlink-gen.sh; edit the YAML. */
+/* Generated from mpnic.yaml by scripts/make/netlink-gen.sh; edit the YAML. */
 
 #ifndef _UAPI_LINUX_MPNIC_H
 #define _UAPI_LINUX_MPNIC_H

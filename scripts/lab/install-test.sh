@@ -45,10 +45,10 @@ step_debs()
 {
 	rm -rf "$work"/{origin,old,new}
 	git clone -q "$ROOT" "$work/origin"
-	B=$work/old "$work/origin/scripts/build/deb.sh" >&2
+	B=$work/old "$work/origin/scripts/make/deb.sh" >&2
 	sed -i -E 's/^(#define MPNIC_VERSION\s+"[^"]*)/\1.1/' "$work/origin/kernel/lib/base.h"
 	git -C "$work/origin" -c user.name=test -c user.email= commit -q -a -m "Raise the version"
-	B=$work/new "$work/origin/scripts/build/deb.sh" >&2
+	B=$work/new "$work/origin/scripts/make/deb.sh" >&2
 }
 
 step_clone()

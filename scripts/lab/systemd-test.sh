@@ -47,7 +47,7 @@ stage_files()
 
 	mkdir -p "$to"/{usr/lib,etc/systemd/{network,system}}
 	ln -s usr/lib "$to/lib"
-	B=$B DESTDIR=$to PREFIX=/usr "$ROOT/scripts/build/install.sh" tools
+	B=$B DESTDIR=$to PREFIX=/usr "$ROOT/scripts/make/install.sh" tools
 	cp "$B/tools/stream" "$to/usr/sbin"
 	cp "$ROOT"/scripts/shipped/systemd/examples/mp0.conf "$to/etc/mpnic"
 	cp "$ROOT"/scripts/shipped/systemd/examples/*.network "$to/etc/systemd/network"
@@ -107,7 +107,7 @@ image=$("$ROOT/scripts/lab/systemd-root.sh")
 use_kernel "$KERNEL"
 (fetch_monitoring)
 MAKEFLAGS='' make -s -C "$ROOT" B="$B" programs tools >&2
-[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/build/kmod.sh" "$kdir/build" "$B/kmod/$KERNEL"
+[[ ${MPNIC_MODULE-} ]] || "$ROOT/scripts/make/kmod.sh" "$kdir/build" "$B/kmod/$KERNEL"
 
 stage_files "$job/files"
 cp --sparse=always "$image" "$job/disk"

@@ -64,7 +64,7 @@ build_all()
 	MAKEFLAGS='' quietly make -s -j"$(nproc)" -C "$ROOT" B="$B" programs tools
 	if [[ ! ${MPNIC_MODULE-} ]]; then
 		printf 'the module for Linux %s... ' "$kernel" >&2
-		quietly "$ROOT/scripts/build/kmod.sh" "$kdir/build" "$B/kmod/$kernel"
+		quietly "$ROOT/scripts/make/kmod.sh" "$kdir/build" "$B/kmod/$kernel"
 	fi
 	say "done, in $SECONDS s"
 }
@@ -75,7 +75,7 @@ stage_modules()
 	local own=$kdir/lib/modules/$release dir=$job/lib/modules/$release
 	local from=${MPNIC_MODULE:-$B/kmod/$kernel}
 
-	[[ $build || ${MPNIC_MODULE-} ]] || "$ROOT/scripts/build/kmod.sh" "$kdir/build" "$from"
+	[[ $build || ${MPNIC_MODULE-} ]] || "$ROOT/scripts/make/kmod.sh" "$kdir/build" "$from"
 	mkdir -p "$dir/extra"
 	ln -s "$own/kernel" "$dir"
 	cp "$own"/modules.{order,builtin,builtin.modinfo} "$dir"

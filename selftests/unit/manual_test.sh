@@ -59,7 +59,7 @@ check "a missing page, a missing anchor and a way out are found" \
 	finds $'a.md: b.md\na.md: a.md#code\na.md: ../outside\n' "$TMP/bad" "$TMP/bad"
 check "links work in the tree" finds '' "$ROOT" "$ROOT"/{README.md,Documentation}
 check "the README lists every page" all_listed
-check "it installs" env DESTDIR="$TMP/root" PREFIX=/usr "$ROOT/scripts/build/install.sh" tools
+check "it installs" env DESTDIR="$TMP/root" PREFIX=/usr "$ROOT/scripts/make/install.sh" tools
 doc=$TMP/root/usr/share/doc/mpnic
 check "links work in the installed copy" finds '' "$doc" "$doc"/{README.md,}
 finish

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Generated from uapi/mpnic.yaml by scripts/build/netlink-gen.sh; edit the YAML. */
+/* Generated from uapi/mpnic.yaml by scripts/make/netlink-gen.sh; edit the YAML. */
 #ifndef MPNIC_LIB_SPEC_H
 #define MPNIC_LIB_SPEC_H
 

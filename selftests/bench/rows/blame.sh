@@ -190,7 +190,7 @@ daemon_calm()
 	local turn end flow flows h alarms=0
 
 	[[ ${MPNIC_CLOCK-} != icount ]] || echo 0 >/proc/sys/kernel/randomize_va_space
-	fabric_up variant="$VARIANT" hosts=4 rate=25
+	fabric_up variant="$VARIANT" hosts=4 rate=25 switch_rate=25
 	for h in "${HOSTS[@]}"; do
 		spawn "$h" socat -b 65536 -u TCP-LISTEN:7000,fork /dev/null 2>/dev/null
 	done

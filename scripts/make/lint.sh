@@ -37,12 +37,12 @@ lint_checkpatch()
 
 lint_netlink()
 {
-	scripts/build/netlink-gen.sh --check
+	scripts/make/netlink-gen.sh --check
 }
 
 lint_layers()
 {
-	scripts/build/layers.sh
+	scripts/make/layers.sh
 }
 
 # Sparse also finds fault with the kernel's own headers; those are not counted.
@@ -54,7 +54,7 @@ lint_kernel()
 		kdir=$(scripts/lab/kernel.sh "$kernel") || return
 		dir=$B/lint/$kernel
 		mkdir -p "$dir"
-		scripts/build/kmod.sh "$kdir/build" "$dir" W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
+		scripts/make/kmod.sh "$kdir/build" "$dir" W=1 C=2 KCFLAGS=-Werror 2>"$dir.log" ||
 			{ cat "$dir.log"; status=1; continue; }
 		! grep -F "$dir/" "$dir.log" | grep -E ': (warning|error)' || status=1
 	done

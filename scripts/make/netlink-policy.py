@@ -11,7 +11,7 @@ import sys
 
 import yaml
 
-NOTICE = "/* Generated from uapi/mpnic.yaml by scripts/build/netlink-gen.sh; edit the YAML. */"
+NOTICE = "/* Generated from uapi/mpnic.yaml by scripts/make/netlink-gen.sh; edit the YAML. */"
 S16_MAX = 32767  # The limits inside struct nla_policy are this narrow.
 INTEGERS = {"u8": 8, "u16": 16, "u32": 32, "u64": 64}
 

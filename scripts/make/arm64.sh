@@ -18,7 +18,7 @@ fetch()
 
 	native=$("$ROOT/scripts/lab/kernel.sh" 6.12)
 	release=$(sed 's/amd64$/arm64/' "$native/release")
-	libraries=$(grep -o '\blib[^ ]*-dev' "$ROOT/scripts/build/debian/control" | paste -sd ,)
+	libraries=$(grep -o '\blib[^ ]*-dev' "$ROOT/scripts/make/debian/control" | paste -sd ,)
 	say "Fetching libraries and Linux $release for arm64 into $sysroot"
 	unpack_root "$sysroot" bookworm "$libraries,linux-headers-$release" --architectures=arm64 \
 		"deb $(mirror Debian-Security) bookworm-security main"
@@ -37,7 +37,7 @@ lock arm64
 [[ -e $sysroot/build ]] || fetch
 exec 9>&-
 
-"$ROOT/scripts/build/kmod.sh" "${1:-$sysroot/build}" "$B/kmod/arm64" ARCH=arm64 CROSS_COMPILE=$CROSS-
+"$ROOT/scripts/make/kmod.sh" "${1:-$sysroot/build}" "$B/kmod/arm64" ARCH=arm64 CROSS_COMPILE=$CROSS-
 export PKG_CONFIG_SYSROOT_DIR=$sysroot
 export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$CROSS/pkgconfig:$sysroot/usr/share/pkgconfig
 MAKEFLAGS='' make -s -C "$ROOT" -j"$(nproc)" B="$out" AR=$CROSS-ar CC="$CROSS-gcc --sysroot=$sysroot" programs

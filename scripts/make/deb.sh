@@ -20,7 +20,7 @@ rm -rf "$work" "$out"/mpnic-{dkms,tools}_*.deb
 mkdir -p "$work/mpnic"
 cd "$work/mpnic"
 cp -r "$ROOT"/{Documentation,Kbuild,Makefile,README.md,daemon,kernel,scripts,uapi} .
-mv scripts/build/debian .
+mv scripts/make/debian .
 cat >debian/changelog <<END
 mpnic ($version) unstable; urgency=medium
 

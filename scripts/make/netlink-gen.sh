@@ -22,7 +22,7 @@ header()
 	cp "$SPEC" "$specs"
 	/usr/bin/python3 -B "$YNL/tools/net/ynl/ynl-gen-c.py" --mode uapi --header \
 		--spec "$specs/${SPEC##*/}" |
-		sed -e "2c /* Generated from mpnic.yaml by scripts/build/netlink-gen.sh; edit the YAML. */" \
+		sed -e "2c /* Generated from mpnic.yaml by scripts/make/netlink-gen.sh; edit the YAML. */" \
 			-e 3,4d
 }
 
@@ -45,8 +45,8 @@ tmp=$(mktemp -d)
 trap 'rm -r "$tmp"' EXIT
 stale=()
 make_file uapi/mpnic.h header
-make_file kernel/netlink/policy.c scripts/build/netlink-policy.py "$SPEC" c
-make_file kernel/netlink/policy.h scripts/build/netlink-policy.py "$SPEC" h
-make_file daemon/lib/netlink/spec.c scripts/build/netlink-user.py "$SPEC" c
-make_file daemon/lib/netlink/spec.h scripts/build/netlink-user.py "$SPEC" h
-((!${#stale[@]})) || die "out of date: ${stale[*]}; run scripts/build/netlink-gen.sh"
+make_file kernel/netlink/policy.c scripts/make/netlink-policy.py "$SPEC" c
+make_file kernel/netlink/policy.h scripts/make/netlink-policy.py "$SPEC" h
+make_file daemon/lib/netlink/spec.c scripts/make/netlink-user.py "$SPEC" c
+make_file daemon/lib/netlink/spec.h scripts/make/netlink-user.py "$SPEC" h
+((!${#stale[@]})) || die "out of date: ${stale[*]}; run scripts/make/netlink-gen.sh"

@@ -12,7 +12,7 @@ import sys
 
 import yaml
 
-NOTICE = "/* Generated from uapi/mpnic.yaml by scripts/build/netlink-gen.sh; edit the YAML. */"
+NOTICE = "/* Generated from uapi/mpnic.yaml by scripts/make/netlink-gen.sh; edit the YAML. */"
 
 # Attribute set: the structure that a reply is read into.
 REPLIES = {
