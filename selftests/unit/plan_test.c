@@ -65,7 +65,8 @@ static const char *compare(const char *text)
 		 "'port':[{'id':[{'value':'Eth1/3'}]}]}"
 	static struct mpnic_dev dev = {
 		.name = "h1.dc", .plane_mask = 3,
-		.planes = { { 0, 7, "p0" }, { 1, 8, "p1" } },
+		.planes[0] = { .port = 7, .port_name = "p0" },
+		.planes[1] = { .index = 1, .port = 8, .port_name = "p1" },
 	};
 	struct link link = {
 		.ifindex = 8,
