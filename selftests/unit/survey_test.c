@@ -81,6 +81,26 @@ static void test_rounds(void)
 	check(!symptom(), "a lucky round of the others, on a busy host, is no fault");
 }
 
+static void test_queues(void)
+{
+	bool early = false;
+
+	load(200, 200);
+	rounds(3, true, 2040, 2040);
+	for (int i = 0; i < 90; i++) {
+		rounds(1, false, 50000, 240);
+		delay_judge(&survey, watch, now);
+		early |= watch->seen.paths[1].symptom;
+	}
+	check(!early, "under heavy traffic, a plane's queue has time to drain");
+	for (int i = 0; i < 20 && !watch->seen.paths[1].symptom; i++) {
+		rounds(1, false, 50000, 240);
+		delay_judge(&survey, watch, now);
+	}
+	check(watch->seen.paths[1].symptom == MPNIC_SYMPTOM_LATE, "one that stays is a fault");
+	begin();
+}
+
 static void test_rates(void)
 {
 	rates(100, 200);
@@ -125,6 +145,7 @@ int main(void)
 	check(!late(1000, 2000, 3000, 4200), "the slope of a busy host is no fault");
 	check(!late(600, 0, 2400, 3300), "nor is it with a plane missing");
 	test_rounds();
+	test_queues();
 	test_rates();
 	return tap_done();
 }

@@ -12,6 +12,9 @@
 
 #define SAMPLE_SPACING_MS	100
 #define BRIEF_SPACING_MS	40
+/* On a slow link, the queue that flows build as they start takes seconds to drain. */
+#define DRAIN_MS		10000
+#define DRAINED_MS		2000
 #define NO_PLANE		MPNIC_MAX_PLANES
 
 /* A plane is slow below two thirds of the others' rate, and a host below a third of theirs. */
@@ -230,9 +233,37 @@ static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_
 	return slow;
 }
 
+/*
+ * Of these delayed planes, those whose delay may still be a queue that our own traffic has built,
+ * at either end. Such a queue drains, and a fault stays. A brief survey cannot wait to see.
+ */
+static uint32_t draining_planes(const struct survey *s, struct watch *w, uint32_t delayed,
+				uint64_t now)
+{
+	struct mpnic_pace own = delay_pace(s);
+	bool busy = 4 * MAX(own.load, w->pace.load) > MAX(own.rate, w->pace.rate);
+	uint32_t draining = 0, least = UINT32_MAX;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
+		least = MIN(least, base_rtt(&w->trails[i]) ?: UINT32_MAX);
+	for_each_plane(i, s->brief ? 0 : delayed) {
+		struct trail *t = &w->trails[i];
+
+		if (busy && base_rtt(t) > 2ULL * least + s->late_ns) {
+			if (!t->queued_to_ms || now > t->queued_to_ms + DRAINED_MS)
+				t->queued_from_ms = now;
+			t->queued_to_ms = now;
+		}
+		if (t->queued_to_ms && now <= t->queued_to_ms + DRAINED_MS &&
+		    now < t->queued_from_ms + DRAIN_MS)
+			draining |= BIT(i);
+	}
+	return draining;
+}
+
 void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 {
-	uint32_t late, by[TRAIN_SAMPLES] = {};
+	uint32_t late, delayed, by[TRAIN_SAMPLES] = {};
 
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
 		if (!w->seen.paths[i].symptom)
@@ -251,8 +282,11 @@ void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 		s->suspicion_ms = now;
 	/* One train that met another on the way does not acquit. */
 	w->slow = (by[0] & by[1] & by[2]) | (w->slow & (by[0] | by[1]));
+	delayed = late | w->slow;
+	if (delayed)
+		delayed &= ~draining_planes(s, w, delayed, now);
 	/* A slow port holds up small pings too. */
-	for_each_plane(i, late | w->slow) {
+	for_each_plane(i, delayed) {
 		w->seen.paths[i].symptom = w->slow & BIT(i) ? MPNIC_SYMPTOM_SLOW :
 							      MPNIC_SYMPTOM_LATE;
 		w->seen.paths[i].direction = MPNIC_DIRECTION_NONE;

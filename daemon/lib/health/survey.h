@@ -43,6 +43,7 @@ struct trail {
 	uint32_t rtt_ns[DELAY_SAMPLES];		/* the latest first, here and below */
 	uint64_t rtt_ms;			/* when that was begun */
 	uint32_t wire_ns[TRAIN_SAMPLES];	/* what a train takes more than a small ping */
+	uint64_t queued_from_ms, queued_to_ms;	/* it had a queue under traffic */
 	uint64_t since_ms;			/* of the symptom */
 };
 
