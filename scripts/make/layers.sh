@@ -11,7 +11,7 @@ set -uo pipefail
 # From the top down. Each may include only itself and those after it; a comma joins equals.
 declare -A LAYERS=(
 	[kernel]='main.c netlink dev discovery transport path lib wire.h compat.h'
-	[daemon]='mpctl,mpnicd lib/health lib/config lib/rdma lib/netlink lib/util'
+	[daemon]='mpctl,mpnicd,nccl,rdma-bench stripe lib/health lib/config lib/rdma lib/netlink lib/util'
 )
 
 # Prints "FILE INCLUDED" for each include of a file of this folder, and "FILE FILE" for each file.
