@@ -11,7 +11,8 @@ mpnic-y += $(addprefix kernel/discovery/, \
 mpnic-y += $(addprefix kernel/transport/, \
 	ack.o cell.o channel.o channels.o congestion.o copy.o fq.o inlet.o loss.o piece.o \
 	receiver.o rehash.o reorder.o schedule.o sender.o transmit.o)
-mpnic-y += $(addprefix kernel/path/, health.o load.o output.o packet.o path.o probe.o underlay.o)
+mpnic-y += $(addprefix kernel/path/, \
+	echo.o health.o load.o output.o packet.o path.o ping.o probe.o underlay.o)
 mpnic-y += $(addprefix kernel/lib/, frame.o keyring.o stats.o)
 
 ccflags-y += -I$(src)/kernel -I$(obj)

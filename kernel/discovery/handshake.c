@@ -8,6 +8,7 @@
 
 #include "discovery/handshake.h"
 #include "discovery/tag.h"
+#include "path/echo.h"
 #include "path/probe.h"
 
 /* Longer than the slowest handshake, and short enough that few replays fit. */
@@ -474,7 +475,7 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 		return 0;
 	mpnic_probe_resume(paths, now);
 	if (now < paths->examine_until)
-		mpnic_probe_request(paths, &(struct mpnic_request) {}, now, out);
+		mpnic_echo_request(paths, &(struct mpnic_request) {}, now, out);
 	return 0;
 }
 

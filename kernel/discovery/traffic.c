@@ -8,6 +8,7 @@
 #include "discovery/filter.h"
 #include "discovery/handshake.h"
 #include "discovery/traffic.h"
+#include "path/load.h"
 #include "path/probe.h"
 
 static void keep_active(struct mpnic_peer *peer, ktime_t now)

@@ -4,7 +4,7 @@
  */
 #include "discovery/handshake.h"
 #include "netlink/family.h"
-#include "path/probe.h"
+#include "path/echo.h"
 
 static int load_peer(struct mpnic_peer *peer, struct genl_info *info, struct sk_buff_head *out)
 {
@@ -34,7 +34,7 @@ static int load_peer(struct mpnic_peer *peer, struct genl_info *info, struct sk_
 	now = ktime_get();
 	spin_lock(&paths->lock);
 	mpnic_peer_touch(peer, now);
-	mpnic_probe_tally(paths, paths->of[plane], &load, now, out);
+	mpnic_echo_tally(paths, paths->of[plane], &load, now, out);
 	spin_unlock(&paths->lock);
 	return 0;
 }

@@ -5,7 +5,7 @@
 #include "dev/plane.h"
 #include "discovery/handshake.h"
 #include "netlink/family.h"
-#include "path/probe.h"
+#include "path/echo.h"
 
 /* As many as the largest sample of peers. */
 #define DISCOVER_LISTED	256
@@ -23,7 +23,7 @@ static void probe_peer(struct mpnic_peer *peer, struct mpnic_request *request, b
 	if (hello)
 		mpnic_peer_knock(peer, out);
 	else
-		mpnic_probe_request(&peer->paths, request, now, out);
+		mpnic_echo_request(&peer->paths, request, now, out);
 	spin_unlock(&peer->paths.lock);
 }
 

@@ -2,7 +2,7 @@
 /* Filler that loads one path, so that user space can measure its throughput.
  *
  * Nothing here has a timer or keeps a packet. The receiver counts, a ping after each
- * burst fetches the count (probe.c), and user space decides when to send more.
+ * burst fetches the count (echo.c), and user space decides when to send more.
  */
 #include <net/ip.h>
 #include <net/tcp.h>

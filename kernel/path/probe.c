@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pings and pongs, and the checks that isolate a path or bring it back.
+/* The checks that isolate a path or bring it back.
  *
- * A pong returns on the ping's plane and on one more, so a check tests the
- * forward direction alone. A round counts against a path only if a reference
- * probe on another path shows that the peer was there to answer.
+ * A check tests the forward direction alone. A round counts against a path only if
+ * a reference probe on another path shows that the peer was there to answer.
  */
-#include <linux/jhash.h>
-
+#include "path/echo.h"
+#include "path/ping.h"
 #include "path/probe.h"
 
 /* Rounds slow down from a scheduler's tick to what thousands of peers can bear. */
@@ -24,19 +23,15 @@
 /* A path that still loses 10% passes so many in a row once in 850 tries. */
 #define PASSES_AFTER_LOSS	64
 #define TELLS			8
-/* Rounds take turns among so many source ports. The set moves on by one port this
- * often, so within conntrack's 30 s a dead path costs about 32 entries.
+/* Rounds take turns among so many source ports. The set slides, so within conntrack's
+ * 30 s a dead path costs about 32 entries.
  */
 #define ROUND_PORTS		16
-#define PORT_SLIDE_SHIFT	31
 /* A search tries all MPNIC_PROBE_PORTS in a quarter of the default hold. It begins only
  * after the rounds that a busy host may miss.
  */
 #define SEARCH_PORTS		4
-#define SEARCH_PONGS		16
 #define ROUNDS_TO_SEARCH	3
-/* No answer to anything is believed after this long. */
-#define STALE_NS		NSEC_PER_SEC
 
 static void schedule_probe(struct mpnic_paths *paths, ktime_t when)
 {
@@ -71,7 +66,8 @@ s64 mpnic_check_interval(const struct mpnic_paths *paths, const struct mpnic_pat
 	if (least < FAULT_INTERVAL_NS)
 		least *= mpnic_doubt_factor(paths->planes & ~paths->choice.good & ~paths->failed);
 	/* Probes that outran their answers would swell the queue that makes those late. */
-	return max3(least, min_t(s64, 2LL * path->rtt_ns, STALE_NS / 4), 2LL * path->pong_rtt_ns);
+	return max3(least, min_t(s64, 2LL * path->rtt_ns, MPNIC_STALE_NS / 4),
+		    2LL * path->pong_rtt_ns);
 }
 
 void mpnic_check_start(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t when,
@@ -165,68 +161,6 @@ void mpnic_probe_resume(struct mpnic_paths *paths, ktime_t now)
 	schedule_probe(paths, now);
 }
 
-/* Returns where the packet will go, to be changed; or NULL. */
-static struct mpnic_hop *emit(struct mpnic_paths *paths, struct mpnic_control *control,
-			      struct mpnic_wire_probe *probe, ktime_t now,
-			      struct sk_buff_head *out)
-{
-	struct sk_buff *skb = mpnic_packet_alloc(paths->underlay, sizeof(*probe));
-
-	if (!skb)
-		return NULL;
-	control->session = rcu_dereference(paths->session);
-	mpnic_paths_describe(paths, &probe->view);
-	skb_put_data(skb, probe, sizeof(*probe));
-	if (!mpnic_control_send(paths, control, skb, now, out))
-		return NULL;
-	mpnic_plane_count(paths->underlay->stats, control->path->plane,
-			  MPNIC_PLANE_STAT(TX_CONTROL));
-	return mpnic_hop(skb);
-}
-
-static void ping(struct mpnic_paths *paths, struct mpnic_path *path,
-		 struct mpnic_wire_probe *probe, u32 len, ktime_t now, struct sk_buff_head *out)
-{
-	struct mpnic_control control = {
-		.path = path, .type = MPNIC_TYPE_PING,
-		.source_port = probe->source_port, .pad_to = len,
-	};
-	struct mpnic_hop *hop;
-
-	probe->stamp = htonl(mpnic_stamp(now));
-	probe->plane = path->plane;
-	hop = emit(paths, &control, probe, now, out);
-	if (!hop)
-		return;
-	/* A lost carrier evicts the neighbour, and Linux asks for it only once a second. */
-	hop->solicit = probe->purpose == MPNIC_PROBE_SMALL && !path->trusted && !path->fault &&
-		       path->check.rounds <= QUICK_ROUNDS;
-	if (probe->address_kind != path->kind) {
-		hop->address = mpnic_path_addresses(paths, path)->of[probe->address_kind];
-		hop->path = NULL;
-	}
-}
-
-static struct mpnic_wire_probe new_probe(const struct mpnic_path *path,
-					 enum mpnic_probe_purpose purpose, u32 nonce)
-{
-	return (struct mpnic_wire_probe) {
-		.nonce = htonl(nonce),
-		.source_port = path->source_port,
-		.purpose = purpose,
-		.address_kind = path->kind,
-	};
-}
-
-/* The next of @count source ports. */
-static __be16 next_port(const struct mpnic_paths *paths, struct mpnic_path *path,
-			unsigned int count, ktime_t now)
-{
-	u32 index = (now >> PORT_SLIDE_SHIFT) + ++path->next_port % count;
-
-	return mpnic_source_port(paths->port_seed, path->plane, index % MPNIC_PROBE_PORTS);
-}
-
 static void ask(struct mpnic_paths *paths, ktime_t now)
 {
 	if (!paths->asked_at)
@@ -242,11 +176,26 @@ static bool may_search(struct mpnic_paths *paths, ktime_t now)
 	       __ratelimit(&paths->underlay->search_limit);
 }
 
+static void send_small(struct mpnic_paths *paths, struct mpnic_path *path,
+		       struct mpnic_wire_probe *probe, ktime_t now, struct sk_buff_head *out)
+{
+	struct mpnic_hop *hop = mpnic_ping_send(paths, path, probe, 0, now, out);
+
+	if (!hop)
+		return;
+	/* A lost carrier evicts the neighbour, and Linux asks for it only once a second. */
+	hop->solicit = !path->trusted && !path->fault && path->check.rounds <= QUICK_ROUNDS;
+	if (probe->address_kind != path->kind) {
+		hop->address = mpnic_path_addresses(paths, path)->of[probe->address_kind];
+		hop->path = NULL;
+	}
+}
+
 static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now,
 		       struct sk_buff_head *out)
 {
 	struct mpnic_check *check = &path->check;
-	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_SMALL, check->nonce);
+	struct mpnic_wire_probe probe = mpnic_ping_new(path, MPNIC_PROBE_SMALL, check->nonce);
 	bool search = is_searching(paths) && check->rounds >= ROUNDS_TO_SEARCH &&
 		      !(check->small_answers & 1) && may_search(paths, now);
 	u8 kinds = BIT(path->kind);
@@ -254,7 +203,7 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	if (check->rounds) {
 		/* Where routes are scarce, a port that has answered is not given up. */
 		if (paths->choice.good || !(check->small_answers & 1))
-			probe.source_port = next_port(paths, path, ROUND_PORTS, now);
+			probe.source_port = mpnic_ping_next_port(paths, path, ROUND_PORTS, now);
 		/* Perhaps the plane carries only another kind of address. */
 		if (!path->proven || path->fault)
 			kinds |= mpnic_kinds(mpnic_path_addresses(paths, path)) &
@@ -262,17 +211,17 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	}
 	mpnic_for_each_bit(kind, kinds) {
 		probe.address_kind = kind;
-		ping(paths, path, &probe, 0, now, out);
+		send_small(paths, path, &probe, now, out);
 	}
 	probe.address_kind = path->kind;
 	if (check->full && path->proven && !search) {
 		probe.purpose = MPNIC_PROBE_FULL;
-		ping(paths, path, &probe, paths->choice.max_frame, now, out);
+		mpnic_ping_send(paths, path, &probe, paths->choice.max_frame, now, out);
 	}
 	for (int i = 0; search && i < SEARCH_PORTS; i++) {
 		probe.purpose = MPNIC_PROBE_SEARCH;
-		probe.source_port = next_port(paths, path, MPNIC_PROBE_PORTS, now);
-		ping(paths, path, &probe, 0, now, out);
+		probe.source_port = mpnic_ping_next_port(paths, path, MPNIC_PROBE_PORTS, now);
+		mpnic_ping_send(paths, path, &probe, 0, now, out);
 	}
 
 	check->stamp = mpnic_stamp(now);
@@ -285,12 +234,12 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 static void send_race(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now,
 		      struct sk_buff_head *out)
 {
-	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_RACE, path->race.nonce);
+	struct mpnic_wire_probe probe = mpnic_ping_new(path, MPNIC_PROBE_RACE, path->race.nonce);
 
 	path->race.due = false;
 	for (int i = 0; i < MPNIC_RACERS; i++) {
 		probe.source_port = path->race.ports[i];
-		ping(paths, path, &probe, 0, now, out);
+		mpnic_ping_send(paths, path, &probe, 0, now, out);
 	}
 }
 
@@ -335,7 +284,7 @@ static void miss_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	check->passes = 0;
 	check->full = true;
 	/* Silence on all planes is a stalled host, and no plane's fault. */
-	if (now - paths->answered_at < STALE_NS &&
+	if (now - paths->answered_at < MPNIC_STALE_NS &&
 	    !mpnic_before(paths->answered_stamp, check->stamp)) {
 		check->misses = min(check->misses + 1, MISSES_TO_ISOLATE);
 		check->rounds = min_t(u8, check->rounds, QUICK_ROUNDS - 1);
@@ -348,16 +297,10 @@ static void miss_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	mpnic_paths_judge(paths, now);
 }
 
-/* Planes that may take a packet which must reach the peer somehow. */
-static u32 any_way(const struct mpnic_paths *paths)
-{
-	return paths->choice.good ?: paths->planes & READ_ONCE(paths->underlay->view.carrier);
-}
-
 /* Shows that the peer is alive, and trades views with it. */
 static void send_reference(struct mpnic_paths *paths, ktime_t now, struct sk_buff_head *out)
 {
-	u32 planes = any_way(paths);
+	u32 planes = mpnic_any_way(paths);
 	struct mpnic_wire_probe probe;
 	struct mpnic_path *path;
 
@@ -368,8 +311,8 @@ static void send_reference(struct mpnic_paths *paths, ktime_t now, struct sk_buf
 		return;
 	paths->reference_plane = mpnic_next_bit(planes, paths->reference_plane);
 	path = paths->of[paths->reference_plane];
-	probe = new_probe(path, MPNIC_PROBE_REFERENCE, 0);
-	ping(paths, path, &probe, 0, now, out);
+	probe = mpnic_ping_new(path, MPNIC_PROBE_REFERENCE, 0);
+	mpnic_ping_send(paths, path, &probe, 0, now, out);
 	ask(paths, now);
 }
 
@@ -437,138 +380,6 @@ void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_he
 	mpnic_probe_watch(paths);
 }
 
-static void ping_requested(struct mpnic_paths *paths, struct mpnic_path *path,
-			   const struct mpnic_request *request, bool last, ktime_t now,
-			   struct sk_buff_head *out)
-{
-	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_REQUESTED, request->ticket);
-	u32 outer = mpnic_outer_len(path->kind);
-	struct mpnic_pings *pings = &path->pings;
-
-	if (request->train)
-		probe.purpose = last ? MPNIC_PROBE_TRAIN_END : MPNIC_PROBE_TRAIN;
-	if (last) {
-		probe.serial = pings->sent++ % BITS_PER_TYPE(pings->await_any);
-		pings->await_any |= BIT_ULL(probe.serial);
-		pings->await_here |= BIT_ULL(probe.serial);
-	}
-	ping(paths, path, &probe, path->proven ? max(request->size, outer) - outer : 0, now, out);
-}
-
-/* No check runs on a drained path, yet user space tests one with large packets. This
- * check ends with its first answer, or when it finds the path dead.
- */
-static void prove_drained(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now)
-{
-	if (!path->proven && path->state == MPNIC_STATE_DRAINED)
-		mpnic_check_start(paths, path, now, now);
-}
-
-/* Pings each path for user space. */
-void mpnic_probe_request(struct mpnic_paths *paths, struct mpnic_request *request, ktime_t now,
-			 struct sk_buff_head *out)
-{
-	u32 planes = paths->planes & READ_ONCE(paths->underlay->view.carrier);
-	struct mpnic_path *path;
-
-	if (!request->size)
-		paths->examine_until = now + STALE_NS;
-	if (paths->choice.state != MPNIC_PEER_STATE_UP)
-		return;
-	mpnic_for_each_path(path, paths, planes) {
-		if (mpnic_kinds(mpnic_path_addresses(paths, path)))
-			request->planes |= BIT(path->plane);
-		request->padded |= path->proven ? request->planes & BIT(path->plane) : 0;
-	}
-	/* The planes take turns, so that a busy CPU delays them all alike. */
-	for (int i = 1; i < request->train; i++)
-		mpnic_for_each_path(path, paths, request->padded)
-			ping_requested(paths, path, request, false, now, out);
-	mpnic_for_each_path(path, paths, request->planes) {
-		ping_requested(paths, path, request, true, now, out);
-		prove_drained(paths, path, now);
-		if (!request->size)
-			mpnic_check_insist(paths, path, now);
-	}
-}
-
-static void send_tally(struct mpnic_paths *paths, struct mpnic_path *path, enum mpnic_type type,
-		       struct mpnic_wire_probe *probe, ktime_t now, struct sk_buff_head *out)
-{
-	struct mpnic_control control = {
-		.path = path, .type = type, .source_port = path->source_port,
-		.serial = type == MPNIC_TYPE_PONG ? atomic_read(&path->load_received) : 0,
-	};
-	struct mpnic_hop *hop = emit(paths, &control, probe, now, out);
-
-	if (hop)
-		mpnic_load_steer(hop, paths, probe->serial % MPNIC_LOAD_FLOWS);
-	prove_drained(paths, path, now);
-}
-
-/* Asks, behind a burst of load, how much has arrived. */
-void mpnic_probe_tally(struct mpnic_paths *paths, struct mpnic_path *path,
-		       const struct mpnic_burst *load, ktime_t now, struct sk_buff_head *out)
-{
-	struct mpnic_wire_probe probe = new_probe(path, MPNIC_PROBE_TALLY, load->ticket);
-
-	probe.stamp = htonl(mpnic_stamp(now));
-	probe.plane = path->plane;
-	probe.serial = load->flow;
-	send_tally(paths, path, MPNIC_TYPE_PING, &probe, now, out);
-}
-
-static void pong(struct mpnic_paths *paths, struct mpnic_path *path, __be16 source_port,
-		 const struct in6_addr *address, struct mpnic_wire_probe *probe, u32 len,
-		 ktime_t now, struct sk_buff_head *out)
-{
-	struct mpnic_control control = {
-		.path = path, .type = MPNIC_TYPE_PONG, .source_port = source_port, .pad_to = len,
-	};
-	struct mpnic_hop *hop = emit(paths, &control, probe, now, out);
-
-	if (hop && address && !ipv6_addr_equal(address, &hop->address)) {
-		hop->address = *address;
-		hop->path = NULL;
-	}
-}
-
-static void answer(struct mpnic_paths *paths, struct mpnic_path *path,
-		   const struct in6_addr *address, struct mpnic_wire_probe probe, u32 len,
-		   ktime_t now, struct sk_buff_head *out)
-{
-	bool train = probe.purpose == MPNIC_PROBE_TRAIN || probe.purpose == MPNIC_PROBE_TRAIN_END;
-	bool checks = probe.purpose <= MPNIC_PROBE_FULL || probe.purpose == MPNIC_PROBE_SEARCH;
-	u32 others = any_way(paths) & ~BIT(path->plane), skip;
-
-	probe.arrival = htonl(mpnic_stamp(now));
-	if (probe.purpose == MPNIC_PROBE_TALLY)
-		return send_tally(paths, path, MPNIC_TYPE_PONG, &probe, now, out);
-	/* A check's rounds try other routes, and so must the way back. */
-	pong(paths, path, checks ? probe.source_port : path->source_port, address, &probe,
-	     train ? len : 0, now, out);
-	if (checks && probe.source_port != path->source_port &&
-	    (!others || mpnic_path_lost_routes(path, now)))
-		pong(paths, path, path->source_port, address, &probe, 0, now, out);
-	/* Few of a search's pings arrive, so those that do must not be wasted. */
-	if (probe.purpose == MPNIC_PROBE_SEARCH && now - paths->searched_at > LAST_INTERVAL_NS &&
-	    __ratelimit(&paths->underlay->search_limit)) {
-		paths->searched_at = now;
-		for (int i = 0; i < SEARCH_PONGS; i++)
-			pong(paths, path, next_port(paths, path, MPNIC_PROBE_PORTS, now), address,
-			     &probe, 0, now, out);
-	}
-	if (!others || train)
-		return;
-	/* Taking turns could fall into step with the pinger's rounds. */
-	skip = reciprocal_scale(jhash_2words(ntohl(probe.stamp), probe.purpose, path->plane),
-				hweight32(others));
-	while (skip--)
-		others &= others - 1;
-	path = paths->of[__ffs(others)];
-	pong(paths, path, path->source_port, NULL, &probe, 0, now, out);
-}
-
 static void pass_round(struct mpnic_paths *paths, struct mpnic_path *path, bool full, ktime_t now)
 {
 	struct mpnic_check *check = &path->check;
@@ -616,7 +427,7 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	if (!check->next_at || ntohl(probe->nonce) != check->nonce)
 		return;
 	/* A neighbour's queue can release probes long after they were sent. */
-	if (!latest && (path->fault || rtt > STALE_NS))
+	if (!latest && (path->fault || rtt > MPNIC_STALE_NS))
 		return;
 	if (probe->address_kind != path->kind) {
 		if (full || (path->proven && !path->fault))
@@ -640,38 +451,6 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	}
 	take_port(path, probe->source_port, now);
 	pass_round(paths, path, full, now);
-}
-
-static void request_answered(struct mpnic_paths *paths, struct mpnic_path *path,
-			     const struct mpnic_wire_probe *probe, bool here, s64 rtt)
-{
-	struct mpnic_pings *pings = &path->pings;
-	u64 bit = BIT_ULL(probe->serial % BITS_PER_TYPE(pings->await_any));
-	const struct mpnic_echo echo = {
-		.ticket = ntohl(probe->nonce), .rtt_ns = here ? clamp_t(s64, rtt, 1, U32_MAX) : 0,
-	};
-
-	if (pings->await_any & bit)
-		pings->reached++;
-	pings->await_any &= ~bit;
-	if (here && pings->await_here & bit) {
-		pings->await_here &= ~bit;
-		pings->returned++;
-		pings->rtt_ns = echo.rtt_ns;
-	}
-	paths->underlay->observer->echo(paths, path, &echo);
-}
-
-static void tally_answered(struct mpnic_paths *paths, struct mpnic_path *path,
-			   const struct mpnic_wire_probe *probe, u32 reached, s64 rtt, ktime_t now)
-{
-	const struct mpnic_echo echo = {
-		.ticket = ntohl(probe->nonce), .rtt_ns = clamp_t(s64, rtt, 1, U32_MAX),
-		.tally = true, .reached = reached, .reached_stamp = ntohl(probe->arrival),
-		.returned = atomic_read(&path->load_returned), .returned_stamp = mpnic_stamp(now),
-	};
-
-	paths->underlay->observer->echo(paths, path, &echo);
 }
 
 static void race_answered(struct mpnic_race *race, const struct mpnic_wire_probe *probe)
@@ -701,13 +480,16 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 		return MPNIC_STAT(RX_DROP_SOURCE);
 	if (header->type == MPNIC_TYPE_PING) {
 		mpnic_paths_hear(paths, &probe->view, now);
-		answer(paths, path, &from->address, *probe, skb->len, now, out);
+		if (probe->purpose == MPNIC_PROBE_TALLY)
+			mpnic_echo_answer_tally(paths, path, *probe, now, out);
+		else
+			mpnic_ping_answer(paths, path, &from->address, *probe, skb->len, now, out);
 		return 0;
 	}
 	if (rtt < 0 || rtt > MPNIC_ACTIVE_NS)
 		return MPNIC_STAT(RX_DROP_WINDOW);
 	if (!path->fault) {
-		WRITE_ONCE(path->pong_rtt_ns, min_t(s64, rtt, STALE_NS));
+		WRITE_ONCE(path->pong_rtt_ns, min_t(s64, rtt, MPNIC_STALE_NS));
 		WRITE_ONCE(path->pong_at, now);
 	}
 
@@ -724,9 +506,9 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 		paths->tells = 0;
 
 	if (probe->purpose == MPNIC_PROBE_REQUESTED || probe->purpose == MPNIC_PROBE_TRAIN_END)
-		request_answered(paths, path, probe, header->plane == path->far_plane, rtt);
+		mpnic_echo_answered(paths, path, probe, header->plane == path->far_plane, rtt);
 	else if (probe->purpose == MPNIC_PROBE_TALLY)
-		tally_answered(paths, path, probe, ntohl(header->control.serial), rtt, now);
+		mpnic_echo_tallied(paths, path, probe, ntohl(header->control.serial), rtt, now);
 	else if (probe->purpose == MPNIC_PROBE_RACE)
 		race_answered(&path->race, probe);
 	else if (probe->purpose <= MPNIC_PROBE_FULL || probe->purpose == MPNIC_PROBE_SEARCH)

@@ -2,17 +2,7 @@
 #ifndef MPNIC_PATH_PROBE_H
 #define MPNIC_PATH_PROBE_H
 
-#include "path/load.h"
-
-/* Pings that user space asks for; uapi/mpnic.yaml explains the fields. */
-struct mpnic_request {
-	u32 size;
-	u32 ticket;
-	u8 train;
-	/* Results. */
-	u32 planes;
-	u32 padded;
-};
+#include "path/packet.h"
 
 /* These take the paths' lock. */
 void mpnic_probe_race(struct mpnic_paths *paths, struct mpnic_path *path,
@@ -31,10 +21,6 @@ void mpnic_probe_tell(struct mpnic_paths *paths, ktime_t now);
 void mpnic_probe_resume(struct mpnic_paths *paths, ktime_t now);
 void mpnic_probe_watch(struct mpnic_paths *paths);
 void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_head *out);
-void mpnic_probe_request(struct mpnic_paths *paths, struct mpnic_request *request, ktime_t now,
-			 struct sk_buff_head *out);
-void mpnic_probe_tally(struct mpnic_paths *paths, struct mpnic_path *path,
-		       const struct mpnic_burst *load, ktime_t now, struct sk_buff_head *out);
 int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *from,
 			const struct mpnic_header *header, const struct sk_buff *skb,
 			ktime_t now, struct sk_buff_head *out);

@@ -11,7 +11,7 @@
 #include "frame.h"
 #include "fuzz.h"
 #include "nodes.h"
-#include "path/probe.h"
+#include "path/echo.h"
 
 #define CPUS		2
 #define KEYS		3
@@ -163,7 +163,7 @@ static void step_probe(void)
 	mpnic_output_begin(&out);
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_touch(peer, ktime_get());
-	mpnic_probe_request(&peer->paths, &request, ktime_get(), &out);
+	mpnic_echo_request(&peer->paths, &request, ktime_get(), &out);
 	spin_unlock(&peer->paths.lock);
 	mpnic_output_end(&node->host.device->mp.underlay, &out);
 }
@@ -186,7 +186,7 @@ static void step_load(void)
 	mpnic_load_send(&peer->paths, path, &load, &out);
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_touch(peer, ktime_get());
-	mpnic_probe_tally(&peer->paths, path, &load, ktime_get(), &out);
+	mpnic_echo_tally(&peer->paths, path, &load, ktime_get(), &out);
 	spin_unlock(&peer->paths.lock);
 	mpnic_output_end(&node->host.device->mp.underlay, &out);
 }
