@@ -25,28 +25,31 @@ static void count_path(struct mpnic_summary *summary, const struct mpnic_paths *
 /* Returns a summary for each plane number, to be freed with kfree(); or NULL. */
 struct mpnic_summary *mpnic_summarize(struct mpnic *mp)
 {
+	XA_STATE(xas, &mp->directory.peers, 0);
 	struct mpnic_summary *summaries;
 	const struct mpnic_path *path;
 	ktime_t now = ktime_get();
 	struct mpnic_peer *peer;
-	unsigned long index;
 
 	summaries = kcalloc(MPNIC_MAX_PLANES, sizeof(*summaries), GFP_KERNEL);
 	if (!summaries)
 		return NULL;
 
 	rcu_read_lock();
-	xa_for_each(&mp->directory.peers, index, peer) {
-		struct mpnic_paths *paths = &peer->paths;
+	/* Most peers are idle, and xa_for_each() would descend from the root for each. */
+	xas_for_each(&xas, peer, ULONG_MAX) {
+		struct mpnic_paths *paths;
 
-		if (!mpnic_paths_are_active(paths, now))
+		if (xas_retry(&xas, peer) || !mpnic_paths_are_active(&peer->paths, now))
 			continue;
+		paths = &peer->paths;
 		spin_lock_bh(&paths->lock);
 		mpnic_paths_follow_view(paths, ktime_get());
 		if (paths->choice.state == MPNIC_PEER_STATE_UP)
 			mpnic_for_each_path(path, paths, paths->planes)
 				count_path(&summaries[path->plane], paths, path);
 		spin_unlock_bh(&paths->lock);
+		xas_pause(&xas);
 		cond_resched_rcu();
 	}
 	rcu_read_unlock();

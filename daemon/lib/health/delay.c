@@ -55,11 +55,13 @@ static uint64_t least_of(const uint32_t *samples, size_t count)
 
 static uint64_t median_of(const uint32_t *samples, size_t count)
 {
-	uint64_t values[MPNIC_MAX_PLANES] = {};
+	uint64_t values[MPNIC_MAX_PLANES];
 
-	for (size_t i = 0; i < count; i++)
-		values[i] = samples[i];
-	return samples[count - 1] ? mpnic_median_of_others(values, NO_PLANE) : 0;
+	if (!samples[count - 1])
+		return 0;
+	for (size_t i = 0; i < MPNIC_MAX_PLANES; i++)
+		values[i] = i < count ? samples[i] : 0;
+	return mpnic_median_of_others(values, NO_PLANE);
 }
 
 /* Faster probing only refines the latest sample, so that a passing queue cannot fill them all. */
@@ -145,10 +147,13 @@ static uint32_t late_planes(const struct survey *s, const struct watch *w)
 	return late ? late & far_behind(usual, s->late_ns) : 0;
 }
 
-static void usual_wires(const struct watch *w, uint64_t wire_ns[MPNIC_MAX_PLANES])
+static uint64_t usual_wire(const struct watch *w)
 {
+	uint64_t wire_ns[MPNIC_MAX_PLANES];
+
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
 		wire_ns[i] = median_of(w->trails[i].wire_ns, TRAIN_SAMPLES);
+	return mpnic_median_of_others(wire_ns, NO_PLANE);
 }
 
 /* In Mbit/s; 0 for no time. */
@@ -166,16 +171,13 @@ static bool is_like_us(const struct survey *s, const struct watch *w)
 /* To the usual peer. Of two the faster counts, since a fault only ever slows. */
 static uint32_t usual_rate(const struct survey *s)
 {
-	uint64_t ns_per_mbit[MPNIC_MAX_PLANES] = {}, wire_ns[MPNIC_MAX_PLANES], median;
+	uint64_t ns_per_mbit[MPNIC_MAX_PLANES] = {}, median;
 
 	for (unsigned int i = 0; i < SURVEY_PEERS; i++) {
 		const struct watch *w = &s->watches[i];
 
-		if (!w->used || !w->live || !w->train_bits || !is_like_us(s, w))
-			continue;
-		usual_wires(w, wire_ns);
-		ns_per_mbit[i] = mpnic_median_of_others(wire_ns, NO_PLANE) * 1000000 /
-				 w->train_bits;
+		if (w->used && w->live && w->train_bits && is_like_us(s, w))
+			ns_per_mbit[i] = w->wire_ns * 1000000 / w->train_bits;
 	}
 	median = mpnic_median_of_others(ns_per_mbit, NO_PLANE);
 	return median ? 1000000000 / median : 0;
@@ -214,18 +216,23 @@ static bool lags_its_fellows(const struct survey *s, const struct watch *w, unsi
 			   2 * their_load > others ? SHUNNED_RATIO : PLANE_RATIO);
 }
 
-/* Against the same train on the other planes, and against other hosts. */
-static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_t train)
+/* Against the same train on the other planes, and against the rate of other hosts. */
+static uint32_t slow_planes(const struct survey *s, const struct watch *w, size_t train,
+			    uint32_t hosts)
 {
-	uint32_t slow = 0, hosts = is_like_us(s, w) ? MAX(usual_rate(s), w->pace.rate) : 0;
-	uint64_t wire_ns[MPNIC_MAX_PLANES];
+	uint64_t wire_ns[MPNIC_MAX_PLANES], least = UINT32_MAX;
+	uint32_t slow = 0, timed = 0;
 
-	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++)
-		wire_ns[i] = w->trails[i].wire_ns[train];
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
-		if (wire_ns[i] <= s->late_ns / 2)
+		wire_ns[i] = w->trails[i].wire_ns[train];
+		if (!wire_ns[i])
 			continue;
-		if (lags_its_fellows(s, w, i, wire_ns) ||
+		timed |= BIT(i);
+		least = MIN(least, wire_ns[i]);
+	}
+	for_each_plane(i, timed) {
+		/* None lags that is close to the fastest, and this runs at every visit. */
+		if ((wire_ns[i] > least + s->late_ns / 2 && lags_its_fellows(s, w, i, wire_ns)) ||
 		    (wire_ns[i] > (uint64_t)CPU_BOUND_RTTS * base_rtt(&w->trails[i]) &&
 		     falls_short(s, w, wire_ns[i], s->load[i] + w->pace.load, hosts, HOST_RATIO)))
 			slow |= BIT(i);
@@ -263,7 +270,7 @@ static uint32_t draining_planes(const struct survey *s, struct watch *w, uint32_
 
 void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 {
-	uint32_t late, delayed, by[TRAIN_SAMPLES] = {};
+	uint32_t late, delayed, hosts, by[TRAIN_SAMPLES] = {};
 
 	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
 		if (!w->seen.paths[i].symptom)
@@ -271,9 +278,11 @@ void delay_judge(struct survey *s, struct watch *w, uint64_t now)
 		memset(w->trails[i].rtt_ns, 0, sizeof(w->trails[i].rtt_ns));
 		memset(w->trails[i].wire_ns, 0, sizeof(w->trails[i].wire_ns));
 	}
+	w->wire_ns = usual_wire(w);
+	hosts = is_like_us(s, w) ? MAX(usual_rate(s), w->pace.rate) : 0;
 	late = late_planes(s, w);
 	for (size_t train = 0; !s->mixed_speeds && train < TRAIN_SAMPLES; train++)
-		by[train] = slow_planes(s, w, train);
+		by[train] = slow_planes(s, w, train, hosts);
 	if (by[0] && !w->seems_slow)
 		w->slow_ms = now;
 	w->seems_slow = by[0];

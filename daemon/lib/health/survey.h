@@ -67,6 +67,7 @@ struct watch {
 	struct round train;		/* the latest */
 	uint32_t train_bits;
 	unsigned int trains;
+	uint64_t wire_ns;		/* of its usual plane; kept, since every visit needs all */
 	uint64_t slow_ms;		/* since when it seems so */
 	uint32_t slow;			/* the planes that are, by all the latest trains */
 

@@ -211,7 +211,7 @@ int mpnic_peer_get(struct mpnic_client *c, uint32_t id, const struct mpnic_node 
 
 	mnl_attr_put(req, MPNIC_A_PEER_NODE, sizeof(node->bytes), node->bytes);
 	memset(peer, 0, sizeof(*peer));
-	return netlink_genl_talk(c, read_peer, peer);
+	return netlink_genl_ask(c, read_peer, peer);
 }
 
 int mpnic_peer_walk(struct mpnic_client *c, uint32_t id, mpnic_peer_fn fn, void *arg)

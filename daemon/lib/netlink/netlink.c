@@ -97,7 +97,7 @@ static int talk(struct mpnic_client *c, struct mnl_socket *sock, struct nlmsghdr
 	int result = 0;
 
 	req->nlmsg_seq = ++c->seq;
-	req->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
+	req->nlmsg_flags |= NLM_F_REQUEST;
 	if (mnl_socket_sendto(sock, req, req->nlmsg_len) < 0)
 		return netlink_fail(c, -errno, NULL);
 
@@ -116,6 +116,8 @@ static int talk(struct mpnic_client *c, struct mnl_socket *sock, struct nlmsghdr
 				result = fn(msg, arg);
 			if (result < 0)
 				netlink_fail(c, result, NULL);
+			if (!(req->nlmsg_flags & NLM_F_ACK))
+				return result;
 		}
 	}
 }
@@ -163,7 +165,7 @@ static struct nlmsghdr *genl_header(void *buf, uint8_t cmd, uint16_t flags)
 	struct nlmsghdr *req = mnl_nlmsg_put_header(buf);
 	struct genlmsghdr *genl = mnl_nlmsg_put_extra_header(req, sizeof(*genl));
 
-	req->nlmsg_flags = flags;
+	req->nlmsg_flags = flags | NLM_F_ACK;
 	genl->cmd = cmd;
 	genl->version = MPNIC_FAMILY_VERSION;
 	return req;
@@ -231,6 +233,12 @@ int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
 	return err ?: netlink_family_talk(c, c->family, fn, arg);
 }
 
+int netlink_genl_ask(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
+{
+	c->request.hdr.nlmsg_flags &= ~NLM_F_ACK;
+	return netlink_genl_talk(c, fn, arg);
+}
+
 int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg)
 {
 	c->request.hdr.nlmsg_type = family;
@@ -249,7 +257,7 @@ struct nlmsghdr *netlink_start(struct mpnic_client *c, uint16_t type, uint16_t f
 	memset(&c->request, 0, sizeof(c->request));
 	req = mnl_nlmsg_put_header(&c->request);
 	req->nlmsg_type = type;
-	req->nlmsg_flags = flags;
+	req->nlmsg_flags = flags | NLM_F_ACK;
 	return req;
 }
 

@@ -48,6 +48,8 @@ struct nlmsghdr *netlink_genl_start(struct mpnic_client *c, uint8_t cmd, uint16_
 /* Each sends it and hands every reply to fn, which may be NULL. */
 int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_genl_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
+/* For a request that gets one reply or an error, and so needs no acknowledgment. */
+int netlink_genl_ask(struct mpnic_client *c, netlink_reply_fn fn, void *arg);
 int netlink_family_talk(struct mpnic_client *c, uint16_t family, netlink_reply_fn fn, void *arg);
 
 void mpnic_parse_dev(const struct nlmsghdr *msg, struct mpnic_dev *dev);
