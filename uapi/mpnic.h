@@ -100,6 +100,7 @@ enum mpnic_peer_state {
 };
 
 #define MPNIC_MAX_TRAIN		16
+#define MPNIC_PRIVILEGED_TICKET	2147483648
 #define MPNIC_LOAD_PACKETS	256
 #define MPNIC_LOAD_BATCH	64
 #define MPNIC_LOAD_FLOWS	16

@@ -168,6 +168,10 @@ definitions:
     value: 16
   -
     type: const
+    name: privileged-ticket
+    value: 0x80000000
+  -
+    type: const
     name: load-packets
     value: 256
   -
@@ -793,7 +797,9 @@ attribute-sets:
         doc: |
           With "node": reply with "planes" and "padded", and repeat this number
           in an echo-ntf for each answer. So programs that probe at the same
-          time each count their own pings.
+          time each count their own pings. Any user can read the echoes, so a
+          ticket from privileged-ticket up needs CAP_NET_ADMIN: no other user's
+          pings can pass for those.
       -
         name: train
         type: u8

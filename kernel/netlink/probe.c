@@ -59,6 +59,10 @@ static int probe_one(struct mpnic *mp, struct genl_info *info, bool limited)
 		NL_SET_ERR_MSG_ATTR(info->extack, train, "A train needs a size");
 		return -EINVAL;
 	}
+	if (limited && request.ticket >= MPNIC_PRIVILEGED_TICKET) {
+		NL_SET_ERR_MSG_ATTR(info->extack, ticket, "That ticket needs CAP_NET_ADMIN");
+		return -EPERM;
+	}
 	for (int i = 0; limited && i <= request.train / TRAIN_PER_PROBE; i++)
 		if (!__ratelimit(&mp->probe_limit))
 			return -EBUSY;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ask for loads and trains at each limit and past it, and print the answers that are wrong. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "requests.h"
 
 #define OMIT	0
+#define NOBODY	65534
 
 static const struct trial {
 	enum request request;
@@ -34,6 +36,13 @@ static const struct trial {
 	{ PROBE_PEER, MPNIC_A_PROBE_SIZE, OMIT, 0, EINVAL },
 	{ PROBE_PEER, MPNIC_A_PROBE_SIZE, 4, UINT16_MAX, 0 },
 	{ PROBE_PEER, MPNIC_A_PROBE_SIZE, 4, UINT16_MAX + 1, ERANGE },
+	{ PROBE_PEER, MPNIC_A_PROBE_TICKET, 4, UINT32_MAX, 0 },
+};
+
+static const struct trial unprivileged[] = {
+	{ PROBE_PEER, MPNIC_A_PROBE_TICKET, 4, MPNIC_PRIVILEGED_TICKET - 1, 0 },
+	{ PROBE_PEER, MPNIC_A_PROBE_TICKET, 4, MPNIC_PRIVILEGED_TICKET, EPERM },
+	{ PROBE_PEER, MPNIC_A_PROBE_TICKET, 4, UINT32_MAX, EPERM },
 };
 
 /* The valid request, with one attribute replaced. */
@@ -58,18 +67,28 @@ static int try(const struct trial *t)
 	return exchange(lab.generic, nlh, 0, NULL, 0);
 }
 
-int main(void)
+static bool any_wrong(const char *who, const struct trial *list, size_t count)
 {
 	bool wrong = false;
 
-	find_lab();
-	for (size_t i = 0; i < MNL_ARRAY_SIZE(trials); i++) {
-		int error = try(&trials[i]);
+	for (size_t i = 0; i < count; i++) {
+		int error = try(&list[i]);
 
-		if (error == trials[i].error)
+		if (error == list[i].error)
 			continue;
-		printf("trial %zu was answered \"%s\"\n", i, strerror(error));
+		printf("%s's trial %zu was answered \"%s\"\n", who, i, strerror(error));
 		wrong = true;
 	}
-	return wrong || ask(LOAD);
+	return wrong;
+}
+
+int main(void)
+{
+	bool wrong;
+
+	find_lab();
+	wrong = any_wrong("root", trials, MNL_ARRAY_SIZE(trials)) || ask(LOAD);
+	if (setuid(NOBODY))
+		err(1, "cannot give up privilege");
+	return any_wrong("a user", unprivileged, MNL_ARRAY_SIZE(unprivileged)) || wrong;
 }

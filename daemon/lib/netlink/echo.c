@@ -49,7 +49,8 @@ int mpnic_echoes_open(struct mpnic_client *c, struct mpnic_echoes **echoes)
 		return netlink_fail(c, -errno, NULL);
 	}
 	/* Pings without a ticket have 0. */
-	e->owner = bits & OWNER_MASK ?: OWNER_MASK;
+	e->owner = (bits & (OWNER_MASK ^ MPNIC_PRIVILEGED_TICKET) ?: OWNER_MASK) |
+		   MPNIC_PRIVILEGED_TICKET;
 	e->serial = bits;
 	err = netlink_subscribe(c, MPNIC_MCGRP_ECHOES, &e->sock);
 	if (!err && hear_only_own(e))
@@ -96,8 +97,8 @@ static int read_ping(const struct nlmsghdr *msg, void *ping)
 	return 0;
 }
 
-int mpnic_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint32_t id,
-	       const struct mpnic_node *node, struct mpnic_ping *ping)
+static int send_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint32_t id,
+		     const struct mpnic_node *node, struct mpnic_ping *ping)
 {
 	struct nlmsghdr *req = netlink_genl_start(c, MPNIC_CMD_PROBE, 0);
 
@@ -107,7 +108,21 @@ int mpnic_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint32_t id,
 	mnl_attr_put_u32(req, MPNIC_A_PROBE_DEV_ID, id);
 	mnl_attr_put(req, MPNIC_A_PROBE_NODE, sizeof(node->bytes), node->bytes);
 	fields_write(&mpnic_probe_request, req, ping);
-	return netlink_genl_talk(c, read_ping, ping);
+	return netlink_genl_ask(c, read_ping, ping);
+}
+
+/* Only the kernel knows whether our privilege counts: in a user namespace it does not. */
+int mpnic_ping(struct mpnic_client *c, struct mpnic_echoes *echoes, uint32_t id,
+	       const struct mpnic_node *node, struct mpnic_ping *ping)
+{
+	int err = send_ping(c, echoes, id, node, ping);
+
+	if (err != -EPERM || echoes->owner < MPNIC_PRIVILEGED_TICKET)
+		return err;
+	echoes->owner -= MPNIC_PRIVILEGED_TICKET;
+	if (hear_only_own(echoes))
+		return netlink_fail(c, -errno, NULL);
+	return send_ping(c, echoes, id, node, ping);
 }
 
 int mpnic_echoes_read(struct mpnic_echoes *echoes, unsigned int wait_ms, mpnic_echo_fn fn,
