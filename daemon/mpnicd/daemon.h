@@ -18,11 +18,10 @@
 #include "mpnicd/health/policy.h"
 #include "mpnicd/health/prober.h"
 #include "mpnicd/publish/log.h"
+#include "mpnicd/rdma/jobs.h"
 #include "mpnicd/rdma/roce.h"
 
 #define ROUND_MS	250
-/* In the run directory; the running daemon holds it. */
-#define LOCK_FILE	"lock"
 
 struct plane {
 	uint32_t port;			/* 0 while there is none */
@@ -58,6 +57,7 @@ struct device {
 	struct survey survey;
 	struct prober prober;
 	struct roce roce;
+	struct jobs_device jobs;
 	struct duplicates duplicates;
 };
 
@@ -73,6 +73,7 @@ struct daemon {
 	struct setup_list setups;
 	struct device_list devices;
 	struct drains drains;
+	struct jobs jobs;
 	bool file_unused;		/* one is faulty, with no earlier form in force */
 	uint64_t loaded_ms;		/* when the latest load of the files began */
 	int arp_fd;			/* or a negative errno */

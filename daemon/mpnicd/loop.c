@@ -158,6 +158,9 @@ static void run_round(struct daemon *dm)
 		health_round(d);
 	}
 	problems_settle(PROBLEM_POLICY);
+	hints_round(dm);
+	jobs_round(dm);
+	problems_settle(PROBLEM_JOBS);
 	events_round(dm);
 	lldp_round(dm);
 	if ((dm->drains.dirty && !dm->drains.failed) || is_due(dm, dm->saved_ms, RETRY_MS)) {
@@ -258,6 +261,7 @@ int daemon_run(int arp_fd)
 
 	setups_free(&dm);
 	devices_free(&dm);
+	jobs_free(&dm.jobs);
 	drains_free(&dm.drains);
 	links_free(&dm.links);
 	sd_event_source_disable_unref(dm.links_source);

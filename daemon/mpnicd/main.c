@@ -61,7 +61,8 @@ static void claim_run_dir(void)
 	int fd;
 
 	mkdir(mpnic_run_dir(), 0755);
-	fd = open(path_join(path, mpnic_run_dir(), LOCK_FILE), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	path_join(path, mpnic_run_dir(), MPNIC_LOCK_FILE);
+	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
 		err(EXIT_FAILURE, "cannot create %s", path);
 	if (!fcntl(fd, F_SETLK, &lock))

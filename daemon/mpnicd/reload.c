@@ -17,7 +17,7 @@ static pid_t running_daemon(void)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET };
 	char path[PATH_MAX];
-	int fd = open(path_join(path, mpnic_run_dir(), LOCK_FILE), O_RDONLY | O_CLOEXEC);
+	int fd = open(path_join(path, mpnic_run_dir(), MPNIC_LOCK_FILE), O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0 || fcntl(fd, F_GETLK, &lock))
 		err(EXIT_FAILURE, "cannot find the running daemon by %s", path);

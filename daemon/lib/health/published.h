@@ -14,6 +14,8 @@
 #define MPNIC_VERDICTS_FILE	"verdicts.json"
 /* By the device's name: the settings in force, in the form of mpnic.conf(5). */
 #define MPNIC_SETTINGS_FILE	"applied-%s.conf"
+/* The running daemon holds it, and only root can open it. */
+#define MPNIC_LOCK_FILE		"lock"
 #define MPNIC_HISTORY_FILE	"history.jsonl"
 #define MPNIC_OLD_HISTORY_FILE	"history.1.jsonl"
 /* The verdicts are written every 2 s; older ones than this are a dead daemon's. */

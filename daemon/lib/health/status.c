@@ -215,7 +215,7 @@ const struct status_idle status_idle[] = {
 	{ .key = "planes_up" }, { .key = "port_ifindex" }, { .key = "rtt_ns" },
 	{ .key = "rx_held" }, { .key = "sent" }, { .key = "share" }, { .key = "share_live" },
 	{ .key = "soft_roce" }, { .key = "standing" }, { .key = "stats" }, { .key = "strays" },
-	{ .key = "tx_held" }, { .key = "version" }, { .key = "weight" },
+	{ .key = "tx_held" }, { .key = "version" }, { .key = "weight" }, { .key = "jobs" },
 	{ "summary", NULL, true }, { "mtu", NULL, true },
 	/* These say what their absence does. */
 	{ "affected", "0", false }, { "blamed", "[]", false },

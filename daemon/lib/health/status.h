@@ -30,7 +30,7 @@ struct plane_status {
 	uint32_t mtu;
 	uint64_t since_ms;		/* of the verdict, by the host's wall clock; 0 if unknown */
 	struct mpnic_verdict verdict;
-	struct rdma_status rdma;	/* only from JSON */
+	struct rdma_status rdma;	/* from JSON, or the daemon's */
 };
 
 struct mpnic_status {

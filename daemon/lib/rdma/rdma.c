@@ -14,6 +14,8 @@
 #define QP_READY_TO_RECEIVE	2
 #define QP_READY_TO_SEND	3
 #define USERS_NAMED		8
+#define DOMAINS_MAX		1024
+#define TGID			"Tgid:\t"
 
 struct fields {
 	const struct nlattr *attr[RDMA_NLDEV_ATTR_MAX];
@@ -175,6 +177,11 @@ struct census {
 	const struct rdma_link *link;
 	enum rdma_use use;
 	struct rdma_users *users;
+	unsigned int n_domains;
+	struct domain {
+		uint32_t number;
+		uint32_t thread;	/* that made something in it, and lives; or 0 */
+	} domains[DOMAINS_MAX];
 };
 
 static bool counts_as_use(const struct census *census, const struct fields *f)
@@ -203,21 +210,62 @@ static void name_process(struct rdma_user *user)
 		fclose(file);
 }
 
-static void add_user(struct rdma_users *users, const struct fields *f)
+/* The kernel names the thread that made a resource. */
+static uint32_t process_of(uint32_t thread)
 {
-	struct rdma_user user = { .pid = number(f, RDMA_NLDEV_ATTR_RES_PID) };
+	uint64_t process = thread;
+	char line[64];
+	FILE *file;
 
-	str_copy(user.name, text(f, RDMA_NLDEV_ATTR_RES_KERN_NAME), sizeof(user.name));
-	if (!user.pid && !user.name[0])
+	snprintf(line, sizeof(line), "/proc/%u/status", thread);
+	file = fopen(line, "re");
+	if (!file)
+		return thread;
+	while (fgets(line, sizeof(line), file)) {
+		line[strcspn(line, "\n")] = '\0';
+		if (!strncmp(line, TGID, strlen(TGID)) &&
+		    parse_uint(line + strlen(TGID), UINT32_MAX, &process))
+			break;
+	}
+	fclose(file);
+	return process;
+}
+
+static void add_user(struct rdma_users *users, uint32_t thread, const char *module,
+		     unsigned int domains)
+{
+	struct rdma_user user = { .pid = thread ? process_of(thread) : 0, .domains = domains };
+
+	str_copy(user.name, module, sizeof(user.name));
+	if (!user.name[0])
 		name_process(&user);
-	for (unsigned int i = 0; i < users->count; i++)
-		if (users->user[i].pid == user.pid &&
-		    (user.pid || !strcmp(users->user[i].name, user.name)))
+	for (struct rdma_user *u = users->user; u < users->user + users->count; u++) {
+		if (u->pid == user.pid && (user.pid || !strcmp(u->name, user.name))) {
+			u->domains += domains;
 			return;
-	if (user.pid)
-		name_process(&user);
+		}
+	}
 	if (strcmp(user.name, "mpnicd") && users->count < RDMA_USERS_MAX)
 		users->user[users->count++] = user;
+}
+
+/* A queue pair whose thread has ended has no owner, but others in its domain may tell. */
+static void add_resource(struct census *census, const struct fields *f)
+{
+	struct domain new = {
+		number(f, RDMA_NLDEV_ATTR_RES_PDN), number(f, RDMA_NLDEV_ATTR_RES_PID)
+	};
+
+	for (unsigned int i = 0; f->attr[RDMA_NLDEV_ATTR_RES_PDN] && i < census->n_domains; i++) {
+		if (census->domains[i].number == new.number) {
+			census->domains[i].thread = census->domains[i].thread ?: new.thread;
+			return;
+		}
+	}
+	if (f->attr[RDMA_NLDEV_ATTR_RES_PDN] && census->n_domains < DOMAINS_MAX)
+		census->domains[census->n_domains++] = new;
+	else
+		add_user(census->users, new.thread, text(f, RDMA_NLDEV_ATTR_RES_KERN_NAME), 0);
 }
 
 static int read_resources(const struct nlmsghdr *msg, void *arg)
@@ -236,7 +284,7 @@ static int read_resources(const struct nlmsghdr *msg, void *arg)
 
 		mnl_attr_parse_nested(entry, keep_field, &f);
 		if (counts_as_use(census, &f))
-			add_user(census->users, &f);
+			add_resource(census, &f);
 	}
 	return 0;
 }
@@ -250,10 +298,15 @@ int rdma_users(struct mpnic_client *c, const struct rdma_link *link, enum rdma_u
 		[RDMA_USE_OPEN] = RDMA_NLDEV_CMD_RES_CTX_GET,
 	};
 	struct nlmsghdr *req = request(c, commands[use], NLM_F_DUMP);
+	struct census census = { .link = link, .use = use, .users = users };
+	int err;
 
 	users->count = 0;
 	mnl_attr_put_u32(req, RDMA_NLDEV_ATTR_DEV_INDEX, link->index);
-	return netlink_rdma_talk(c, read_resources, &(struct census){ link, use, users });
+	err = netlink_rdma_talk(c, read_resources, &census);
+	for (unsigned int i = 0; i < census.n_domains; i++)
+		add_user(users, census.domains[i].thread, "", 1);
+	return err;
 }
 
 const char *rdma_users_format(const struct rdma_users *users, char *buf, size_t size)

@@ -65,6 +65,7 @@ struct rdma_users {
 	struct rdma_user {
 		uint32_t pid;	/* 0 in the kernel, or outside this PID namespace */
 		char name[32];
+		unsigned int domains;	/* of protection, that it uses so; 0 in the kernel */
 	} user[RDMA_USERS_MAX];
 };
 

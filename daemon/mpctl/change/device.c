@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "mpctl/change/jobs.h"
 #include "mpctl/change/key.h"
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/emit.h"
@@ -114,6 +115,7 @@ static int run_create(const struct call *call)
 	}
 	ports_examine(dev, dev->plane_mask, &findings);
 	findings_warn(&findings);
+	jobs_tell();
 	return status_changed(dev);
 }
 
@@ -155,6 +157,7 @@ static int run_delete(const struct call *call)
 	if (soft)
 		roce_must_be_unused(soft);
 	or_die(mpnic_delete(client(), dev->ifindex), "cannot delete %s", dev->ifname);
+	jobs_tell();
 	if (config && config->n_ports)
 		warning("mpnicd will create %s again, unless it is reloaded without %s",
 			config->name, config->path);

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "mpctl/change/jobs.h"
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/findings.h"
 #include "mpctl/cli/lookup.h"
 #include "mpctl/cli/output.h"
 #include "mpctl/commands.h"
-#include "mpctl/show/roce.h"
 #include "mpctl/show/status.h"
 
 #define QUIET_MS		500
@@ -48,6 +48,7 @@ static int run_plane_add(const struct call *call)
 	}
 	or_die(mpnic_plane_add(client(), dev->id, index, port, &change),
 	       "cannot add port %s to %s", call->argv[1], dev->ifname);
+	jobs_tell();
 	device_refresh(dev);
 	ports_examine(dev, dev->plane_mask & ~before, &findings);
 	findings_warn(&findings);
@@ -87,6 +88,7 @@ static int run_plane_del(const struct call *call)
 
 	plane_or_die(mpnic_plane_del(client(), dev->id, plane->index, opt_text(call, "force")),
 		     "remove", dev, plane);
+	jobs_tell();
 	if (config && config->n_ports)
 		configured_warn(config, "attach the file's ports again", "Ports=");
 	return status_changed(dev);
@@ -128,6 +130,12 @@ static int note_busy_peer(const struct mpnic_peer *peer, void *arg)
 	return 0;
 }
 
+static noreturn void not_quiet(const struct mpnic_plane *plane, const char *cause)
+{
+	die(EXIT_TIMEOUT, "plane %u (%s) is drained but not quiet: %s", plane->index,
+	    plane->port_name, cause);
+}
+
 static noreturn void still_busy(const struct mpnic_plane *plane, const struct busy_peers *busy)
 {
 	char cause[512] = "";
@@ -143,8 +151,7 @@ static noreturn void still_busy(const struct mpnic_plane *plane, const struct bu
 			 busy->unacked_name.s);
 	else
 		snprintf(cause, sizeof(cause), "it carried data in the last %d ms", QUIET_MS);
-	die(EXIT_TIMEOUT, "plane %u (%s) is drained but not quiet: %s", plane->index,
-	    plane->port_name, cause);
+	not_quiet(plane, cause);
 }
 
 static uint64_t segments(const struct mpnic_plane *plane)
@@ -153,13 +160,15 @@ static uint64_t segments(const struct mpnic_plane *plane)
 	       plane->stats[MPNIC_A_PLANE_STATS_RX_SEGMENTS];
 }
 
-static void wait_quiet(struct mpnic_dev *dev, unsigned int index, uint64_t timeout_ms)
+static void wait_quiet(struct mpnic_dev *dev, unsigned int index, bool has_jobs,
+		       uint64_t timeout_ms)
 {
 	const struct mpnic_plane *plane = &dev->planes[index];
 	uint64_t start = monotonic_ms(), moved = start, seen = segments(plane);
 
 	for (;;) {
 		struct busy_peers busy = { .plane = index };
+		char cause[640];
 		bool still, late;
 		uint64_t now;
 
@@ -176,6 +185,11 @@ static void wait_quiet(struct mpnic_dev *dev, unsigned int index, uint64_t timeo
 		late = now >= start + timeout_ms + QUIET_MS;
 		if (!still && !late)
 			continue;
+		if (has_jobs && jobs_linger(dev, index, cause, sizeof(cause))) {
+			if (late)
+				not_quiet(plane, cause);
+			continue;
+		}
 		peers_walk(dev, note_busy_peer, &busy);
 		if (still && !busy.unacked)
 			return;
@@ -196,6 +210,7 @@ static int run_drain(const struct call *call)
 	};
 	const struct mpnic_plane *plane;
 	struct mpnic_dev *dev;
+	bool has_jobs;
 
 	if (change.drain_note && strlen(change.drain_note) > MPNIC_NOTE_LEN)
 		die(EXIT_USAGE, "--reason takes at most %d bytes, and this one has %zu",
@@ -210,9 +225,13 @@ static int run_drain(const struct call *call)
 	}
 	plane_or_die(mpnic_plane_set(client(), dev->id, plane->index, &change), "drain", dev,
 		     plane);
-	roce_warn_undrained(plane);
-	if (opt_text(call, "wait") || opt_text(call, "timeout"))
-		wait_quiet(dev, plane->index, timeout_ms);
+	jobs_tell();
+	has_jobs = jobs_warn_staying(dev, plane->index);
+	if (opt_text(call, "wait") || opt_text(call, "timeout")) {
+		wait_quiet(dev, plane->index, has_jobs, timeout_ms);
+		if (has_jobs)
+			jobs_warn_flowing(dev, plane->index);
+	}
 	return status_changed(dev);
 }
 
@@ -220,8 +239,9 @@ const struct command cmd_drain = {
 	.name = "drain",
 	.args = "DEV PLANE",
 	.summary = "Move traffic off a plane, both ways, losing nothing",
-	.details = "PLANE is a number or a port's name. If --wait runs out of time it names the\n"
-		   "peers that still send and exits with 6; the plane stays drained.",
+	.details = "PLANE is a number or a port's name. Jobs with the NCCL plugin leave it too;\n"
+		   "other RDMA stays, and gets a warning. If --wait runs out of time it names the\n"
+		   "peers or jobs that still send and exits with 6; the plane stays drained.",
 	.min_args = 2,
 	.max_args = 2,
 	.opts = {
@@ -241,6 +261,7 @@ static int run_undrain(const struct call *call)
 
 	plane_or_die(mpnic_plane_set(client(), dev->id, plane->index, &change), "undrain", dev,
 		     plane);
+	jobs_tell();
 	device_refresh(dev);
 	if (plane->state != MPNIC_STATE_UP && plane->reason != MPNIC_REASON_DRAIN)
 		warning("plane %u (%s) is undrained, but not in use: %s", plane->index,

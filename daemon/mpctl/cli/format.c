@@ -66,7 +66,11 @@ struct word format_bytes(uint64_t bytes)
 		return word("%ju", (uintmax_t)bytes);
 	if (bytes < 10 << 20)
 		return word("%juK", (uintmax_t)bytes >> 10);
-	return word("%juM", (uintmax_t)bytes >> 20);
+	if (bytes < 10ULL << 30)
+		return word("%juM", (uintmax_t)bytes >> 20);
+	if (bytes < 10ULL << 40)
+		return word("%juG", (uintmax_t)bytes >> 30);
+	return word("%juT", (uintmax_t)bytes >> 40);
 }
 
 struct word format_ppm(uint32_t ppm)

@@ -78,6 +78,7 @@ static void plane_text(const struct mpnic_dev *dev, const struct diagnosis *d, u
 		       const struct answer *a)
 {
 	const struct mpnic_verdict *v = &d->status.planes[i].verdict;
+	char jobs[512];
 
 	put(COLOUR_BOLD, "%s plane %u", dev->ifname, i);
 	if (dev->plane_mask & BIT(i)) {
@@ -90,6 +91,9 @@ static void plane_text(const struct mpnic_dev *dev, const struct diagnosis *d, u
 	if (a->cause)
 		paragraph("  Cause:    ", a->cause->message);
 	paragraph("  Evidence: ", v->evidence);
+	jobs_describe(&d->jobs, i, jobs, sizeof(jobs));
+	if (jobs[0])
+		paragraph("  Jobs:     ", jobs);
 	cable_text(&a->cable);
 	if (a->since_ms)
 		paragraph("  Since:    ", format_since(a->since_ms).s);
@@ -113,6 +117,7 @@ static void plane_json(struct json_object *obj, const struct mpnic_dev *dev,
 	json_add_number_if(obj, "since", a->since_ms, a->since_ms / 1000);
 	json_add_text(obj, "source", d->from_daemon & BIT(i) ? "daemon" : "probe");
 	json_object_object_add(obj, "verdict", mpnic_verdict_to_json(&d->status.planes[i].verdict));
+	jobs_json(obj, &d->jobs, i);
 	cable_json(obj, &a->cable);
 }
 

@@ -83,6 +83,7 @@ void diagnose(const struct mpnic_dev *dev, const struct probe *p, struct diagnos
 
 	d->from_daemon = 0;
 	d->daemon = mpnic_published_read(dev, &published);
+	jobs_view(dev, !d->daemon, &d->jobs);
 	status_from_dev(&d->status, dev, d->daemon ? 0 : published.plane_mask);
 	d->status.daemon_missing = (d->daemon == -ENOENT || d->daemon == -ESTALE) &&
 				   daemon_configured();

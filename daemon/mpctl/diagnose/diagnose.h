@@ -6,6 +6,7 @@
 #include "lib/health/health.h"
 #include "lib/health/survey.h"
 #include "mpctl/cli/lookup.h"
+#include "mpctl/show/jobs.h"
 
 /* Fresh evidence: most of a second of pings to a few peers. */
 struct probe {
@@ -32,6 +33,7 @@ struct diagnosis {
 	int daemon;		/* the result of mpnic_published_read() */
 	uint32_t from_daemon;	/* the planes whose verdict is the daemon's */
 	struct mpnic_status status;
+	struct jobs_view jobs;	/* only to show */
 };
 
 /* Joins the daemon's verdicts with our own. Without a probe, nothing is sent. */

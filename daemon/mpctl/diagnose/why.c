@@ -112,6 +112,8 @@ static uint32_t examine_device(const struct exam *e, bool all)
 	exam_planes(e, suspect);
 	for_each_plane(i, suspect)
 		planes |= account_cause(e, i) ? BIT(i) : 0;
+	for_each_plane(i, s->plane_mask & e->diagnosis.jobs.plane_mask)
+		planes |= e->diagnosis.jobs.planes[i].out ? BIT(i) : 0;
 	return all ? s->plane_mask : planes;
 }
 

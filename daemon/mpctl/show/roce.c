@@ -12,9 +12,6 @@
 #include "mpctl/show/roce.h"
 
 #define HEADINGS		">PLANE DEVICE STATE >GID >MTU >RETRANS >SEQERR >CNP >PAUSE PROBES"
-#define FLOW_WINDOW_MS		200
-/* Well above what mpnicd's probes and their answers come to in that time. */
-#define FLOW_MIN_PACKETS	64
 #define ONLY_IN_FIRST_NETNS	"/proc/sys/net/core/netdev_max_backlog"
 
 const struct rdma_links *roce_links(void)
@@ -224,42 +221,4 @@ void roce_must_be_unused(const struct rdma_link *link)
 	if (users.count)
 		die(EXIT_FAILED, "the RDMA device %s is in use by %s", link->name,
 		    rdma_users_format(&users, names, sizeof(names)));
-}
-
-static uint64_t packets(const struct rdma_link *link)
-{
-	struct rdma_counters c;
-
-	rdma_counters_read(RDMA_SYSFS, link, &c);
-	return c.values[RDMA_TX_PACKETS] + c.values[RDMA_RX_PACKETS];
-}
-
-void roce_warn_undrained(const struct mpnic_plane *plane)
-{
-	const struct rdma_link *link = rdma_link_of(roce_links(), plane->port);
-	uint64_t before, after, start = monotonic_ms();
-	struct rdma_users users;
-	char names[512];
-
-	if (!link)
-		return;
-	before = packets(link);
-	sleep_ms(FLOW_WINDOW_MS);
-	after = packets(link);
-	rdma_users(client(), link, RDMA_USE_CONNECTED, &users);
-	if (after < before + FLOW_MIN_PACKETS) {
-		if (users.count)
-			warning("RDMA is connected on %s (%s), and mpnic cannot move it: %s",
-				plane->port_name, link->name,
-				rdma_users_format(&users, names, sizeof(names)));
-		return;
-	}
-	after = (after - before) * 1000 / (monotonic_ms() - start);
-	/* Queue pairs that a program makes through the vendor's own interface are not listed. */
-	if (!users.count)
-		rdma_users(client(), link, RDMA_USE_PREPARED, &users);
-	warning("RDMA still flows on %s (%s, %" PRIu64 " packets/s), and mpnic cannot move it: %s",
-		plane->port_name, link->name, after,
-		users.count ? rdma_users_format(&users, names, sizeof(names)) :
-		"its users cannot be seen from here");
 }

@@ -37,7 +37,5 @@ void roce_add_others(struct json_object *obj);
 void roce_examine(const struct mpnic_dev *dev, const char *soft, struct findings *findings);
 /* Dies if programs use a Soft-RoCE device: the kernel would block its removal until they end. */
 void roce_must_be_unused(const struct rdma_link *link);
-/* Warns of RDMA on a port, which a drain does not move. */
-void roce_warn_undrained(const struct mpnic_plane *plane);
 
 #endif

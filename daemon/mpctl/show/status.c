@@ -223,6 +223,7 @@ static void plane_json(struct json_object *obj, const struct view *v, const stru
 	else
 		json_add_null(obj, "verdict");
 	roce_json(obj, &v->roce, p);
+	jobs_json(obj, &v->diagnosis.jobs, p->index);
 	stats_json(obj, p->stats, ARRAY_SIZE(p->stats), mpnic_plane_stat_name);
 }
 
@@ -271,6 +272,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	json_add_flag(obj, "daemon_missing", s->daemon_missing);
 	json_add_text(obj, "soft_roce", v->roce.soft[0] ? v->roce.soft : NULL);
 	roce_add_others(obj);
+	json_add_flag(obj, "nccl_plugin", v->roce.plane_mask && jobs_plugin_installed());
 	json_add_planes(obj, "missing_planes", s->missing);
 	json_add_planes(obj, "unused_planes", configured_unused_planes(dev));
 	planes = json_add_array(obj, "planes");
@@ -352,6 +354,7 @@ static void device_text(const struct view *v)
 	for_each_plane(i, s->missing)
 		say("Plane %u is configured, but its port is missing.", i);
 	roce_text(dev, &v->roce, false);
+	jobs_text(&v->diagnosis.jobs);
 	keys_text(dev);
 	health_text(s);
 }

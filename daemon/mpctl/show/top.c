@@ -27,6 +27,8 @@
 #define LOWER_MIN_ROWS	6
 #define CELL_MIN_WIDTH	26
 #define WIDE_WIDTH	76
+/* Of the columns RTT and LOSS, and of JOBS and FAULTS. */
+#define PAIR_WIDTH	15
 
 struct worst {
 	uint64_t score;
@@ -37,7 +39,7 @@ struct top {
 	struct mpnic_dev dev;
 	struct diagnosis diagnosis;
 	uint64_t read_ms;
-	double tx[MPNIC_MAX_PLANES], rx[MPNIC_MAX_PLANES];	/* bit/s */
+	double tx[MPNIC_MAX_PLANES], rx[MPNIC_MAX_PLANES];	/* bit/s, with the jobs' */
 	unsigned int n_worst;
 	struct worst worst[WORST_MAX + 1];
 	uint64_t n_events;
@@ -129,11 +131,15 @@ static void sample(struct top *t)
 	before = t->dev;
 	device_refresh(&t->dev);
 	t->read_ms = now;
+	diagnose(&t->dev, NULL, &t->diagnosis);
 	for_each_plane(i, t->dev.plane_mask) {
-		t->tx[i] = rate(&t->dev.planes[i], &before.planes[i], MPNIC_A_PLANE_STATS_TX_BYTES,
-				ms);
-		t->rx[i] = rate(&t->dev.planes[i], &before.planes[i], MPNIC_A_PLANE_STATS_RX_BYTES,
-				ms);
+		const struct jobs_totals *jobs = &t->diagnosis.jobs.planes[i];
+		const struct mpnic_plane *plane = &t->dev.planes[i];
+
+		t->tx[i] = rate(plane, &before.planes[i], MPNIC_A_PLANE_STATS_TX_BYTES, ms) +
+			   (double)jobs->tx_rate;
+		t->rx[i] = rate(plane, &before.planes[i], MPNIC_A_PLANE_STATS_RX_BYTES, ms) +
+			   (double)jobs->rx_rate;
 	}
 	t->n_worst = 0;
 	peers_walk(&t->dev, rank_peer, t);
@@ -178,6 +184,26 @@ static void draw_bar(const struct top *t, unsigned int i, int y, int x, int widt
 		     COLOUR_NONE, "%c", n < filled ? '#' : '.');
 }
 
+static bool shows_jobs(const struct top *t, int width)
+{
+	return t->diagnosis.jobs.plane_mask && width >= WIDE_WIDTH;
+}
+
+/* The jobs' columns take their place if there is no room for both. */
+static bool shows_paths(const struct top *t, int width)
+{
+	return width >= WIDE_WIDTH + (shows_jobs(t, width) ? PAIR_WIDTH : 0);
+}
+
+static void draw_jobs(const struct top *t, unsigned int i, int y, int x)
+{
+	const struct jobs_totals *jobs = &t->diagnosis.jobs.planes[i];
+	double all = t->tx[i] + t->rx[i], theirs = (double)jobs->tx_rate + (double)jobs->rx_rate;
+
+	draw(y, x, PAIR_WIDTH, jobs->out ? COLOUR_BAD : COLOUR_NONE, " %6.0f%% %6ju",
+	     all > 0 ? 100 * theirs / all : 0, (uintmax_t)jobs->faults);
+}
+
 static void draw_plane(const struct top *t, unsigned int i, int y, int x, int width, double scale)
 {
 	const struct mpnic_plane *plane = &t->dev.planes[i];
@@ -187,11 +213,20 @@ static void draw_plane(const struct top *t, unsigned int i, int y, int x, int wi
 	draw(y, x, width, COLOUR_NONE, "%2u %-9.9s", i, plane->port_name);
 	draw(y, x + 13, width - 13, state_colour(state), "%s", mpnic_state_name(state));
 	if (width >= WIDE_WIDTH) {
-		draw(y, x + used, width - used, COLOUR_NONE, "%10s %10s %7s %6s",
-		     format_rate(t->tx[i]).s, format_rate(t->rx[i]).s, format_ns(plane->rtt_ns).s,
-		     format_ppm(plane->loss_ppm).s);
-		used += 38;
+		draw(y, x + used, width - used, COLOUR_NONE, "%10s %10s", format_rate(t->tx[i]).s,
+		     format_rate(t->rx[i]).s);
+		used += 21;
 	}
+	if (shows_paths(t, width)) {
+		draw(y, x + used, width - used, COLOUR_NONE, " %7s %6s", format_ns(plane->rtt_ns).s,
+		     format_ppm(plane->loss_ppm).s);
+		used += PAIR_WIDTH;
+	}
+	if (shows_jobs(t, width)) {
+		draw_jobs(t, i, y, x + used);
+		used += PAIR_WIDTH;
+	}
+	used += width >= WIDE_WIDTH ? 2 : 0;
 	draw_bar(t, i, y, x + used, width - used - 1, scale);
 }
 
@@ -207,8 +242,11 @@ static int draw_planes(const struct top *t, int top)
 	for_each_plane(i, t->dev.plane_mask)
 		scale = MAX(scale, MAX(t->tx[i], t->rx[i]));
 	for (int c = 0; c < columns; c++)
-		draw(top, c * width, width, COLOUR_BOLD, " # PORT      STATE    %s",
-		     width >= WIDE_WIDTH ? "       OUT         IN     RTT   LOSS  LOAD" : "LOAD");
+		draw(top, c * width, width, COLOUR_BOLD, " # PORT      STATE    %s%s%s%s",
+		     width >= WIDE_WIDTH ? "       OUT         IN" : "",
+		     shows_paths(t, width) ? "     RTT   LOSS" : "",
+		     shows_jobs(t, width) ? "    JOBS FAULTS" : "",
+		     width >= WIDE_WIDTH ? "  LOAD" : "LOAD");
 	for_each_plane(i, t->dev.plane_mask) {
 		if (n < rows * columns)
 			draw_plane(t, i, top + 1 + n % rows, n / rows * width, width, scale);
@@ -312,10 +350,8 @@ static int run_top(const struct call *call)
 	while (!wants_quit() && !(fds[0].revents & (POLLHUP | POLLERR))) {
 		if (mpnic_events_read(events, on_event, &t) == -ENOBUFS)
 			add_event(&t, "some events were lost");
-		if (monotonic_ms() >= t.read_ms + interval) {
+		if (monotonic_ms() >= t.read_ms + interval)
 			sample(&t);
-			diagnose(&t.dev, NULL, &t.diagnosis);
-		}
 		draw_screen(&t);
 		poll(fds, ARRAY_SIZE(fds),
 		     (int)(interval - MIN(interval, monotonic_ms() - t.read_ms)));
@@ -329,7 +365,8 @@ const struct command cmd_top = {
 	.name = "top",
 	.args = "[DEV]",
 	.summary = "Watch the planes' load, the worst peers and the latest events",
-	.details = "Bars are relative to the busiest plane. q quits. With -j it prints the\n"
+	.details = "Bars are relative to the busiest plane. OUT and IN include what jobs with the\n"
+		   "NCCL plugin report, and JOBS is their part. q quits. With -j it prints the\n"
 		   "status once an interval, a line each.",
 	.max_args = 1,
 	.opts = {

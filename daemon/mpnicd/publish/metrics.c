@@ -360,6 +360,48 @@ static void print_roce(const struct daemon *dm, FILE *out)
 	}
 }
 
+enum job_metric { JOB_PROCESSES, JOB_BYTES, JOB_FAULTS, JOB_REPLAYED, JOB_FAILED };
+
+static const char *const job_families[][2] = {
+	[JOB_PROCESSES] = { "job_processes", "Processes that have the plane through the plugin." },
+	[JOB_BYTES] = { "job_bytes_total", "Bytes that jobs report to have carried." },
+	[JOB_FAULTS] = { "job_faults_total", "Times that a job's connection lost the plane." },
+	[JOB_REPLAYED] = { "job_replayed_bytes_total", "Bytes sent again elsewhere after that." },
+	[JOB_FAILED] = { "job_failed_connections", "Jobs' connections that lack the plane now." },
+};
+
+static void put_job(struct family *f, enum job_metric metric, const struct device *d, int i)
+{
+	const struct jobs_totals *totals = &d->jobs.planes[i].totals;
+	const double values[] = {
+		[JOB_PROCESSES] = totals->processes,
+		[JOB_FAULTS] = totals->faults,
+		[JOB_REPLAYED] = totals->replayed,
+		[JOB_FAILED] = totals->out,
+	};
+
+	if (metric == JOB_BYTES)
+		put_both_ways(f, d, i, totals->sent, totals->received);
+	else
+		put_sample(f, d, i, values[metric], NULL);
+}
+
+/* The series exist before the first job, so that its first fault shows as an increase. */
+static void print_jobs(const struct daemon *dm, FILE *out)
+{
+	put_scalar(out, "daemon_job_refusals_total", "Jobs' connections and reports refused.",
+		   dm->jobs.refused);
+	for (size_t m = 0; m < ARRAY_SIZE(job_families); m++) {
+		struct family f = { out, job_families[m][0], job_families[m][1], false };
+		const struct device *d;
+
+		TAILQ_FOREACH(d, &dm->devices, entry) {
+			for_each_plane(i, d->jobs.named)
+				put_job(&f, m, d, i);
+		}
+	}
+}
+
 static void print_overflows(const struct daemon *dm, FILE *out)
 {
 	struct family f = { out, "daemon_event_overflows_total", "Times that events were lost.",
@@ -398,4 +440,5 @@ void metrics_print(const struct daemon *dm, uint64_t wall_ms, FILE *out)
 		}
 	}
 	print_roce(dm, out);
+	print_jobs(dm, out);
 }

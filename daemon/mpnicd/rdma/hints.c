@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells jobs which RDMA port is on which plane, and which planes they had better keep off. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/util/files.h"
+#include "mpnicd/daemon.h"
+
+#define REFRESH_MS	2000
+
+static void remember_links(struct device *d)
+{
+	struct jobs_device *jobs = &d->jobs;
+
+	jobs->named &= d->plane_mask;
+	for_each_plane(i, d->dev.plane_mask) {
+		struct jobs_plane *plane = &jobs->planes[i];
+		const char *port_name = d->dev.planes[i].port_name;
+
+		if (d->roce.present & BIT(i)) {
+			jobs->named |= BIT(i);
+			plane->link = d->roce.ports[i].link;
+			str_copy(plane->port_name, port_name, sizeof(plane->port_name));
+		} else if (strcmp(plane->port_name, port_name)) {
+			jobs->named &= ~BIT(i);
+		}
+	}
+}
+
+/* Whether a plane's RDMA device has gone, and another plane's has taken its name. */
+static bool lost_its_name(const struct device *d, unsigned int plane)
+{
+	const struct rdma_link *old = &d->jobs.planes[plane].link;
+	const struct device *other;
+
+	if (d->roce.present & BIT(plane))
+		return false;
+	TAILQ_FOREACH(other, &d->daemon->devices, entry) {
+		for_each_plane(i, other->roce.present)
+			if (other->roce.ports[i].link.port == old->port &&
+			    !strcmp(other->roce.ports[i].link.name, old->name))
+				return true;
+	}
+	return false;
+}
+
+static const char *hint_of(struct device *d, unsigned int plane)
+{
+	const struct roce_port *port = &d->roce.ports[plane];
+
+	if (d->dev.plane_mask & BIT(plane) && d->dev.planes[plane].drain)
+		return JOBS_HINT_DRAINED;
+	d->status.planes[plane].rdma = (struct rdma_status){
+		.present = d->roce.present & BIT(plane),
+		.active = port->link.state == RDMA_STATE_ACTIVE,
+		.gid_index = port->gid.index,
+		.probes = port->report,
+	};
+	return health_rdma_objection(&d->status, plane) ? JOBS_HINT_FAULTY : JOBS_HINT_NONE;
+}
+
+static void print_device(struct device *d, FILE *out)
+{
+	remember_links(d);
+	for_each_plane(i, d->jobs.named) {
+		const struct jobs_plane *plane = &d->jobs.planes[i];
+
+		if (lost_its_name(d, i))
+			d->jobs.named &= ~BIT(i);
+		else
+			jobs_print_plane(out, d->name, i, plane->port_name, &plane->link,
+					 hint_of(d, i));
+	}
+}
+
+static int publish_hints(struct daemon *dm)
+{
+	struct jobs *jobs = &dm->jobs;
+	char *text = NULL;
+	size_t len = 0;
+	FILE *out = open_memstream(&text, &len);
+	struct device *d;
+	int err;
+
+	if (!out)
+		return -errno;
+	fputs(JOBS_PLANES_HEADING, out);
+	TAILQ_FOREACH(d, &dm->devices, entry) {
+		print_device(d, out);
+	}
+	err = fclose(out) ? -errno : 0;
+	if (err || (jobs->hints && !strcmp(jobs->hints, text) &&
+		    (!strcmp(text, JOBS_PLANES_HEADING) || dm->now - jobs->hints_ms < REFRESH_MS))) {
+		free(text);
+		return err;
+	}
+	err = file_replace(mpnic_run_dir(), JOBS_PLANES_FILE, text, len, false);
+	free(jobs->hints);
+	jobs->hints = err ? NULL : text;
+	jobs->hints_ms = dm->now;
+	if (err)
+		free(text);
+	return err;
+}
+
+void hints_round(struct daemon *dm)
+{
+	int err = publish_hints(dm);
+
+	if (err)
+		problem(PROBLEM_JOBS, "cannot tell jobs of drains and faults in %s: %s",
+			mpnic_run_dir(), strerror(-err));
+}
