@@ -135,6 +135,39 @@ check "each host gets its own names" \
 # shellcheck disable=SC2016
 check "names are quoted for eval" gives 'UCX_NET_DEVICES=a'\''$(>hit)`b"\:1' ucx quoted
 
+for name in good drained renamed dead beside plain; do
+	jq -c '.devices[0].nccl_plugin = true' $name >"$name+"
+done
+host first+ '.[1:][].state = "down"' '.nccl_plugin = true'
+for pair in 01 12 02; do
+	host $pair+ "map(select(.plane | IN(${pair:0:1}, ${pair:1}) | not).state = \"down\")" \
+		'.nccl_plugin = true'
+done
+host short+ '.[3].rdma = null' '.nccl_plugin = true'
+plugin='NCCL_NET_PLUGIN=mpnic NCCL_NET=mpnic NCCL_SOCKET_IFNAME==mp0 NCCL_IB_HCA='
+own='NCCL_NET_PLUGIN= NCCL_NET='
+check "nccl gets the plugin where it is installed" gives "$plugin NCCL_IB_TC=104" nccl good+
+check "which JSON says" test "$(mpctl -j env nccl drained+ 2>err |
+	jq -c '[.plugin, .transport, .planes]')" = '[true,"rdma",[0,1,2,3]]'
+check "its hosts need no plane in common to all" gives "$plugin" nccl 01+ 12+ 02+
+check "nor the same names" gives "$plugin" nccl good+ renamed+
+check "nor the same ports" gives "$plugin NCCL_IB_TC=104" nccl good+ short+
+check "and a bad plane is mentioned" warns 'plane 3 is used only where it works: on short'
+check "but every two must share one" fails 1 'first. and drained share no plane' \
+	nccl good+ first+ good+ drained+
+check "and each must have one" fails 1 'no plane is healthy for RDMA.* on dead ' nccl good+ dead+
+check "one host without it decides for the job" gives "$own NCCL_IB_HCA==$all" nccl good+ bystander
+check "and is named" warns 'good has the NCCL plugin and bystander does not'
+check "--no-plugin refuses it" gives "$own NCCL_IB_HCA==$all" nccl --no-plugin good+
+check "--sockets too" gives 'NCCL_NET_PLUGIN= NCCL_NET=Socket' nccl --sockets good+
+check "--plugin takes it from a container" gives "$plugin" nccl --plugin good+ drained
+check "but not without RDMA" fails 1 'no RDMA device' nccl --plugin plain+
+check "it does not shut out other RDMA devices" gives "$own" nccl beside+
+check "unless asked to" gives "$plugin" nccl --rdma beside+
+check "other libraries ignore it" gives "UCX_NET_DEVICES=$all $own" ucx good+
+check "and refuse --plugin" fails 2 'is for nccl' ucx --plugin good+
+check "it cannot be both chosen and refused" fails 2 'not both' nccl --plugin --no-plugin good+
+
 check "with no healthy plane it fails" fails 1 'no plane is healthy for RDMA' nccl dead
 check "on sockets too" fails 1 'no plane is healthy on dead' gloo good dead
 check "a host that is cut off fails the job" fails 1 'on cutoff: mp0 is cut off' gloo good cutoff

@@ -31,6 +31,7 @@ struct env {
 	const struct job_host *host;
 	enum transport transport;
 	bool forced;			/* by --sockets or --rdma */
+	bool plugin;			/* ours for NCCL, which then chooses the planes */
 	uint32_t planes;		/* whose RDMA devices may be used */
 	bool has_rank;
 	unsigned int rank;
@@ -74,7 +75,7 @@ static void set_class(struct env *e, const char *name)
 	bool same = true;
 
 	for_each_host(h, e->job)
-		for_each_plane(i, e->planes)
+		for_each_plane(i, e->planes & h->with_rdma)
 			same &= h->ports[i].traffic_class == class;
 	if (!same)
 		warning("%s is not set, because the hosts' traffic classes differ", name);
@@ -89,6 +90,12 @@ static void set_class(struct env *e, const char *name)
 static void nccl(struct env *e)
 {
 	set(e, "NCCL_SOCKET_IFNAME", "=%s", e->host->ifname);
+	if (e->plugin) {
+		set(e, "NCCL_NET_PLUGIN", "mpnic");
+		/* Or a rank that cannot load it would fall back in silence. */
+		set(e, "NCCL_NET", "mpnic");
+		return set_class(e, "NCCL_IB_TC");
+	}
 	if (e->transport == TRANSPORT_RDMA) {
 		set(e, "NCCL_IB_DISABLE", "0");
 		set_devices(e, "NCCL_IB_HCA", "=", e->planes);
@@ -249,6 +256,23 @@ static enum transport choose_transport(const struct job *job)
 	return TRANSPORT_AUTO;
 }
 
+/* Both ends of a connection need it, so one host without it decides for the job. */
+static bool all_have_plugin(const struct job *job)
+{
+	const struct job_host *with = NULL, *without = NULL;
+
+	for_each_host(h, job) {
+		if (h->has_plugin)
+			with = with ?: h;
+		else
+			without = without ?: h;
+	}
+	if (with && without)
+		warning("%s has the NCCL plugin and %s does not, so the job goes without it, and will not outlive a plane",
+			with->name, without->name);
+	return !without;
+}
+
 /* Beside other RDMA devices, the ports' need not be of any use. */
 static uint32_t tolerable_planes(const struct job *job)
 {
@@ -263,13 +287,24 @@ static uint32_t tolerable_planes(const struct job *job)
 	return any & ~bad;
 }
 
+static uint32_t choose_planes(const struct env *e)
+{
+	if (e->plugin) {
+		job_must_share_planes(e->job);
+		return ~0U;
+	}
+	if (e->transport == TRANSPORT_RDMA)
+		return job_rdma_planes(e->job);
+	return e->transport == TRANSPORT_AUTO ? tolerable_planes(e->job) : 0;
+}
+
 /* The planes whose devices' names may be printed, and so must suit whoever reads them. */
 static uint32_t named_planes(const struct env *e)
 {
 	uint32_t any = 0;
 
 	if (e->transport != TRANSPORT_AUTO)
-		return e->planes;
+		return e->plugin ? 0 : e->planes;
 	for_each_host(h, e->job)
 		any |= h->with_rdma;
 	return any == e->planes ? 0 : any;
@@ -298,7 +333,8 @@ static int run_env(const struct call *call)
 		[TRANSPORT_AUTO] = "auto",
 	};
 	const struct library *library = library_named(call->argv[0]);
-	bool rdma = opt_text(call, "rdma"), sockets = opt_text(call, "sockets");
+	bool plugin = opt_text(call, "plugin"), no_plugin = opt_text(call, "no-plugin");
+	bool rdma = opt_text(call, "rdma") || plugin, sockets = opt_text(call, "sockets");
 	struct job job = {
 		.device = opt_text(call, "dev"),
 		.us = opt_text(call, "host") ?: host_name(),
@@ -312,23 +348,27 @@ static int run_env(const struct call *call)
 	};
 	struct json_object *doc = emit_document();
 
+	if (plugin && library->fill != nccl)
+		die(EXIT_USAGE, "the plugin is for nccl, and not for %s", library->name);
+	if (plugin && no_plugin)
+		die(EXIT_USAGE, "give --plugin or --no-plugin, not both");
 	if (rdma && sockets)
-		die(EXIT_USAGE, "give --rdma or --sockets, not both");
+		die(EXIT_USAGE, "give --%s or --sockets, not both", plugin ? "plugin" : "rdma");
 	if (rdma && !library->has_rdma)
 		die(EXIT_USAGE, "no variable makes %s use RDMA devices", library->name);
 	read_job(&job, call);
 	if (!e.forced && library->has_rdma)
 		e.transport = choose_transport(&job);
-	if (e.transport == TRANSPORT_RDMA)
-		e.planes = job_rdma_planes(&job);
-	else if (e.transport == TRANSPORT_AUTO)
-		e.planes = tolerable_planes(&job);
+	e.plugin = e.transport == TRANSPORT_RDMA && library->fill == nccl && !no_plugin &&
+		   (plugin || all_have_plugin(&job));
+	e.planes = choose_planes(&e);
 	job_must_work(&job);
 	e.host = job_host(&job, named_planes(&e));
 	e.planes &= e.host->with_rdma;
 	e.variables = json_add_object(doc, "variables");
 	library->fill(&e);
 	json_add_text(doc, "transport", transports[e.transport]);
+	json_add_flag(doc, "plugin", e.plugin);
 	json_add_planes(doc, "planes",
 			e.transport == TRANSPORT_RDMA ? e.planes : e.host->health.carrying);
 	free(job.hosts);
@@ -346,16 +386,19 @@ const struct command cmd_env = {
 	.args = "nccl|ucx|libfabric|openmpi|gloo [FILE...]",
 	.summary = "Print the variables that make a job use the device, or the healthy planes",
 	.details = "Use it as: vars=$(mpctl env nccl) && eval \"$vars\"\n"
-		   "If the ports have RDMA devices it lists those of the healthy planes. If the host\n"
-		   "has other RDMA devices it leaves the choice to the library, and with none at all\n"
-		   "it chooses sockets on the device. FILEs hold 'mpctl status -j' of all the job's\n"
-		   "hosts, in any form that 'fleet' reads; all then get the same planes. If a host is\n"
-		   "critical or missing, it fails and prints no variables.",
+		   "If the ports have RDMA devices it chooses mpnic's NCCL plugin, where that is\n"
+		   "installed, or else lists those of the healthy planes. If the host has other RDMA\n"
+		   "devices it leaves the choice to the library, and with none at all it chooses\n"
+		   "sockets on the device. FILEs hold 'mpctl status -j' of all the job's hosts, in\n"
+		   "any form that 'fleet' reads; all then get the same choice. If a host is critical\n"
+		   "or missing, it fails and prints no variables.",
 	.min_args = 1,
 	.max_args = ANY_ARGS,
 	.opts = {
 		{ "sockets", NULL, "use sockets on the device, even if the ports have RDMA" },
 		{ "rdma", NULL, "use the ports' RDMA devices, or fail" },
+		{ "plugin", NULL, "use the NCCL plugin, even if only the job's container has it" },
+		{ "no-plugin", NULL, "do not use it, even where it is installed" },
 		{ "dev", "DEV", "the device, if there are several" },
 		{ "host", "NAME", "print the names of this host of the FILEs (default: this one)" },
 		{ "hosts", "LIST", "fail unless the FILEs have these, such as a,b,gpu[001-128]" },

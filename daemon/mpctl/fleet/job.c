@@ -53,6 +53,7 @@ static struct json_object *find_device(const struct job *job, const struct job_h
 void job_add(struct job *job, const char *label, struct json_object *status)
 {
 	static struct mpnic_status s;
+	struct json_object *device;
 	const char *fault;
 	struct job_host *h;
 
@@ -62,7 +63,8 @@ void job_add(struct job *job, const char *label, struct json_object *status)
 		 sizeof(h->name));
 	h->is_us = same_host(h->name, job->us) || same_host(json_text(status, "host"), job->us) ||
 		   (label && same_host(label, job->us));
-	fault = status_from_json(&s, find_device(job, h, status));
+	device = find_device(job, h, status);
+	fault = status_from_json(&s, device);
 	if (fault)
 		die(EXIT_FAILED, "%s: %s", h->name, fault);
 	copy_name(h, h->ifname, sizeof(h->ifname), s.ifname);
@@ -73,6 +75,7 @@ void job_add(struct job *job, const char *label, struct json_object *status)
 	terms_from_status(&h->terms, &s);
 	h->time = json_number(status, "time");
 	h->plane_mask = s.plane_mask;
+	h->has_plugin = json_flag(device, "nccl_plugin");
 	h->knows_other_rdma = s.knows_other_rdma;
 	h->has_other_rdma = s.n_other_rdma;
 	text_escape(h->other_rdma, sizeof(h->other_rdma), s.other_rdma);
@@ -126,6 +129,40 @@ uint32_t job_rdma_planes(const struct job *job)
 	for_each_plane(i, any & ~all)
 		warning("plane %u is left out: %s", i, why_left_out(job, i, why, sizeof(why)));
 	return all;
+}
+
+/* Hosts are many and their sets of planes few, so each set is compared once. */
+void job_must_share_planes(const struct job *job)
+{
+	size_t *firsts = must(calloc(job->count + 1, sizeof(*firsts))), kinds = 0;
+	uint32_t any = 0, all = ~0U;
+	char why[384];
+
+	for_each_host(h, job) {
+		bool known = false;
+
+		if (!h->healthy)
+			job_rdma_planes(&(struct job){ .hosts = &job->hosts[h - job->hosts],
+						       .count = 1 });
+		for (size_t i = 0; i < kinds && !known; i++) {
+			const struct job_host *other = &job->hosts[firsts[i]];
+
+			if (!(other->healthy & h->healthy))
+				die(EXIT_FAILED,
+				    "%s and %s share no plane that is healthy for RDMA: one has %s, and the other %s",
+				    other->name, h->name, format_planes(other->healthy).s,
+				    format_planes(h->healthy).s);
+			known = other->healthy == h->healthy;
+		}
+		if (!known)
+			firsts[kinds++] = h - job->hosts;
+		any |= h->plane_mask;
+		all &= h->healthy;
+	}
+	free(firsts);
+	for_each_plane(i, any & ~all)
+		warning("plane %u is used only where it works: %s", i,
+			why_left_out(job, i, why, sizeof(why)));
 }
 
 static void dissent(const struct party *p, enum term_id term, const char *clause)

@@ -25,6 +25,7 @@ struct job_host {
 	uint32_t plane_mask;
 	uint32_t with_rdma;
 	uint32_t healthy;	/* for RDMA */
+	bool has_plugin;	/* for NCCL */
 	bool knows_other_rdma, has_other_rdma;
 	char other_rdma[OTHER_RDMA_LEN];
 	struct job_port ports[MPNIC_MAX_PLANES];
@@ -45,6 +46,8 @@ void job_add(struct job *job, const char *label, struct json_object *status);
 void job_read(struct job *job, char *const *paths, const char *expected);
 /* The planes that are healthy for RDMA everywhere. Warns of each that is left out. */
 uint32_t job_rdma_planes(const struct job *job);
+/* For the plugin: dies unless every two hosts share a healthy plane. Warns of the bad ones. */
+void job_must_share_planes(const struct job *job);
 /* Dies if a host is critical or cannot talk to the others, and warns of weak evidence. */
 void job_must_work(const struct job *job);
 /* Our host; if it is not in the job, any, provided that all have the same names. */
