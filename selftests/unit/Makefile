@@ -27,6 +27,8 @@ $(BINARIES): $(B)/unit/%: $(OBJ)/unit/%.o $(OBJ)/mpctl.a $(OBJ)/mpnicd.a $(LIB)
 $(B)/unit/cluster_test: $(OBJ)/unit/cluster.o
 $(B)/unit/cluster_test: private LDFLAGS += $(shell sed -n 's/^__typeof__(\(.*\)) .*/-Wl,--wrap=\1/p' cluster.c)
 
+$(B)/unit/jobs_test: $(OBJ)/nccl/hints.o
+
 run: all
 	@$(MAKE) -s -C $(DAEMON) B=$(B)
 	@B=$(B) ./run.sh $(BINARIES) $(addprefix ./,$(filter %.sh,$(TESTS)))
