@@ -2,6 +2,7 @@
 /* The rtnetlink client, against the loopback device of a network namespace of its own. */
 #include <errno.h>
 #include <linux/neighbour.h>
+#include <netlink/msg.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "tap.h"
 
 #define LO	1
+#define UNSENDABLE	(16 << 20)
 
 static struct rtnl *r;
 
@@ -107,6 +109,17 @@ static void test_derived(void)
 	check(derives("10.7.0.2/16", "10.100.0.0/16"), "and so does the second host of a flat /16");
 }
 
+static void test_recovery(void)
+{
+	struct nl_msg *huge = nlmsg_alloc_size(2 * UNSENDABLE);
+	struct links links = {};
+
+	nlmsg_reserve(huge, UNSENDABLE, NLMSG_ALIGNTO);
+	check(rtnl_talk(r, huge, NULL, NULL) && !links_refresh(r, &links, false) && links.count,
+	      "a request that could not be sent does not spoil the next");
+	links_free(&links);
+}
+
 /* ip(8) needs to be root there. */
 static bool isolate(void)
 {
@@ -133,6 +146,7 @@ int main(void)
 	test_links();
 	test_routes();
 	test_derived();
+	test_recovery();
 	rtnl_close(r);
 	return tap_done();
 }

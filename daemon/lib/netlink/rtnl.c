@@ -20,12 +20,19 @@ struct rtnl {
 	struct exchange {
 		rtnl_reply_fn fn;
 		void *arg;
+		uint32_t seq;
 		bool done;
 		int err;
 		char error[256];
 		size_t error_offset;
 	} now;
 };
+
+/* After one request without an answer, libnl's own check would refuse all that follow. */
+static int check_seq(struct nl_msg *msg, void *arg)
+{
+	return nlmsg_hdr(msg)->nlmsg_seq == ((struct exchange *)arg)->seq ? NL_OK : NL_SKIP;
+}
 
 static int on_reply(struct nl_msg *msg, void *arg)
 {
@@ -63,6 +70,7 @@ static bool prepare_requests(struct rtnl *r)
 {
 	int fd = nl_socket_get_fd(r->requests), on = 1;
 
+	nl_socket_modify_cb(r->requests, NL_CB_SEQ_CHECK, NL_CB_CUSTOM, check_seq, &r->now);
 	nl_socket_modify_cb(r->requests, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &r->now);
 	nl_socket_modify_cb(r->requests, NL_CB_ACK, NL_CB_CUSTOM, on_end, &r->now);
 	nl_socket_modify_cb(r->requests, NL_CB_FINISH, NL_CB_CUSTOM, on_end, &r->now);
@@ -144,6 +152,7 @@ int rtnl_talk(struct rtnl *r, struct nl_msg *req, rtnl_reply_fn fn, void *arg)
 	if (!req)
 		return -ENOMEM;
 	err = nl_send_auto(r->requests, req);
+	r->now.seq = nlmsg_hdr(req)->nlmsg_seq;
 	nlmsg_free(req);
 	while (err >= 0 && !r->now.done)
 		err = nl_recvmsgs_default(r->requests);
