@@ -35,13 +35,14 @@ fleet_says()
 	says 1 "$1" "$2" fleet "$TMP/all"
 }
 
-# Of 200 pings a tenth is lost; the bounds are four standard deviations off.
+# ping_counts_loss HOST PEER KEY [WRAPPER...]: of 200 pings a tenth is missing from KEY.
+# The bounds are four standard deviations off.
 ping_counts_loss()
 {
 	local sent reached
 
-	json_read "$(on 1 mpctl -j ping h2 --count 200 --interval 0)"
-	sent=${JSON[planes.1.sent]} reached=${JSON[planes.1.reached]}
+	json_read "$(on "$1" "${@:4}" "$TMP/mpctl" -j ping "$2" --count 200 --interval 0)"
+	sent=${JSON[planes.1.sent]} reached=${JSON[planes.1.$3]}
 	equal "$sent" 200 && holds "$sent - $reached >= 4 && $sent - $reached <= 45" &&
 		equal "${JSON[planes.2.returned]}" 200
 }
@@ -55,10 +56,13 @@ daemon_start "${HOSTS[@]}"
 check "all hosts are healthy" eventually all_healthy "${HOSTS[@]}"
 check "so says fleet" soon fleet_says 0 'No host, plane or cable is bad'
 
+cp "$(command -v mpctl)" "$TMP" && chmod 755 "$TMP" "$TMP/mpctl"
 on 1 mpctl drain mp0 1 >/dev/null
 fault lossy loss=10
 spawn 1 mpctl ping h2 --count 100000 --interval 0 >/dev/null
-check "ping counts a drained cable's loss, whoever else probes" ping_counts_loss
+check "ping counts a drained cable's loss, whoever else probes" ping_counts_loss 1 h2 reached
+check "so it does for an ordinary user at the far end, as loss on the way back" \
+	ping_counts_loss 2 h1 returned setpriv --reuid=65534 --regid=65534 --clear-groups
 reap "$PID"
 check "and fails for it" tells 1 1 ' 1 +p1 .* loss' ping h2 --count 100
 heal lossy

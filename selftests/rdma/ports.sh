@@ -169,6 +169,20 @@ lists()
 	vars=$(mpctl env nccl "${@:2}") && eval "$vars" && equal "$NCCL_IB_HCA" "$1"
 }
 
+# keeps_rdma KIND [OPTION...]: the port is a link of that kind over a0, which has the RDMA device.
+keeps_rdma()
+{
+	local said
+
+	ip link add link a0 name upper up type "$@" &&
+		mpctl create mpv upper --no-key && ip link set mpv up || return
+	json_from mpctl -j status
+	said=$(mpctl env nccl 2>&1)
+	mpctl delete mpv && ip link del upper || return
+	matches "${JSON[*]}" mlx5_0:1 && matches "$said" 'the library chooses' &&
+		not matches "$said" 'NCCL_IB_DISABLE|NCCL_NET='
+}
+
 soft_beside_hardware()
 {
 	soon logged 'may pick the Soft-RoCE device rxe_mpa beside' && test -e "$SYS/rxe_mpa" &&
@@ -271,6 +285,8 @@ check "creating devices leaves the ports' GIDs and queue pairs alone" created_be
 check "so does a drain, which names the process that it cannot move" warns_on_drain
 check "so does deleting the devices" deleted_beside
 reap
+check "on a VLAN, env leaves NCCL the RDMA of its parent" keeps_rdma vlan id 7
+check "and on a macvlan" keeps_rdma macvlan
 
 mkdir "$MPNIC_CONFIG_DIR"
 for l in a b c; do

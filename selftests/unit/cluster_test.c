@@ -18,6 +18,7 @@
 #include "tap.h"
 
 #define SEEDS		140
+#define STEP_MS		1500000
 #define WARM_MS		6000
 /* The target for a host that is cut off; the other faults get as long. */
 #define SETTLE_MS	10000
@@ -376,6 +377,8 @@ static void try_seed(unsigned int seed)
 	run(WARM_MS);
 	if (trial.daemons && !trial.scope)
 		stall(&runners[trial.victim]);
+	/* As when NTP first sets a clock, forwards or back. */
+	cluster.hosts[seed / 3 % cluster.n_hosts].clock_error_ms += ((int)(seed % 3) - 1) * STEP_MS;
 	inject();
 	run(SETTLE_MS);
 	if (!trial.daemons && trial.scope != DOWN && trial.scope != DRAIN_ALL &&
