@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds $(B)/mpctl and $(B)/mpnicd. WERROR=1 makes warnings fatal.
+# Builds the programs and the NCCL plugin in $(B). WERROR=1 makes warnings fatal.
 
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
 PROGRAMS := $(foreach p,mpctl mpnicd,$(if $(wildcard $(p)/main.c),$(B)/$(p)))
 
-all: $(PROGRAMS)
+PLUGIN := $(B)/libnccl-net-mpnic.so
+
+all: $(PROGRAMS) $(if $(shell grep -ls '^int stripe_open' stripe/*.c),$(PLUGIN))
 
 $(B)/mpctl: $(call objects,mpctl) $(LIB)
 	$(call link,$(MPCTL_PKGS))
@@ -13,11 +15,17 @@ $(B)/mpctl: $(call objects,mpctl) $(LIB)
 $(B)/mpnicd: $(call objects,mpnicd) $(LIB)
 	$(call link,$(MPNICD_PKGS))
 
+$(PLUGIN): $(PLUGIN_OBJECTS) nccl/exports.map
+	@echo "  LD      $(notdir $@)"
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -shared -o $@ $(PLUGIN_OBJECTS) -Wl,-soname,$(notdir $@) \
+		-Wl,--version-script,nccl/exports.map -Wl,-z,defs -Wl,-z,relro -Wl,-z,now \
+		-Wl,--as-needed $(shell $(PKG_CONFIG) --libs libibverbs)
+
 # For tools that parse the source, such as clang-tidy.
 cflags:
 	@echo $(ALL_CPPFLAGS)
 
 clean:
-	rm -rf $(OBJ) $(B)/mpctl $(B)/mpnicd
+	rm -rf $(OBJ) $(PROGRAMS) $(PLUGIN)
 
 .PHONY: all cflags clean

@@ -30,6 +30,11 @@ ALL_CFLAGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes 
 Q := $(if $(filter 1,$(V)),,@)
 objects = $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(wildcard $(DAEMON)/$(1)/*.c $(DAEMON)/$(1)/*/*.c))
 
+# All that goes into the NCCL plugin, and so is GPL-2.0 OR MIT.
+PLUGIN_SOURCES := $(wildcard $(DAEMON)/nccl/*.c $(DAEMON)/stripe/*.c) $(DAEMON)/lib/util/util.c
+PLUGIN_OBJECTS := $(patsubst $(DAEMON)/%.c,$(OBJ)/%.o,$(PLUGIN_SOURCES))
+$(PLUGIN_OBJECTS): private ALL_CFLAGS += -fPIC -fno-semantic-interposition
+
 define link
 @echo "  LD      $(notdir $@)"
 $(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,--as-needed \

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 #ifndef MPNIC_LIB_UTIL_H
 #define MPNIC_LIB_UTIL_H
 
