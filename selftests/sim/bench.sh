@@ -30,7 +30,7 @@ figures()
 {
 	local text name value
 
-	text=$("$B/sim/$1" "${@:2}") || die "$* failed"
+	text=$("$@") || die "$* failed"
 	FIGURE=()
 	while read -r name value; do
 		FIGURE[$name]=$value

@@ -10,7 +10,7 @@ SERVERS=(planes=4 rate=25000 queues=16 cpus=16 warmup=20000 time=100000)
 
 simulate()
 {
-	figures sim seed="$RUN" "$@"
+	figures "$B/sim/sim" seed="$RUN" "$@"
 	((!FIGURE[repeats] && !FIGURE[corrupt] && !FIGURE[leaked_bytes])) ||
 		die "frames came twice, out of order or damaged, or memory leaked"
 }

@@ -4,7 +4,7 @@
 
 two_channels()
 {
-	figures threads "$DURATION"
+	figures "$B/sim/threads" "$DURATION"
 	record 'frames/s, one channel' "${FIGURE[one]}"
 	record 'frames/s, two channels' "${FIGURE[two]}"
 	record 'two, times one' "${FIGURE[ratio]}" '>=' 1.8

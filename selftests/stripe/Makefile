@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+# Builds these in $(B)/stripe:
+#
+#   tests    the seeded schedules and the directed tests, under ASan and UBSan; "make run"
+#   measure  the figures of "make bench"
+#   cost     one more of them, for callgrind; not built by default
+
+override B := $(abspath $(or $(B),../../build))/stripe
+Q := $(if $(filter 1,$(V)),,@)
+
+.DELETE_ON_ERROR:
+.PHONY: all run
+
+all: $(B)/tests $(B)/measure
+
+include engine.mk
+
+FAST := $(CC) -O2 -g
+CHECKED := $(CC) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+$(eval $(call stripe_rules,$(B)/fast,$(FAST)))
+$(eval $(call stripe_rules,$(B)/checked,$(CHECKED)))
+
+$(B)/tests: $(call stripe_objects,$(B)/checked,main promise schedule setup planes)
+	$(Q)$(CHECKED) -o $@ $^
+
+$(B)/measure $(B)/cost: $(B)/%: $(call stripe_objects,$(B)/fast) $(B)/fast/%.o
+	$(Q)$(FAST) -o $@ $^
+
+run: $(B)/tests
+	@$(B)/tests $(CASES)

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One connection on four planes, and one thing that happens to them. */
+#include <inttypes.h>
+
+#include "flow.h"
+#include "model/fault.h"
+#include "tests.h"
+
+#define SOON_NS		SEC
+/* Longer than the longest hold-down. */
+#define RETURN_NS	(6 * SEC)
+
+static struct flow *flow;
+
+static void build(void)
+{
+	fabric_plain(2, 4);
+	nodes_build();
+}
+
+static void move(unsigned int messages)
+{
+	flow_offer(flow, messages);
+	flow_drain(flow, SOON_NS);
+}
+
+static void start(enum area_kind kind)
+{
+	nodes_open();
+	flow = flow_start(&nodes[SENDER], &nodes[RECEIVER], kind);
+	move(0);
+	fiber_sleep(50 * MSEC);
+}
+
+static void finish(void)
+{
+	flow_end(flow);
+	flow_drain(flow, SOON_NS);
+	flow_free(flow);
+	nodes_close();
+}
+
+static struct nic *nic_of(enum side side, unsigned int plane)
+{
+	return &nodes[side].host->nics[plane];
+}
+
+static void expect_loaded(unsigned int expected)
+{
+	unsigned int loaded = 0;
+
+	for_each_plane(plane, all_planes())
+		nic_of(RECEIVER, plane)->placed = 0;
+	move(32);
+	for_each_plane(plane, all_planes())
+		loaded |= !!nic_of(RECEIVER, plane)->placed << plane;
+	require(loaded == expected, "planes %#x carry load, and not %#x", loaded, expected);
+}
+
+static void expect_warnings(unsigned int count)
+{
+	for (enum side side = SENDER; side <= RECEIVER; side++)
+		require(nodes[side].warnings == count, "host%u has warned %u times, and not %u: %s",
+			side, nodes[side].warnings, count, node_warning(&nodes[side], "") ?: "");
+}
+
+static void expect_no_fence(void)
+{
+	for (enum side side = SENDER; side <= RECEIVER; side++)
+		for_each_plane(plane, all_planes())
+			require(!nic_of(side, plane)->stopped, "plane %u was fenced", plane);
+	expect_warnings(0);
+}
+
+/* Returns with messages in flight. */
+static void get_going(void)
+{
+	flow_offer(flow, 32);
+	fiber_sleep(random_between(15 * USEC, 60 * USEC));
+}
+
+static void healthy_planes_share(void)
+{
+	uint64_t sent = 0, received = 0;
+
+	build();
+	start(AREA_HOST);
+	expect_loaded(0xf);
+	fiber_sleep(100 * MSEC);
+	for_each_plane(plane, all_planes()) {
+		sent += node_stats(&nodes[SENDER], plane).sent;
+		received += node_stats(&nodes[RECEIVER], plane).received;
+	}
+	require(sent == flow->ends[SENDER].bytes && received == sent,
+		"the totals say %" PRIu64 " bytes sent and %" PRIu64 " received", sent, received);
+	expect_no_fence();
+	finish();
+}
+
+static void leaving_and_returning_are_logged_once(void)
+{
+	static const enum fault faults[] = {
+		FAULT_CARRIER, FAULT_BLACK_HOLE, FAULT_DROP_SENT, FAULT_SMALL_MTU, FAULT_NO_ADDRESS,
+		FAULT_VANISH,
+	};
+	enum fault fault = faults[random_below(ARRAY_SIZE(faults))];
+	enum side side = random_below(2);
+
+	build();
+	start(AREA_HOST);
+	for (unsigned int round = 0; round < 3; round++) {
+		get_going();
+		fault_begin(nic_of(side, 2), fault);
+		move(32);
+		fiber_sleep(3 * SEC);
+		expect_loaded(0xb);
+		expect_warnings(2 * round + 1);
+		require(node_warning(&nodes[side], "sim_2"), "the line does not name the device");
+		require(node_stats(&nodes[side], 2).out == 1, "the plane is not counted as out");
+		fault_end(nic_of(side, 2), fault);
+		fiber_sleep(RETURN_NS);
+		expect_loaded(0xf);
+		expect_warnings(2 * round + 2);
+		require(!node_stats(&nodes[side], 2).out, "the plane is still counted as out");
+	}
+	finish();
+}
+
+static void drain_empties_a_plane(void)
+{
+	enum side side = random_below(2);
+
+	build();
+	start(AREA_HOST);
+	get_going();
+	node_hint(&nodes[side], 1, STRIPE_HINT_DRAINED);
+	fiber_sleep(100 * MSEC);
+	expect_loaded(0xd);
+
+	/* The cable is changed, and nothing waits for it. */
+	fault_begin(nic_of(side, 1), FAULT_CARRIER);
+	flow_offer(flow, 32);
+	flow_drain(flow, MSEC);
+	fiber_sleep(SEC);
+	fault_end(nic_of(side, 1), FAULT_CARRIER);
+	node_hint(&nodes[side], 1, STRIPE_HINT_NONE);
+	fiber_sleep(RETURN_NS);
+	expect_loaded(0xf);
+	finish();
+}
+
+static void drained_plane_is_the_last_resort(void)
+{
+	build();
+	start(AREA_HOST);
+	node_hint(&nodes[random_below(2)], 1, STRIPE_HINT_DRAINED);
+	fiber_sleep(100 * MSEC);
+	get_going();
+	planes_fail(0xd, FAULT_BLACK_HOLE);
+	move(0);
+	expect_loaded(0x2);
+	finish();
+}
+
+static void standby_takes_over_and_hands_back(void)
+{
+	build();
+	nodes[SENDER].near = 0x1;
+	nodes[RECEIVER].near = 0x1;
+	start(AREA_HOST);
+	expect_loaded(0x1);
+	get_going();
+	planes_fail(0x7, FAULT_BLACK_HOLE);
+	flow_drain(flow, RETURN_NS);
+	expect_loaded(0x8);
+	planes_mend(0x7, FAULT_BLACK_HOLE);
+	fiber_sleep(RETURN_NS);
+	expect_loaded(0x1);
+	finish();
+}
+
+static void pause_fences_nothing(void)
+{
+	build();
+	start(AREA_HOST);
+	get_going();
+	planes_fail(0xf, FAULT_PAUSE);
+	fiber_sleep(100 * MSEC);
+	/* Switches do not all resume in the same instant. */
+	for_each_plane(plane, all_planes()) {
+		planes_mend(1U << plane, FAULT_PAUSE);
+		fiber_sleep(random_below(200 * USEC));
+	}
+	move(32);
+	fiber_sleep(100 * MSEC);
+	expect_no_fence();
+	finish();
+}
+
+static void idle_caller_fences_nothing(void)
+{
+	build();
+	start(AREA_HOST);
+	get_going();
+	flow->ends[random_below(2)].stalls_until = sim.now + 500 * MSEC;
+	move(32);
+	expect_no_fence();
+	finish();
+}
+
+static void fence_needs_no_tcp_and_no_caller(void)
+{
+	build();
+	start(AREA_HOST);
+	fabric.tcp_down = true;
+	flow_offer(flow, flow->depth);
+	fiber_sleep(8 * USEC);
+	flow->ends[RECEIVER].stalls_until = sim.now + 500 * MSEC;
+	planes_fail(0x3, FAULT_BLACK_HOLE);
+	fiber_sleep(300 * MSEC);
+	require(flow->ends[SENDER].done == flow->depth, "the sender waits for the receiver's calls");
+	require(nic_of(RECEIVER, 0)->stopped, "nothing was fenced");
+	finish();
+}
+
+static void flush_reads_through_every_nic(void)
+{
+	build();
+	start(one_in(2) ? AREA_GPU : AREA_DMABUF);
+	expect_loaded(0xf);
+	for_each_plane(plane, all_planes())
+		require(nic_of(RECEIVER, plane)->flushes, "plane %u was never flushed", plane);
+	finish();
+}
+
+static void flush_outlives_its_nic(void)
+{
+	build();
+	start(AREA_GPU);
+	move(8);
+	flow->size = 512 * KIB;
+	flow_offer(flow, 1);
+	/* The message arrives while the caller is away, and then a NIC that wrote it dies. */
+	fiber_sleep(USEC);
+	flow->ends[RECEIVER].stalls_until = sim.now + 100 * MSEC;
+	nic_of(RECEIVER, 2)->placed = 0;
+	fiber_sleep(99 * MSEC);
+	require(nic_of(RECEIVER, 2)->placed, "the NIC wrote nothing");
+	fault_begin(nic_of(RECEIVER, 2), FAULT_VANISH);
+	flow_drain(flow, RETURN_NS);
+	require(node_warning(&nodes[RECEIVER], "flush"), "the detour is not logged");
+	finish();
+}
+
+const struct test plane_tests[] = {
+	{ "healthy_planes_share", healthy_planes_share, 1 },
+	{ "leaving_and_returning_are_logged_once", leaving_and_returning_are_logged_once, 16 },
+	{ "drain_empties_a_plane", drain_empties_a_plane, 4 },
+	{ "drained_plane_is_the_last_resort", drained_plane_is_the_last_resort, 4 },
+	{ "standby_takes_over_and_hands_back", standby_takes_over_and_hands_back, 4 },
+	{ "pause_fences_nothing", pause_fences_nothing, 8 },
+	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
+	{ "fence_needs_no_tcp_and_no_caller", fence_needs_no_tcp_and_no_caller, 1 },
+	{ "flush_reads_through_every_nic", flush_reads_through_every_nic, 4 },
+	{ "flush_outlives_its_nic", flush_outlives_its_nic, 1 },
+	{}
+};
