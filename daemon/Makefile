@@ -3,8 +3,7 @@
 
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
-PROGRAMS := $(foreach p,mpctl mpnicd,$(if $(wildcard $(p)/main.c),$(B)/$(p)))
-
+PROGRAMS := $(addprefix $(B)/,mpctl mpnicd mpnic-rdma-bench)
 PLUGIN := $(B)/libnccl-net-mpnic.so
 
 all: $(PROGRAMS) $(if $(shell grep -ls '^int stripe_open' stripe/*.c),$(PLUGIN))
@@ -14,6 +13,11 @@ $(B)/mpctl: $(call objects,mpctl) $(LIB)
 
 $(B)/mpnicd: $(call objects,mpnicd) $(LIB)
 	$(call link,$(MPNICD_PKGS))
+
+# It finds the plugin beside itself too, as in $(B).
+$(B)/mpnic-rdma-bench: private override LDLIBS += -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
+$(B)/mpnic-rdma-bench: $(call objects,rdma-bench) $(LIB)
+	$(call link,json-c)
 
 $(PLUGIN): $(PLUGIN_OBJECTS) nccl/exports.map
 	@echo "  LD      $(notdir $@)"

@@ -9,6 +9,7 @@ TEST_GEN_FILES := $(patsubst %.c,%,$(filter-out $(FORGE_PARTS),$(wildcard tools/
 ifneq ($(shell pkg-config --exists ompi-c && echo found),found)
 TEST_GEN_FILES := $(filter-out tools/collectives,$(TEST_GEN_FILES))
 endif
+TEST_GEN_FILES += $(patsubst %.c,%.so,$(subst plugins/,libnccl-net-,$(wildcard tools/plugins/*.c)))
 TEST_FILES := lib module daemon mpctl rdma fabric debug
 
 CFLAGS ?= -O2 -g
@@ -30,7 +31,7 @@ run_tests: all
 clean:
 	rm -rf $(OUTPUT)/tools
 
--include $(PROGRAMS:=.d)
+-include $(addsuffix .d,$(basename $(PROGRAMS)))
 endif
 
 $(OUTPUT)/tools/collectives: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
@@ -44,3 +45,7 @@ $(OUTPUT)/tools/udsend: LDLIBS += -libverbs
 $(OUTPUT)/tools/%: tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP $(LDFLAGS) -o $@ $(filter %.c,$^) $(LDLIBS)
+
+$(OUTPUT)/tools/libnccl-net-%.so: tools/plugins/%.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -fPIC -shared $(LDFLAGS) -o $@ $< -libverbs

@@ -47,7 +47,7 @@
 # A topology adds to PRESET, and defines TOPOLOGY_STAGE for the stages in which it
 # differs from "flat".
 
-declare -A FABRIC=() PRESET=() PORT_ADDR=() EDGE=() LATE=()
+declare -A FABRIC=() PRESET=() PORT_ADDR=() EDGE=() LATE=() MOVED=()
 NAMESPACES=()
 LAB_KEY=000102030405060708090a0b0c0d0e0f
 
@@ -78,16 +78,17 @@ pushes_back()
 	[[ ${FABRIC[variant]} == @(pushback|codel) ]]
 }
 
-# shape_port HOST PLANE MBIT
+# shape_port HOST PLANE MBIT. ${MOVED[H,P]} is "NETNS NAME" for a port that has left its host.
 shape_port()
 {
-	local qdisc="netem rate $3mbit limit ${FABRIC[queue]}"
+	local qdisc="netem rate $3mbit limit ${FABRIC[queue]}" at=${MOVED[$1,$2]:-h$1 p$2}
 
 	if pushes_back; then
 		qdisc="tbf rate $3mbit burst 10kb limit $((FABRIC[queue] * FABRIC[mtu]))"
 	fi
-	queue tc "h$1" "qdisc replace dev p$2 root handle 1: $qdisc"
-	[[ ! ${FABRIC[qdisc]} ]] || queue tc "h$1" "qdisc replace dev p$2 parent 1:1 ${FABRIC[qdisc]}"
+	queue tc "${at% *}" "qdisc replace dev ${at#* } root handle 1: $qdisc"
+	[[ ! ${FABRIC[qdisc]} ]] ||
+		queue tc "${at% *}" "qdisc replace dev ${at#* } parent 1:1 ${FABRIC[qdisc]}"
 }
 
 # shape_switch HOST PLANE EXTRA-DELAY [QUEUE]: the switch's port towards HOST.
@@ -106,7 +107,7 @@ name_hosts()
 	local h p hex
 
 	HOSTS=() PLANES=() CABLES=() PORTS=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=() LATE=()
-	SWITCH=() EDGE=() TRUNKS=()
+	SWITCH=() EDGE=() TRUNKS=() MOVED=()
 	PREFIX=$((FABRIC[hosts] > 127 ? 22 : 24))
 	for ((p = 0; p < FABRIC[planes]; p++)); do
 		PLANES+=("$p")
