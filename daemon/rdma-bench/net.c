@@ -141,25 +141,27 @@ enum nccl_result net_connect(const struct net *net, int device, void *handle, vo
 	return net->v11->connect(net->context, device, handle, conn, &offload);
 }
 
-enum nccl_result net_send(const struct net *net, void *conn, void *data, size_t size, void *region,
-			  void **request)
+enum nccl_result net_send(const struct net *net, void *conn, void *data, size_t size, int tag,
+			  void *region, void **request)
 {
 	if (net->abi == 8)
-		return net->v8->send(conn, data, (int)size, 0, region, request);
+		return net->v8->send(conn, data, (int)size, tag, region, request);
 	if (net->abi == 9)
-		return net->v9->send(conn, data, size, 0, region, request);
-	return net->v10->send(conn, data, size, 0, region, NULL, request);
+		return net->v9->send(conn, data, size, tag, region, request);
+	return net->v10->send(conn, data, size, tag, region, NULL, request);
 }
 
-enum nccl_result net_recv(const struct net *net, void *conn, void *data, size_t size, void *region,
-			  void **request)
+enum nccl_result net_recv(const struct net *net, void *conn, int count, void **data, size_t *sizes,
+			  int *tags, void **regions, void **request)
 {
-	int tag = 0, narrow = (int)size;
-	void *profile = NULL;
+	void *profiles[NET_GROUP_MAX] = {};
+	int narrow[NET_GROUP_MAX];
 
+	for (int i = 0; i < count; i++)
+		narrow[i] = (int)sizes[i];
 	if (net->abi == 8)
-		return net->v8->recv(conn, 1, &data, &narrow, &tag, &region, request);
+		return net->v8->recv(conn, count, data, narrow, tags, regions, request);
 	if (net->abi == 9)
-		return net->v9->recv(conn, 1, &data, &size, &tag, &region, request);
-	return net->v10->recv(conn, 1, &data, &size, &tag, &region, &profile, request);
+		return net->v9->recv(conn, count, data, sizes, tags, regions, request);
+	return net->v10->recv(conn, count, data, sizes, tags, regions, profiles, request);
 }

@@ -5,6 +5,8 @@
 
 #include "lib/rdma/nccl_abi.h"
 
+#define NET_GROUP_MAX	8	/* buffers in one receive */
+
 struct net {
 	void *library, *context;
 	const char *path;
@@ -33,9 +35,9 @@ void net_close(struct net *net);
 
 enum nccl_result net_listen(const struct net *net, int device, void *handle, void **listener);
 enum nccl_result net_connect(const struct net *net, int device, void *handle, void **conn);
-enum nccl_result net_send(const struct net *net, void *conn, void *data, size_t size, void *region,
-			  void **request);
-enum nccl_result net_recv(const struct net *net, void *conn, void *data, size_t size, void *region,
-			  void **request);
+enum nccl_result net_send(const struct net *net, void *conn, void *data, size_t size, int tag,
+			  void *region, void **request);
+enum nccl_result net_recv(const struct net *net, void *conn, int count, void **data, size_t *sizes,
+			  int *tags, void **regions, void **request);
 
 #endif

@@ -173,11 +173,13 @@ static enum nccl_result post(struct stream *stream, struct window *window)
 
 		if (course->sending)
 			result = net_send(course->net, stream->conn, message(course, index),
-					  index < window->end ? plan->size : 0, stream->region,
+					  index < window->end ? plan->size : 0, 0, stream->region,
 					  &request);
 		else
-			result = net_recv(course->net, stream->conn, buffer(stream, index),
-					  plan->size, stream->region, &request);
+			result = net_recv(course->net, stream->conn, 1,
+					  (void *[]){ buffer(stream, index) },
+					  (size_t[]){ plan->size }, (int[]){ 0 }, &stream->region,
+					  &request);
 		if (result || !request)
 			return result;
 		window->requests[window->posted++ % plan->depth] = request;
