@@ -140,6 +140,7 @@ first_boot()
 	check "systemd-analyze security scores 3.0 or lower" \
 		systemd-analyze security --threshold=30 mpnicd
 	tap_note "$(tail -n 1 "$TMP/check.$((TAP_COUNT - 1))")"
+	check "any user's job may report" equal "$(stat -c %F,%a /run/mpnic/jobs.sock)" socket,666
 	check "no problem is reported" publishes '"problems":\[\]'
 	echo renamed >/proc/sys/kernel/hostname
 	check "the daemon sees the host's new name" \

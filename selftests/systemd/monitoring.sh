@@ -79,8 +79,9 @@ dashboard_works()
 		answers "$query" true || return
 	done < <(jq -r '.panels[].targets[].expr' "$RULES/dashboard.json" |
 		sed -E 's/[$](instance|device)/.*/g; s/[$]__rate_interval/1m/')
+	# This guest has no RDMA device; rdma/jobs.sh looks for the jobs' metrics.
 	while read -r name; do
-		answers "$name" 'length > 0' || return
+		[[ $name == mpnic_job_* ]] || answers "$name" 'length > 0' || return
 	done < <(grep -oh 'mpnic_[a-z_]*' "$RULES"/{dashboard.json,alerts.yml} | sort -u)
 }
 
