@@ -154,6 +154,8 @@ static void consider(struct search *search, const struct stripe_port *port, unsi
 {
 	const char *lack = NULL;
 
+	if (search->host->only && strcmp(search->host->only, ifname))
+		return;
 	if (!*port->device)
 		lack = "has no RDMA device";
 	else if (!is_offered(search->host, port->device))
@@ -192,6 +194,17 @@ static void search_published(struct search *search, const struct hints_planes *p
 		str_copy(port.device, found->device, sizeof(port.device));
 		consider(search, &port, set, found->ifname, found->port_name);
 	}
+}
+
+bool planes_have_device(const struct host *host, const char *text)
+{
+	bool found = false;
+
+	for (unsigned int i = 0; i < host->module.count; i++)
+		found |= !strcmp(host->module.ports[i].ifname, text);
+	for (unsigned int i = 0; i < host->published.count; i++)
+		found |= !strcmp(host->published.planes[i].ifname, text);
+	return found;
 }
 
 int planes_find(const struct host *host, struct planes *planes)

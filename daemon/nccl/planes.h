@@ -12,6 +12,7 @@ struct host {
 	const char *const *devices;
 	struct module_ports module;
 	struct hints_planes published;
+	const char *only;	/* the mpnic device to find planes on, or NULL for all */
 };
 
 /* A set holds ports of one fabric, one per plane: an mpnic device, or a list that a user gave. */
@@ -23,6 +24,8 @@ struct planes {
 
 /* From the text of MPNIC_RDMA_DEVICES. */
 int planes_parse(const struct host *host, const char *text, struct planes *planes);
+/* Whether that text is instead the name of an mpnic device. */
+bool planes_have_device(const struct host *host, const char *text);
 /* From the module or, where a network namespace hides its devices, from mpnicd's file. */
 int planes_find(const struct host *host, struct planes *planes);
 

@@ -166,7 +166,7 @@ lists()
 {
 	local vars NCCL_IB_HCA=''
 
-	vars=$(mpctl env nccl "${@:2}") && eval "$vars" && equal "$NCCL_IB_HCA" "$1"
+	vars=$(mpctl env nccl --no-plugin "${@:2}") && eval "$vars" && equal "$NCCL_IB_HCA" "$1"
 }
 
 # keeps_rdma KIND [OPTION...]: the port is a link of that kind over a0, which has the RDMA device.

@@ -146,7 +146,9 @@ done
 host short+ '.[3].rdma = null' '.nccl_plugin = true'
 plugin='NCCL_NET_PLUGIN=mpnic NCCL_NET=mpnic NCCL_SOCKET_IFNAME==mp0 NCCL_IB_HCA='
 own='NCCL_NET_PLUGIN= NCCL_NET='
-check "nccl gets the plugin where it is installed" gives "$plugin NCCL_IB_TC=104" nccl good+
+check "nccl gets the plugin where it is installed" \
+	gives "$plugin NCCL_IB_TC=104 MPNIC_RDMA_DEVICES=" nccl good+
+check "on the device that was asked for" gives "$plugin MPNIC_RDMA_DEVICES=mp0" nccl --dev mp0 good+
 check "which JSON says" test "$(mpctl -j env nccl drained+ 2>err |
 	jq -c '[.plugin, .transport, .planes]')" = '[true,"rdma",[0,1,2,3]]'
 check "its hosts need no plane in common to all" gives "$plugin" nccl 01+ 12+ 02+

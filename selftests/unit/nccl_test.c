@@ -337,6 +337,11 @@ static void test_finding(void)
 		{ "mp1", "ib1", "mlx4_0", 2, 0, 0 },
 	} };
 	check_found("mpnicd's file serves where the device is hidden", "3=mlx4_0:1; 0=mlx4_0:2");
+	check(planes_have_device(&host, "mp1") && !planes_have_device(&host, "mp") &&
+	      !planes_have_device(&host, ""), "an mpnic device is known by its whole name");
+	host.only = "mp1";
+	check_found("and can be used alone", "0=mlx4_0:2");
+	host.only = NULL;
 }
 
 static struct settings settings;

@@ -32,6 +32,7 @@ struct env {
 	enum transport transport;
 	bool forced;			/* by --sockets or --rdma */
 	bool plugin;			/* ours for NCCL, which then chooses the planes */
+	bool one_device;		/* by --dev */
 	uint32_t planes;		/* whose RDMA devices may be used */
 	bool has_rank;
 	unsigned int rank;
@@ -94,6 +95,8 @@ static void nccl(struct env *e)
 		set(e, "NCCL_NET_PLUGIN", "mpnic");
 		/* Or a rank that cannot load it would fall back in silence. */
 		set(e, "NCCL_NET", "mpnic");
+		if (e->one_device)
+			set(e, "MPNIC_RDMA_DEVICES", "%s", e->host->ifname);
 		return set_class(e, "NCCL_IB_TC");
 	}
 	if (e->transport == TRANSPORT_RDMA) {
@@ -343,6 +346,7 @@ static int run_env(const struct call *call)
 		.job = &job,
 		.transport = rdma ? TRANSPORT_RDMA : TRANSPORT_SOCKETS,
 		.forced = rdma || sockets,
+		.one_device = opt_text(call, "dev"),
 		.has_rank = opt_text(call, "rank"),
 		.rank = opt_uint(call, "rank", 0, UINT32_MAX, 0),
 	};
