@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "stripe/gid.h"
+
+/* The table is the whole device's, and a short buffer fails the call. */
+#define PORTS_PER_DEVICE	4
+#define GIDS_PER_PORT		256
+
+static enum wire_gid_kind kind_of(const struct ibv_gid_entry *entry)
+{
+	struct in6_addr ip;
+
+	memcpy(&ip, entry->gid.raw, sizeof(ip));
+	if (entry->gid_type != IBV_GID_TYPE_ROCE_V2 || IN6_IS_ADDR_LINKLOCAL(&ip))
+		return WIRE_GID_LOCAL;
+	return IN6_IS_ADDR_V4MAPPED(&ip) ? WIRE_GID_IPV4 : WIRE_GID_IPV6;
+}
+
+/* VLANs and containers on the port have entries too. */
+static unsigned int merit_of(const struct rail *rail, const struct ibv_gid_entry *entry)
+{
+	if (entry->port_num != rail->port->number ||
+	    (rail->config->gid_index >= 0 && entry->gid_index != (uint32_t)rail->config->gid_index))
+		return 0;
+	return 1 + (entry->ndev_ifindex == rail->port->ifindex) +
+	       2 * (entry->gid_type == IBV_GID_TYPE_ROCE_V2);
+}
+
+void gid_choose(const struct rail *rail, const struct ibv_port_attr *port,
+		struct wire_endpoint *endpoint, uint16_t indexes[WIRE_GID_KINDS])
+{
+	size_t room = PORTS_PER_DEVICE * MAX(port->gid_tbl_len, GIDS_PER_PORT);
+	struct ibv_gid_entry *entries = calloc(room, sizeof(*entries));
+	unsigned int best[WIRE_GID_KINDS] = {};
+	ssize_t count = entries ? ibv_query_gid_table(rail->context, entries, room, 0) : 0;
+
+	for (ssize_t i = 0; i < count; i++) {
+		enum wire_gid_kind kind = kind_of(&entries[i]);
+		unsigned int merit = merit_of(rail, &entries[i]);
+
+		if (merit <= best[kind])
+			continue;
+		best[kind] = merit;
+		indexes[kind] = entries[i].gid_index;
+		memcpy(endpoint->gids[kind], entries[i].gid.raw, sizeof(endpoint->gids[kind]));
+		endpoint->gid_kinds |= BIT(kind);
+	}
+	free(entries);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * When is a plane dead? Time passes in ticks. A lane gets a strike for each tick in which it
+ * waits in silence while another lane makes progress. So a pause of the whole fabric, or of the
+ * caller, accuses none, and the last lane is never accused. Masks have a bit per lane.
+ */
+#ifndef MPNIC_STRIPE_WATCH_H
+#define MPNIC_STRIPE_WATCH_H
+
+#include "stripe/base.h"
+
+/* With the strikes, 2 ms: longer than PFC's usual pauses, and leaves time for a fence in 5 ms. */
+#define WATCH_TICK_MIN		(500 * USEC)
+/* Soft-RoCE waits for a CPU. */
+#define WATCH_TICK_MIN_SOFT	(10 * MSEC)
+#define WATCH_TICK_MAX		(16 * MSEC)
+
+struct watch {
+	uint64_t least, most;	/* bounds of a tick */
+	uint64_t silence;	/* the longest of late that ended well */
+	uint64_t pause_at;	/* when all lanes were last seen to stand still */
+	uint32_t heard;		/* had a completion in this tick */
+	uint32_t busy;		/* had work in the NIC at the last */
+	bool still;
+	uint8_t strikes[STRIPE_PLANES_MAX];
+};
+
+struct watch_verdict {
+	uint32_t silent;	/* the others must be probed, to bear witness */
+	uint32_t suspect;	/* should get no more */
+	uint32_t dead;
+};
+
+static inline uint64_t watch_tick_length(const struct watch *watch)
+{
+	return MIN(MAX(watch->silence, watch->least), watch->most);
+}
+
+/* For each completed write, with how long its lane was seen to be silent. */
+static inline void watch_measure(struct watch *watch, uint64_t silence)
+{
+	watch->silence = MAX(watch->silence - watch->silence / 256, MIN(silence, watch->most));
+}
+
+/* Ends a tick. The caller then probes, and sets busy for the next. */
+struct watch_verdict watch_tick(struct watch *watch, uint32_t up, uint64_t now);
+
+#endif
