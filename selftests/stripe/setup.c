@@ -68,8 +68,8 @@ static void no_shared_plane(void)
 	flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
 	require(flow_wait_closed(flow, SENDER, SOON_NS) == -EPROTO, "connecting gives no EPROTO");
 	require(flow_wait_closed(flow, RECEIVER, SOON_NS) == -EPROTO, "accepting gives no EPROTO");
-	expect_words(&nodes[0], "plane", "host1");
-	expect_words(&nodes[1], "plane", "host0");
+	expect_words(&nodes[0], "no plane", "198.18.0.2");
+	expect_words(&nodes[1], "no plane", "198.18.0.1");
 	flow_free(flow);
 	nodes_close();
 }

@@ -45,7 +45,7 @@ SIMULATE(realloc);
 SIMULATE(reallocarray);
 SIMULATE(aligned_alloc);
 SIMULATE(posix_memalign);
-SIMULATE(strdup);
+SIMULATE(vasprintf);
 SIMULATE(free);
 
 struct mutex {
@@ -298,9 +298,13 @@ int sim_posix_memalign(void **block, size_t alignment, size_t size)
 	return err;
 }
 
-char *sim_strdup(const char *text)
+int sim_vasprintf(char **text, const char *format, va_list args)
 {
-	return allocated(strdup(text));
+	int length = vasprintf(text, format, args);
+
+	if (length >= 0)
+		allocated(*text);
+	return length;
 }
 
 void sim_free(void *block)
