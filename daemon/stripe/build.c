@@ -59,6 +59,7 @@ static struct qp_fault make_verbs(struct lane *lane, struct qp *qp, char *line)
 	}
 	qp->self.ring = htobe64((uintptr_t)conn->ring->what.data);
 	qp->self.ring_key = htobe32(peek(&conn->ring->on[rail->index].rkey));
+	loopback_compare(loopback, qp);
 	/* A flush says so if this fails. Without a GPU there is none. */
 	if (conn->receiver)
 		loopback_mend(loopback, rail);

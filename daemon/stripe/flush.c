@@ -67,6 +67,8 @@ static void turn_elsewhere(struct stripe_conn *conn, uint64_t now)
 	}
 	flusher->elsewhere = true;
 	begin(conn, (BIT(conn->lane_count) - 1) & ~flusher->unflushed, now);
+	/* Now, since the caller's next test may come after the deadline. */
+	read_through(conn, now);
 }
 
 static bool round_ends(struct stripe_conn *conn, uint64_t now)

@@ -66,6 +66,19 @@ struct qp_fault loopback_mend(struct loopback *loopback, struct rail *rail)
 	return fault;
 }
 
+void loopback_compare(struct loopback *loopback, const struct qp *fresh)
+{
+	const struct qp *qp = &loopback->qp;
+
+	pthread_mutex_lock(&loopback->lock);
+	if (loopback->works &&
+	    (qp->self.lid != fresh->self.lid ||
+	     memcmp(qp->self.gids, fresh->self.gids, sizeof(qp->self.gids)) ||
+	     memcmp(qp->gid_indexes, fresh->gid_indexes, sizeof(qp->gid_indexes))))
+		mark_broken(loopback);
+	pthread_mutex_unlock(&loopback->lock);
+}
+
 void loopback_close(struct loopback *loopback)
 {
 	pthread_mutex_lock(&loopback->make_lock);

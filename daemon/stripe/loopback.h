@@ -22,6 +22,8 @@ struct loopback {
 void loopback_init(struct loopback *loopback);
 /* Makes it, unless it works. The caller holds the rail. */
 struct qp_fault loopback_mend(struct loopback *loopback, struct rail *rail);
+/* Breaks it if a new pair has another address, since it would then only time out. */
+void loopback_compare(struct loopback *loopback, const struct qp *fresh);
 void loopback_close(struct loopback *loopback);
 
 /* Both give -EAGAIN to be called again, and -EIO if the loopback is broken. */

@@ -14,12 +14,14 @@
 #define PACE_SHIFT	16
 /* A queue outlasts a time slice of the caller, and little more. */
 #define PACE_HORIZON	(16 * MSEC)
+#define PACE_MEMORY	(1 * SEC)
 #define PACE_LATENCY_MAX (60 * SEC)
 
 struct pace {
 	uint64_t queued;		/* bytes that the NIC has not completed */
 	uint64_t latency, bytes;	/* moving averages */
 	uint64_t cost;			/* time per byte, shifted; 0 until it is measured */
+	uint64_t known_at;
 	bool fresh;			/* measured since the last tick */
 };
 
@@ -57,14 +59,22 @@ static inline void pace_measure(struct pace *pace, uint64_t latency, uint64_t bl
 	pace_price(pace);
 }
 
-/* For each tick with traffic. A lane that is passed over looks better until it is tried again. */
-static inline void pace_age(struct pace *pace)
+/*
+ * For each tick. A lane that is passed over looks better until it is tried again. Short bursts
+ * span too few ticks for that, so an old measurement is forgotten.
+ */
+static inline void pace_age(struct pace *pace, bool traffic, uint64_t now)
 {
-	if (pace->cost && !pace->fresh && !pace->queued) {
+	if (pace->fresh)
+		pace->known_at = now;
+	if (pace->fresh || pace->queued) {
+		pace->fresh = false;
+	} else if (now >= pace->known_at + PACE_MEMORY) {
+		pace->cost = 0;
+	} else if (pace->cost && traffic) {
 		pace->latency -= pace->latency / 32;
 		pace_price(pace);
 	}
-	pace->fresh = false;
 }
 
 #endif

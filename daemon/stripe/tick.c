@@ -48,8 +48,7 @@ static bool tend(struct lane *lane, uint64_t now)
 	}
 	if (lane->state > LANE_MAKING && peek(&lane->rail->lost))
 		lane_fence(lane, "the device has gone");
-	if (conn->progressed || conn->receiver)
-		pace_age(&lane->epoch.pace);
+	pace_age(&lane->epoch.pace, conn->progressed || conn->receiver, now);
 	if ((lane->state != LANE_UP && lane->state != LANE_PROVING) || !lane_busy(lane) ||
 	    now < lane->epoch.silent_since + STUCK)
 		return false;

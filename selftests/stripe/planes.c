@@ -233,22 +233,60 @@ static void flush_reads_through_every_nic(void)
 	finish();
 }
 
+static uint64_t count_flushes(void)
+{
+	uint64_t count = 0;
+
+	for_each_plane(plane, all_planes())
+		count += nic_of(RECEIVER, plane)->flushes;
+	return count;
+}
+
+/* The message arrives while the caller is away, and then the one NIC that wrote it dies. */
 static void flush_outlives_its_nic(void)
 {
 	build();
 	start(AREA_GPU);
-	move(8);
-	flow->size = 512 * KIB;
+	flow->size = KIB;
+	flow->nap_max_ns = random_scale(100 * USEC, 100 * MSEC);
 	flow_offer(flow, 1);
-	/* The message arrives while the caller is away, and then a NIC that wrote it dies. */
 	fiber_sleep(USEC);
 	flow->ends[RECEIVER].stalls_until = sim.now + 100 * MSEC;
-	nic_of(RECEIVER, 2)->placed = 0;
-	fiber_sleep(99 * MSEC);
-	require(nic_of(RECEIVER, 2)->placed, "the NIC wrote nothing");
-	fault_begin(nic_of(RECEIVER, 2), FAULT_VANISH);
+	fiber_sleep(50 * MSEC);
+	for_each_plane(plane, all_planes())
+		if (nic_of(RECEIVER, plane)->placed)
+			fault_begin(nic_of(RECEIVER, plane), FAULT_VANISH);
 	flow_drain(flow, RETURN_NS);
+	require(count_flushes(), "no other NIC has flushed");
 	require(node_warning(&nodes[RECEIVER], "flush"), "the detour is not logged");
+	finish();
+}
+
+static void flush_follows_a_new_address(void)
+{
+	build();
+	fabric.infiniband = one_in(2);
+	start(AREA_GPU);
+	fault_begin(nic_of(RECEIVER, 2), fabric.infiniband || one_in(2) ? FAULT_NEW_ADDRESS :
+									 FAULT_GID_MOVES);
+	move(32);
+	fiber_sleep(RETURN_NS);
+	nic_of(RECEIVER, 2)->flushes = 0;
+	expect_loaded(0xf);
+	require(nic_of(RECEIVER, 2)->flushes, "the flush still uses the old address");
+	finish();
+}
+
+/* Too few bursts follow for the plane's bad measurement to fade. */
+static void slow_plane_is_tried_again(void)
+{
+	build();
+	start(AREA_HOST);
+	nic_of(SENDER, 2)->faults.slowdown = 200;
+	move(32);
+	nic_of(SENDER, 2)->faults.slowdown = 0;
+	fiber_sleep(RETURN_NS);
+	expect_loaded(0xf);
 	finish();
 }
 
@@ -262,6 +300,8 @@ const struct test plane_tests[] = {
 	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
 	{ "fence_needs_no_tcp_and_no_caller", fence_needs_no_tcp_and_no_caller, 1 },
 	{ "flush_reads_through_every_nic", flush_reads_through_every_nic, 4 },
-	{ "flush_outlives_its_nic", flush_outlives_its_nic, 1 },
+	{ "flush_outlives_its_nic", flush_outlives_its_nic, 16 },
+	{ "flush_follows_a_new_address", flush_follows_a_new_address, 8 },
+	{ "slow_plane_is_tried_again", slow_plane_is_tried_again, 1 },
 	{}
 };

@@ -178,6 +178,7 @@ int sender_step(struct end *end)
 
 static void check_bytes(const struct end *end, const struct slot *slot)
 {
+	area_look(&end->area);
 	for (unsigned int i = 0; end->area.bytes && !fabric.hostile && i < slot->batch->count; i++) {
 		const struct message *message = &slot->batch->messages[i];
 

@@ -10,6 +10,8 @@
 #define FIRST_FD	(1 << 20)
 /* PCIe holds no write for this long, so a later flush by any NIC finds it in place. */
 #define POSTED_NS	MSEC
+/* And after this long the GPU sees it with no flush, as it must when no NIC is left to make one. */
+#define LANDED_NS	(10 * MSEC)
 #define ACCESS_KNOWN	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | \
 			 IBV_ACCESS_REMOTE_READ | IBV_ACCESS_OPTIONAL_RANGE)
 
@@ -97,6 +99,16 @@ static bool is_flushed_by(const struct posted_write *write, const void *arg)
 	return write->nic->host == nic->host &&
 	       (write->nic == nic || write->life != write->nic->life ||
 		sim.now - write->when >= POSTED_NS);
+}
+
+static bool is_old(const struct posted_write *write, const void *area)
+{
+	return write->area == area && sim.now - write->when >= LANDED_NS;
+}
+
+void area_look(const struct area *area)
+{
+	land(is_old, area);
 }
 
 void area_close(struct area *area)

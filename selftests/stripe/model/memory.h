@@ -41,6 +41,8 @@ enum key_check {
 
 /* The caller sets host, kind, size and written. */
 void area_open(struct area *area);
+/* Its owner is about to read it. */
+void area_look(const struct area *area);
 void area_close(struct area *area);
 /* A new descriptor, whose offset DMABUF_OFFSET is the area's start. */
 int area_export(struct area *area);
