@@ -3,6 +3,7 @@
 # make [KDIR=headers]   mpnic.ko, build/mpctl and build/mpnicd
 # make install          those, the units and the manual; takes DESTDIR= and PREFIX=
 # make install-tools    the same without the module
+# make install-plugin   only the NCCL plugin and mpnic-rdma-bench; takes LIBDIR= too
 # make uninstall
 # make deb              Debian packages, in build/
 # make arm64 [KDIR=]    the module and the programs, cross-compiled into build/arm64
@@ -26,10 +27,10 @@ override B := $(abspath $(B))
 KERNEL ?= 6.12
 MPNIC_SRC ?= $(CURDIR)
 
-export B DESTDIR KERNELS PREFIX TESTS UNITDIR
+export B DESTDIR KERNELS LIBDIR PREFIX TESTS UNITDIR
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module programs tools install install-tools uninstall deb arm64 clean
+.PHONY: all module programs tools install install-tools install-plugin uninstall deb arm64 clean
 .PHONY: setup demo shell test test-debug test-install test-linux fuzz soak bench lint
 
 all: module programs
@@ -50,9 +51,15 @@ tools:
 install: all
 	scripts/make/install.sh module mpnic.ko
 	scripts/make/install.sh tools
+	scripts/make/install.sh plugin
 
 install-tools: programs
 	scripts/make/install.sh tools
+	scripts/make/install.sh plugin
+
+install-plugin:
+	$(MAKE) -C $(MPNIC_SRC)/daemon B=$(B) plugin
+	scripts/make/install.sh plugin
 
 uninstall:
 	scripts/make/install.sh uninstall

@@ -25,6 +25,8 @@ $(PLUGIN): $(PLUGIN_OBJECTS) nccl/exports.map
 		-Wl,--version-script,nccl/exports.map -Wl,-z,defs -Wl,-z,relro -Wl,-z,now \
 		-Wl,--as-needed $(shell $(PKG_CONFIG) --libs libibverbs)
 
+plugin: $(PLUGIN) $(B)/mpnic-rdma-bench
+
 # For tools that parse the source, such as clang-tidy.
 cflags:
 	@echo $(ALL_CPPFLAGS)
@@ -32,4 +34,4 @@ cflags:
 clean:
 	rm -rf $(OBJ) $(PROGRAMS) $(PLUGIN)
 
-.PHONY: all cflags clean
+.PHONY: all plugin cflags clean

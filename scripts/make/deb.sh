@@ -16,10 +16,10 @@ if [[ -e $ROOT/.git ]]; then
 	version+=+git$(date -u -d "@$time" +%Y%m%d.%H%M%S)
 fi
 
-rm -rf "$work" "$out"/mpnic-{dkms,tools}_*.deb
+rm -rf "$work" "$out"/mpnic-{dkms,nccl,tools}_*.deb
 mkdir -p "$work/mpnic"
 cd "$work/mpnic"
-cp -r "$ROOT"/{Documentation,Kbuild,Makefile,README.md,daemon,kernel,scripts,uapi} .
+cp -r "$ROOT"/{COPYING.MIT,Documentation,Kbuild,Makefile,README.md,daemon,kernel,scripts,uapi} .
 mv scripts/make/debian .
 cat >debian/changelog <<END
 mpnic ($version) unstable; urgency=medium

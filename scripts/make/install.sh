@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: [DESTDIR=] [PREFIX=] [UNITDIR=] install.sh tools|module FILE|uninstall
+# usage: [DESTDIR=] [PREFIX=] [LIBDIR=] [UNITDIR=] install.sh tools|plugin|module FILE|uninstall
 #
 # Put built files in place, or take them away. Nothing is loaded, unloaded,
 # started or stopped, and no configuration or state is removed.
@@ -10,10 +10,12 @@ set -euo pipefail
 
 DESTDIR=${DESTDIR:+$(realpath -m "$DESTDIR")}
 PREFIX=${PREFIX:-/usr/local}
+LIBDIR=${LIBDIR:-$PREFIX/lib}
 UNITDIR=${UNITDIR:-$PREFIX/lib/systemd/system}
 MODULE=updates/mpnic.ko
+PLUGIN=libnccl-net-mpnic.so
 
-# each_file COMMAND: run COMMAND MODE SOURCE DESTINATION for all but the module.
+# each_file COMMAND: run COMMAND MODE SOURCE DESTINATION for all but the module and the plugin.
 each_file()
 {
 	local share=$PREFIX/share file
@@ -36,13 +38,32 @@ each_file()
 	for file in scripts/shipped/systemd/examples/*; do
 		"$1" 644 "$file" "$share/doc/mpnic/examples/${file##*/}"
 	done
-	for file in Documentation/*.[1-8]; do
+	for file in Documentation/*.[58]; do
 		"$1" 644 "$file" "$share/man/man${file##*.}/${file##*/}"
 	done
 	# The pages link to the man pages, which a package compresses, so those are here too.
 	while read -r file; do
 		"$1" 644 "$file" "$share/doc/mpnic/${file#*/}"
 	done < <(find README.md Documentation uapi/mpnic.yaml -type f)
+}
+
+# The same for what a job's container needs.
+each_plugin_file()
+{
+	"$1" 644 "$B/$PLUGIN" "$LIBDIR/$PLUGIN"
+	"$1" 755 "$B/mpnic-rdma-bench" "$PREFIX/bin/mpnic-rdma-bench"
+	"$1" 644 Documentation/mpnic-rdma-bench.1 "$PREFIX/share/man/man1/mpnic-rdma-bench.1"
+	"$1" 644 COPYING.MIT "$PREFIX/share/doc/mpnic-nccl/COPYING.MIT"
+}
+
+# NCCL asks the dynamic loader for the plugin by name.
+tell_loader()
+{
+	[[ ! $DESTDIR ]] || return 0
+	((EUID)) || ldconfig
+	[[ $(PATH=$PATH:/sbin ldconfig -p) == *"$PLUGIN "* ]] ||
+		echo "NCCL will find the plugin only with $LIBDIR in LD_LIBRARY_PATH," \
+			"or in /etc/ld.so.conf.d and after ldconfig." >&2
 }
 
 is_there()
@@ -86,8 +107,10 @@ uninstall()
 	local dir
 
 	each_file take
+	each_plugin_file take
+	[[ $DESTDIR ]] || ((EUID)) || ldconfig
 	rm -f "$DESTDIR/var/lib/prometheus/node-exporter/mpnic.prom"
-	for dir in "$DESTDIR$PREFIX"/share/{,doc/}mpnic "$DESTDIR/etc/mpnic"; do
+	for dir in "$DESTDIR$PREFIX"/share/{mpnic,doc/mpnic{,-nccl}} "$DESTDIR/etc/mpnic"; do
 		[[ ! -d $dir ]] || find "$dir" -type d -empty -delete
 	done
 	for dir in "$DESTDIR"/lib/modules/*; do
@@ -100,6 +123,7 @@ uninstall()
 # The prefix is written into units and JSON, which would each need their own quoting.
 [[ $PREFIX =~ ^/[[:alnum:]/._+-]*$ ]] ||
 	die "PREFIX must be an absolute path of letters, digits and ._+-, not '$PREFIX'"
+[[ $LIBDIR == /* ]] || die "LIBDIR must be an absolute path, not '$LIBDIR'"
 umask 022
 case ${1-}:$# in
 tools:1)
@@ -108,7 +132,13 @@ tools:1)
 	each_file put
 	install -d "$DESTDIR/etc/mpnic"
 	;;
+plugin:1)
+	cd "$ROOT"
+	each_plugin_file is_there
+	each_plugin_file put
+	tell_loader
+	;;
 module:2) install_module "$2" ;;
 uninstall:1) cd "$ROOT" && uninstall ;;
-*) die "usage: install.sh tools|module FILE|uninstall" ;;
+*) die "usage: install.sh tools|plugin|module FILE|uninstall" ;;
 esac

@@ -98,7 +98,7 @@ upgrade_packages()
 
 remove_packages()
 {
-	dpkg --purge mpnic-tools mpnic-dkms
+	dpkg --purge mpnic-tools mpnic-dkms mpnic-nccl
 }
 
 reinstall()

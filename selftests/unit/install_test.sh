@@ -26,6 +26,7 @@ refused()
 }
 
 check "a relative PREFIX is refused, and nothing is installed" refused 'absolute path' PREFIX=opt
+check "so is a relative LIBDIR" refused 'absolute path' LIBDIR=lib64
 check "so is a missing program" refused 'run make first' B="$TMP/empty"
 
 umask 077
@@ -37,6 +38,9 @@ check "the plugin's file names its script there" \
 	grep '"/opt/mp/share/mpnic/npd-check.sh"' "$top/share/mpnic/npd-mpnic.json"
 check "man pages and completion are in place" \
 	ls "$top"/share/{man/man{8/mp{ctl,nicd}.8,5/mpnic.conf.5},bash-completion/completions/mpctl}
+check "so are the NCCL plugin, its licence and its bench" \
+	ls "$top"/{lib/libnccl-net-mpnic.so,share/{doc/mpnic-nccl/COPYING.MIT,man/man1/mpnic-rdma-bench.1}}
+check "which runs" "$top/bin/mpnic-rdma-bench" --help
 check "no file is outside PREFIX" found '' -type f ! -path "$top/*"
 check "everyone may read it all" found '' ! -perm -o=r
 
@@ -44,4 +48,8 @@ touch "$dest/etc/mpnic/mp0.conf"
 install -D /dev/null "$dest/lib/modules/1.2.3/updates/mpnic.ko"
 check "it uninstalls" run uninstall
 check "only the configuration is left" found etc/mpnic/mp0.conf ! -type d
+
+rm -r "$dest"
+check "the plugin installs alone" run install-plugin LIBDIR=/opt/mp/lib64
+check "where it was asked to" found opt/mp/lib64/libnccl-net-mpnic.so \( -name '*.so' -o -name mpctl \)
 finish

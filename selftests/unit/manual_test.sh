@@ -47,7 +47,7 @@ finds()
 
 all_listed()
 {
-	! (cd "$ROOT" && find Documentation -name '*.md' -o -name '*.[58]') |
+	! (cd "$ROOT" && find Documentation -name '*.md' -o -name '*.[158]') |
 		grep -vxFf <(links "$ROOT/README.md")
 }
 
