@@ -23,7 +23,7 @@
 #define TICK_MS		100
 #define REPORT_MS	1000
 #define CONNECT_MS	500
-/* So long must a drained port carry nothing before the job has left it. */
+/* So long must a drained port be idle before the job has left it: peers hear later. */
 #define QUIET_MS	300
 #define LINE_MAX_LEN	256
 
@@ -34,7 +34,7 @@ struct port {
 	struct stripe_port id;
 	enum stripe_hint hint;
 	struct stripe_port_stats stats;
-	uint64_t stirred_ms;		/* when it last carried bytes, or got another hint */
+	uint64_t stirred_ms;		/* when it was last used or needed, or got a hint */
 	bool left;
 	/* What the daemon has been told. */
 	struct stripe_port_stats told;
@@ -169,19 +169,14 @@ static bool carried(const struct stripe_port_stats *now, const struct stripe_por
 
 static void read_stats(struct hints *h, uint64_t now)
 {
-	bool has_other = false;
-
-	for (unsigned int i = 0; i < h->count; i++)
-		has_other |= h->ports[i].hint != STRIPE_HINT_DRAINED;
 	for (unsigned int i = 0; i < h->count; i++) {
 		struct port *port = &h->ports[i];
 		struct stripe_port_stats before = port->stats;
 
 		stripe_port_stats(h->engine, i, &port->stats);
-		if (carried(&port->stats, &before))
+		if (carried(&port->stats, &before) || port->stats.needed)
 			port->stirred_ms = now;
-		port->left = port->hint == STRIPE_HINT_DRAINED && has_other &&
-			     now - port->stirred_ms >= QUIET_MS;
+		port->left = port->hint == STRIPE_HINT_DRAINED && now - port->stirred_ms >= QUIET_MS;
 	}
 }
 

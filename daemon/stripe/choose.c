@@ -15,6 +15,15 @@ static unsigned int merit_of(const struct lane *lane)
 	return 3 * (STRIPE_HINT_DRAINED - MAX(lane->hint, lane->peer_hint)) + lane->nearness;
 }
 
+void conn_need(struct stripe_conn *conn, uint32_t lanes)
+{
+	for_each_bit(i, lanes & ~conn->needed)
+		conn->lanes[i].rail->needed++;
+	for_each_bit(i, conn->needed & ~lanes)
+		conn->lanes[i].rail->needed--;
+	conn->needed = lanes;
+}
+
 void conn_choose_usable(struct stripe_conn *conn)
 {
 	uint64_t round_trip = conn->up ? UINT64_MAX : 0;
@@ -31,6 +40,7 @@ void conn_choose_usable(struct stripe_conn *conn)
 			lanes |= BIT(i);
 		round_trip = MIN(round_trip, conn->lanes[i].epoch.round_trip);
 	}
+	conn_need(conn, peek(&conn->error) ? 0 : lanes);
 	conn->usable = lanes & ~conn->suspect ?: lanes;
 	conn->watch.most = MAX(WATCH_TICK_MAX, round_trip);
 	if (conn->soft)

@@ -125,6 +125,7 @@ void conn_destroy(struct stripe_conn *conn)
 	for (unsigned int i = 0; i < conn->lane_count; i++)
 		pool_cancel(&engine->pool, &conn->lanes[i].job);
 	conn_count_bytes(conn);
+	conn_need(conn, 0);
 	for (unsigned int i = 0; i < conn->lane_count; i++)
 		release_lane(&conn->lanes[i]);
 	stripe_deregister(conn->ring);
@@ -139,6 +140,7 @@ void conn_fail(struct stripe_conn *conn, int err, const char *format, ...)
 	if (conn->error)
 		return;
 	conn->error = err;
+	conn_need(conn, 0);
 	va_start(args, format);
 	if (vasprintf(&conn->why, format, args) < 0)
 		conn->why = NULL;

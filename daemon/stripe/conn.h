@@ -45,6 +45,7 @@ struct stripe_conn {
 
 	uint32_t polled, up, fencing;	/* by state */
 	uint32_t usable;		/* the best of those that are up */
+	uint32_t needed;		/* the same with the suspects, as the rails count it */
 	uint32_t suspect;
 	uint32_t wanted;		/* by the sender, which starts each epoch */
 	uint32_t telling;		/* may have something to tell */
@@ -108,6 +109,7 @@ void conn_tick(struct stripe_conn *conn, uint64_t now);
 void conn_count_bytes(struct stripe_conn *conn);
 
 /* choose.c */
+void conn_need(struct stripe_conn *conn, uint32_t lanes);
 void conn_choose_usable(struct stripe_conn *conn);
 void conn_choose_wanted(struct stripe_conn *conn, uint32_t unsound);
 /* The lane for a write, or NULL if it had better wait. */

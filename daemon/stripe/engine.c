@@ -161,5 +161,6 @@ void stripe_port_stats(const struct stripe *engine, unsigned int port,
 		.replayed = rail->replayed,
 		.faults = rail->faults,
 		.out = rail->out,
+		.needed = rail->needed,
 	};
 }

@@ -23,7 +23,7 @@ struct rail {
 
 	_Atomic enum stripe_hint hint;
 	_Atomic uint64_t sent, received, replayed, faults;
-	atomic_uint out;
+	atomic_uint out, needed;
 };
 
 /* On an error, appends the cause to the line. */

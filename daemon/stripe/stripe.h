@@ -101,6 +101,7 @@ struct stripe_port_stats {
 	uint64_t replayed;		/* bytes sent again elsewhere, after a fault here */
 	uint64_t faults;		/* times that a connection lost the plane */
 	uint32_t out;			/* connections that lack it now, after a fault */
+	uint32_t needed;		/* connections that have no better plane */
 };
 
 void stripe_port_stats(const struct stripe *engine, unsigned int port,

@@ -24,7 +24,7 @@ struct stripe {
 	struct {
 		_Atomic enum stripe_hint hint;
 		_Atomic uint64_t sent, received, replayed, faults;
-		_Atomic uint32_t out;
+		_Atomic uint32_t out, needed;
 		_Atomic bool flows;
 	} ports[PLANES + 1];
 };
@@ -42,7 +42,7 @@ void stripe_port_stats(const struct stripe *engine, unsigned int port,
 	p->received += p->flows;
 	*stats = (struct stripe_port_stats){
 		.sent = p->sent, .received = p->received, .replayed = p->replayed,
-		.faults = p->faults, .out = p->out,
+		.faults = p->faults, .out = p->out, .needed = p->needed,
 	};
 }
 
@@ -204,9 +204,9 @@ static void test_drain(struct stripe *job)
 	port->flows = false;
 	check(SOON(processes.count == 1 && processes.process[0].left) &&
 	      processes.process[0].pid == (uint32_t)getpid(), "one that stops has");
-	port->flows = true;
-	check(SOON(!processes.process[0].left), "until it needs the plane again");
-	port->flows = false;
+	port->needed = 1;
+	check(SOON(!processes.process[0].left), "until it has no other plane, even if it is idle");
+	port->needed = 0;
 	d.dev.planes[1].drain = false;
 	check(SOON(!port->hint), "an undrain reaches the engine");
 	d.dev.planes[2].drain = true;
