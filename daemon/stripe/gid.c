@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "stripe/gid.h"
 
-/* The table is the whole device's, and a short buffer fails the call. */
-#define PORTS_PER_DEVICE	4
-#define GIDS_PER_PORT		256
+/* It is the whole device's entries in use. The kernel takes the buffer's length in 16 bits. */
+#define TABLE_MAX	(UINT16_MAX / sizeof(struct ibv_gid_entry))
 
 static enum wire_gid_kind kind_of(const struct ibv_gid_entry *entry)
 {
@@ -25,13 +24,12 @@ static unsigned int merit_of(const struct rail *rail, const struct ibv_gid_entry
 	       2 * (entry->gid_type == IBV_GID_TYPE_ROCE_V2);
 }
 
-void gid_choose(const struct rail *rail, const struct ibv_port_attr *port,
-		struct wire_endpoint *endpoint, uint16_t indexes[WIRE_GID_KINDS])
+void gid_choose(const struct rail *rail, struct wire_endpoint *endpoint,
+		uint16_t indexes[WIRE_GID_KINDS])
 {
-	size_t room = PORTS_PER_DEVICE * MAX(port->gid_tbl_len, GIDS_PER_PORT);
-	struct ibv_gid_entry *entries = calloc(room, sizeof(*entries));
+	struct ibv_gid_entry *entries = calloc(TABLE_MAX, sizeof(*entries));
 	unsigned int best[WIRE_GID_KINDS] = {};
-	ssize_t count = entries ? ibv_query_gid_table(rail->context, entries, room, 0) : 0;
+	ssize_t count = entries ? ibv_query_gid_table(rail->context, entries, TABLE_MAX, 0) : 0;
 
 	for (ssize_t i = 0; i < count; i++) {
 		enum wire_gid_kind kind = kind_of(&entries[i]);

@@ -7,7 +7,7 @@
 #include "stripe/wire.h"
 
 /* Fills in the endpoint's best GID of each kind, and their indexes. */
-void gid_choose(const struct rail *rail, const struct ibv_port_attr *port,
-		struct wire_endpoint *endpoint, uint16_t indexes[WIRE_GID_KINDS]);
+void gid_choose(const struct rail *rail, struct wire_endpoint *endpoint,
+		uint16_t indexes[WIRE_GID_KINDS]);
 
 #endif

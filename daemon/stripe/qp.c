@@ -61,7 +61,7 @@ struct qp_fault qp_make(struct qp *qp, struct rail *rail, enum ibv_access_flags 
 		return fault("the device has gone", 0);
 	if (port.state != IBV_PORT_ACTIVE)
 		return fault("the port is down", 0);
-	gid_choose(rail, &port, &qp->self, qp->gid_indexes);
+	gid_choose(rail, &qp->self, qp->gid_indexes);
 	if (!qp->self.gid_kinds)
 		return fault("the port has no usable address (GID)", 0);
 	result = create(qp, rail, access);
