@@ -23,10 +23,18 @@ enum nccl_result plugin_connect_v8(int device, void *handle, void **conn, void *
 	return plugin_connect(NULL, device, handle, conn, offload);
 }
 
+/*
+ * NCCL 2.20 to 2.23 send a registered buffer whole, even if the peer receives it in pieces.
+ * They learn from test how much went, and send the rest.
+ */
 static enum nccl_result send_v8(void *conn, void *data, int size, int tag, void *region,
 				void **request)
 {
-	return plugin_send(conn, data, size, tag, region, NULL, request);
+	struct stripe_request *posted = NULL;
+	int err = stripe_send_some(conn, data, size, tag, region, &posted);
+
+	*request = posted;
+	return plugin_result(err);
 }
 
 /* The engine refuses a count or a size that is out of range. */

@@ -36,7 +36,7 @@ static int find_buffer(const struct stripe_conn *conn, const struct grant *grant
 	return -1;
 }
 
-static int start(struct stripe_conn *conn, const void *data, size_t size, int tag,
+static int start(struct stripe_conn *conn, const void *data, size_t size, bool cut, int tag,
 		 struct stripe_region *region, struct stripe_request **request)
 {
 	struct sender *sender = conn->sender;
@@ -55,6 +55,8 @@ static int start(struct stripe_conn *conn, const void *data, size_t size, int ta
 	if (buffer < 0)
 		return 0;
 	credit = credit_at(conn, grant->slot, buffer);
+	if (cut)
+		size = MIN(size, be32toh(credit->size));
 	if (size > be32toh(credit->size)) {
 		say(&conn->engine->config, STRIPE_WARN,
 		    "a send of %zu bytes is longer than the %u that %s receives; do the ranks agree on the operation?",
@@ -83,8 +85,8 @@ static int start(struct stripe_conn *conn, const void *data, size_t size, int ta
 	return 0;
 }
 
-int stripe_send(struct stripe_conn *conn, const void *data, size_t size, int tag,
-		struct stripe_region *region, struct stripe_request **request)
+static int submit(struct stripe_conn *conn, const void *data, size_t size, bool cut, int tag,
+		  struct stripe_region *region, struct stripe_request **request)
 {
 	int err;
 
@@ -97,9 +99,21 @@ int stripe_send(struct stripe_conn *conn, const void *data, size_t size, int tag
 		return -EINVAL;
 	}
 	pthread_mutex_lock(&conn->lock);
-	err = start(conn, data, size, tag, region, request);
+	err = start(conn, data, size, cut, tag, region, request);
 	pthread_mutex_unlock(&conn->lock);
 	return err;
+}
+
+int stripe_send(struct stripe_conn *conn, const void *data, size_t size, int tag,
+		struct stripe_region *region, struct stripe_request **request)
+{
+	return submit(conn, data, size, false, tag, region, request);
+}
+
+int stripe_send_some(struct stripe_conn *conn, const void *data, size_t size, int tag,
+		     struct stripe_region *region, struct stripe_request **request)
+{
+	return submit(conn, data, size, true, tag, region, request);
 }
 
 /* Cuts fall on multiples of the chunk, and so of the 128 bytes that LL128 needs whole. */

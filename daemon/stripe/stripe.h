@@ -143,6 +143,9 @@ void stripe_deregister(struct stripe_region *region);
  */
 int stripe_send(struct stripe_conn *conn, const void *data, size_t size, int tag,
 		struct stripe_region *region, struct stripe_request **request);
+/* Sends what fits the receive, where the other refuses. stripe_test() gives the size. */
+int stripe_send_some(struct stripe_conn *conn, const void *data, size_t size, int tag,
+		     struct stripe_region *region, struct stripe_request **request);
 int stripe_recv(struct stripe_conn *conn, unsigned int count, void *const *data,
 		const size_t *sizes, const int *tags, struct stripe_region *const *regions,
 		struct stripe_request **request);
