@@ -42,7 +42,7 @@ void conn_choose_usable(struct stripe_conn *conn)
 	}
 	conn_need(conn, peek(&conn->error) ? 0 : lanes);
 	conn->usable = lanes & ~conn->suspect ?: lanes;
-	conn->watch.most = MAX(WATCH_TICK_MAX, round_trip);
+	conn->watch.round_trip = round_trip;
 	if (conn->soft)
 		conn->chunk = CHUNK_SOFT;
 	else

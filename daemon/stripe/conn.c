@@ -47,7 +47,6 @@ int conn_create(struct stripe *engine, const struct stripe_group *group, bool se
 	for_each_bit(i, group->ports)
 		conn->soft |= engine->config.ports[i].soft;
 	conn->watch.least = conn->soft ? WATCH_TICK_MIN_SOFT : WATCH_TICK_MIN;
-	conn->watch.most = WATCH_TICK_MAX;
 	conn->stalled_since = now_ns();
 	*result = conn;
 	return 0;

@@ -90,21 +90,21 @@ void listener_answer(struct stripe_listener *listener, int fd, const struct wire
 		tcp_close(&listener->engine->agenda.poller, fd);
 }
 
-static int wait_for_caller(struct stripe_listener *listener)
+/* Being late is no error: NCCL calls only when its other peers have reached the collective too. */
+static void wait_for_caller(struct stripe_listener *listener)
 {
 	const struct stripe_config *config = &listener->engine->config;
 	uint64_t now = now_ns();
 
-	if (listener->error || listener->conn_count || !config->timeout_ns)
-		return listener->error;
-	listener->deadline = listener->deadline ?: now + config->timeout_ns;
-	if (now < listener->deadline)
-		return 0;
+	if (listener->conn_count || !config->timeout_ns)
+		return;
+	listener->warn_at = listener->warn_at ?: now + config->timeout_ns;
+	if (now < listener->warn_at)
+		return;
 	say(config, STRIPE_WARN,
-	    "the peer did not call in %g s: it has died, or cannot reach this host; check the set-up interface and firewalls",
+	    "the peer has not called in %g s: a rank is late, has died, or cannot reach this host; still waiting",
 	    (double)config->timeout_ns / SEC);
-	listener->error = -ETIMEDOUT;
-	return listener->error;
+	listener->warn_at = UINT64_MAX;
 }
 
 static void release(struct stripe_listener *listener, struct stripe_conn *conn)
@@ -112,7 +112,7 @@ static void release(struct stripe_listener *listener, struct stripe_conn *conn)
 	LIST_REMOVE(conn, listener_node);
 	listener->conn_count--;
 	listener->accepted = conn->link.peer;
-	listener->deadline = 0;
+	listener->warn_at = 0;
 }
 
 int stripe_accept(struct stripe_listener *listener, struct stripe_conn **result)
@@ -129,8 +129,9 @@ int stripe_accept(struct stripe_listener *listener, struct stripe_conn **result)
 	}
 	if (progress > 0)
 		release(listener, conn);
-	else if (!progress)
-		progress = wait_for_caller(listener);
+	progress = progress ?: listener->error;
+	if (!progress)
+		wait_for_caller(listener);
 	pthread_mutex_unlock(&engine->lock);
 	*result = progress > 0 ? conn : NULL;
 	return MIN(progress, 0);

@@ -12,7 +12,7 @@ struct stripe_listener {
 	LIST_HEAD(, stripe_conn) conns;
 	unsigned int conn_count;
 	struct wire_name accepted;	/* the last, whose first calls may still be on their way */
-	uint64_t deadline;		/* from the first accept */
+	uint64_t warn_at;		/* that nobody has called; 0 until the first accept */
 	int error;
 };
 

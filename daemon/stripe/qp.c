@@ -75,6 +75,7 @@ struct qp_fault qp_make(struct qp *qp, struct rail *rail, enum ibv_access_flags 
 	qp->self.qpn = htobe32(qp->qp->qp_num);
 	qp->self.lid = port.link_layer == IBV_LINK_LAYER_ETHERNET ? 0 : htobe16(port.lid);
 	qp->self.mtu = port.active_mtu;
+	qp->needs_grh = port.flags & IBV_QPF_GRH_REQUIRED;
 	return result;
 }
 
@@ -94,7 +95,8 @@ static void address(struct ibv_ah_attr *ah, const struct qp *qp, const struct ra
 	ah->sl = MAX(level, 0) & 15;
 	ah->dlid = be16toh(peer->lid);
 	/* A GID starts with its subnet. */
-	ah->is_global = !peer->lid || memcmp(qp->self.gids[kind], peer->gids[kind], 8);
+	ah->is_global = !peer->lid || qp->needs_grh ||
+			memcmp(qp->self.gids[kind], peer->gids[kind], 8);
 	if (!ah->is_global)
 		return;
 	memcpy(ah->grh.dgid.raw, peer->gids[kind], sizeof(ah->grh.dgid.raw));

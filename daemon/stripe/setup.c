@@ -142,18 +142,27 @@ static bool owes_counts(struct stripe_conn *conn)
 	return owes && !conn->error;
 }
 
-/* Either TCP or the planes will do. */
+/*
+ * Either TCP or the planes will do. A job that aborts closes thousands of connections in a row,
+ * so those that follow a vain wait do not wait.
+ */
 static void part(struct stripe_conn *conn)
 {
 	const struct timespec step = { .tv_nsec = LINGER_STEP };
-	uint64_t deadline = now_ns() + LINGER;
 	struct stripe *engine = conn->engine;
+	uint64_t now = now_ns();
+	uint64_t deadline = now < peek(&engine->hurry_until) ? now : now + LINGER;
 	bool told = false;
 
 	pthread_mutex_lock(&engine->lock);
 	link_bye(conn);
 	pthread_mutex_unlock(&engine->lock);
-	while (conn->receiver && !told && owes_counts(conn) && now_ns() < deadline) {
+	while (conn->receiver && !told && owes_counts(conn)) {
+		now = now_ns();
+		if (now >= deadline) {
+			poke(&engine->hurry_until, now + LINGER);
+			return;
+		}
 		nanosleep(&step, NULL);
 		pthread_mutex_lock(&engine->lock);
 		told = conn->link.fd >= 0 && tcp_delivered(conn->link.fd);

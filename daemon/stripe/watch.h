@@ -16,7 +16,8 @@
 #define WATCH_TICK_MAX		(16 * MSEC)
 
 struct watch {
-	uint64_t least, most;	/* bounds of a tick */
+	uint64_t least;		/* of a tick */
+	uint64_t round_trip;	/* of the quickest lane, which a tick outlasts */
 	uint64_t silence;	/* the longest of late that ended well */
 	uint64_t pause_at;	/* when all lanes were last seen to stand still */
 	uint32_t heard;		/* had a completion in this tick */
@@ -33,13 +34,13 @@ struct watch_verdict {
 
 static inline uint64_t watch_tick_length(const struct watch *watch)
 {
-	return MIN(MAX(watch->silence, watch->least), watch->most);
+	return MAX(MAX(watch->silence, watch->least), watch->round_trip);
 }
 
 /* For each completed write, with how long its lane was seen to be silent. */
 static inline void watch_measure(struct watch *watch, uint64_t silence)
 {
-	watch->silence = MAX(watch->silence - watch->silence / 256, MIN(silence, watch->most));
+	watch->silence = MAX(watch->silence - watch->silence / 256, MIN(silence, WATCH_TICK_MAX));
 }
 
 /* Ends a tick. The caller then probes, and sets busy for the next. */

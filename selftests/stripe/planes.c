@@ -290,8 +290,21 @@ static void slow_plane_is_tried_again(void)
 	finish();
 }
 
+/* As between two sites. */
+static void long_planes_share(void)
+{
+	build();
+	fabric.delay_ns = random_between(MSEC, 10 * MSEC);
+	start(AREA_HOST);
+	fiber_sleep(SEC);
+	expect_loaded(0xf);
+	expect_no_fence();
+	finish();
+}
+
 const struct test plane_tests[] = {
 	{ "healthy_planes_share", healthy_planes_share, 1 },
+	{ "long_planes_share", long_planes_share, 8 },
 	{ "leaving_and_returning_are_logged_once", leaving_and_returning_are_logged_once, 16 },
 	{ "drain_empties_a_plane", drain_empties_a_plane, 4 },
 	{ "drained_plane_is_the_last_resort", drained_plane_is_the_last_resort, 4 },

@@ -170,6 +170,62 @@ static void user_chooses_the_class(void)
 	nodes_close();
 }
 
+/* As the ports of an InfiniBand virtual function do. */
+static void port_requires_grh(void)
+{
+	struct flow *flow;
+
+	build();
+	fabric.infiniband = true;
+	fabric.requires_grh = true;
+	nodes_open();
+	flow = flow_start(&nodes[0], &nodes[1], AREA_GPU);
+	flow_offer(flow, 8);
+	flow_drain(flow, SOON_NS);
+	flow_free(flow);
+	nodes_close();
+}
+
+static void late_caller(void)
+{
+	struct flow *flow;
+
+	build();
+	nodes[RECEIVER].config.timeout_ns = SEC;
+	nodes_open();
+	flow = flow_start(&nodes[SENDER], &nodes[RECEIVER], AREA_HOST);
+	flow->ends[SENDER].stalls_until = sim.now + 3 * SEC;
+	flow_offer(flow, 8);
+	flow_drain(flow, SOON_NS);
+	expect_words(&nodes[RECEIVER], "has not called", "still waiting");
+	require(nodes[RECEIVER].warnings == 1, "it warns %u times", nodes[RECEIVER].warnings);
+	flow_free(flow);
+	nodes_close();
+}
+
+static void abort_in_an_outage(void)
+{
+	struct flow *flows[8];
+	uint64_t start;
+
+	build();
+	nodes_open();
+	for (size_t i = 0; i < ARRAY_SIZE(flows); i++) {
+		flows[i] = flow_start(&nodes[SENDER], &nodes[RECEIVER], AREA_HOST);
+		flow_drain(flows[i], SOON_NS);
+	}
+	planes_fail(all_planes(), FAULT_BLACK_HOLE);
+	fabric.tcp_down = true;
+	for (size_t i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_offer(flows[i], 1);
+	fiber_sleep(100 * MSEC);
+	start = sim.now;
+	for (size_t i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_free(flows[i]);
+	require(sim.now - start < 2 * SEC, "each connection waits for its peer in turn");
+	nodes_close();
+}
+
 /* It knows the protocol and all of the handle but one bit of the secret. */
 static int call_as_stranger(const struct flow *flow)
 {
@@ -276,6 +332,9 @@ const struct test setup_tests[] = {
 	{ "foreign_handle", foreign_handle, 4 },
 	{ "too_few_queue_pairs", too_few_queue_pairs, 1 },
 	{ "user_chooses_the_class", user_chooses_the_class, 4 },
+	{ "port_requires_grh", port_requires_grh, 1 },
+	{ "late_caller", late_caller, 1 },
+	{ "abort_in_an_outage", abort_in_an_outage, 1 },
 	{ "strangers", strangers, 2 },
 	{ "engine_closes_what_is_left", engine_closes_what_is_left, 100 },
 	{}

@@ -107,11 +107,11 @@ static int query_port(struct ibv_context *ibv, uint8_t port, struct ibv_port_att
 		if (4 * lane_mbps[i] <= nic->mbps)
 			attr->active_speed = 1 << i;
 	attr->link_layer = fabric.infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
-	if (!fabric.infiniband)
+	if (!fabric.infiniband || fabric.requires_grh)
 		attr->flags = IBV_QPF_GRH_REQUIRED;
-	else if (up && nic->faults.no_address)
+	if (fabric.infiniband && up && nic->faults.no_address)
 		attr->state = IBV_PORT_INIT;
-	else if (up)
+	else if (fabric.infiniband && up)
 		attr->lid = nic_lid(nic);
 	return 0;
 }

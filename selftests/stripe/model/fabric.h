@@ -83,7 +83,7 @@ enum tcp_route {
 
 struct fabric {
 	unsigned int host_count, planes, mbps;
-	bool infiniband, ipv6, dmabuf;
+	bool infiniband, requires_grh, ipv6, dmabuf;
 	bool neighbours_expire;		/* a change to RTR then needs a path that works */
 	bool loopback_needs_carrier;
 	uint64_t delay_ns;		/* one way */

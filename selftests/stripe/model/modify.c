@@ -33,6 +33,7 @@ static int resolve(struct qp *qp, const struct ibv_ah_attr *address)
 
 	require(address->port_num == nic->port, "an address names port %u", address->port_num);
 	require(address->is_global || fabric.infiniband, "a RoCE address has no GRH");
+	require(address->is_global || !fabric.requires_grh, "the port needs a GRH");
 	if (address->is_global && !gid_entry(nic, address->grh.sgid_index, &qp->source))
 		return ENODATA;
 	qp->source_lid = nic_lid(nic);
