@@ -3,7 +3,7 @@
 # which holds the seeds and every past finding; with 0 seconds it runs only those.
 # New findings land in $(B)/results.
 
-FUZZ ?= wire config state plan lldp
+FUZZ ?= wire config state plan lldp stripe_setup stripe_control
 FUZZ_SECONDS ?= 60
 
 RESULTS := $(abspath $(or $(B),../../build))/results
@@ -40,6 +40,17 @@ $(OBJ)/wire/shim/%.o: WIRE_EXTRA := -fno-sanitize=fuzzer-no-link
 
 $(B)/wire: $(call module_objects,$(OBJ)/wire) $(patsubst %,$(OBJ)/wire/%.o,wire stack planes)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(MODULE_LIBS)
+
+# The RDMA engine, on its simulated verbs
+
+include ../stripe/engine.mk
+
+$(eval $(call stripe_rules,$(OBJ)/engine,$(CC) $(CFLAGS)))
+MODEL_FLAGS := -fno-sanitize=fuzzer-no-link
+
+$(B)/stripe_setup $(B)/stripe_control: $(B)/%: $(OBJ)/fuzz/%.o $(OBJ)/fuzz/stripe.o \
+		$(call stripe_objects,$(OBJ)/engine)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 OPTIONS := -max_len=2048 -len_control=10 -entropic=0 -timeout=60
 # A replay can end while the thread that watches the RSS starts, which looks like a leak.

@@ -9,9 +9,10 @@ override B := $(abspath $(or $(B),../../build))/stripe
 Q := $(if $(filter 1,$(V)),,@)
 
 .DELETE_ON_ERROR:
-.PHONY: all run
+.PHONY: all run tests measure cost
 
-all: $(B)/tests $(B)/measure
+all: tests measure
+tests measure cost: %: $(B)/%
 
 include engine.mk
 
@@ -21,11 +22,11 @@ CHECKED := $(CC) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 $(eval $(call stripe_rules,$(B)/fast,$(FAST)))
 $(eval $(call stripe_rules,$(B)/checked,$(CHECKED)))
 
-$(B)/tests: $(call stripe_objects,$(B)/checked,main promise schedule setup planes)
+$(B)/tests: $(call stripe_objects,$(B)/checked,main promise schedule setup planes calls)
 	$(Q)$(CHECKED) -o $@ $^
 
 $(B)/measure $(B)/cost: $(B)/%: $(call stripe_objects,$(B)/fast) $(B)/fast/%.o
 	$(Q)$(FAST) -o $@ $^
 
-run: $(B)/tests
+run: tests
 	@$(B)/tests $(CASES)

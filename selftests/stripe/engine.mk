@@ -28,6 +28,8 @@ $(1)/engine.o: $(ENGINE_SOURCES:$(ENGINE)/%.c=$(1)/engine/%.o) $(STRIPE)/model/l
 	$(Q)$(LD) -r --force-group-allocation -o $$@ $$(filter %.o,$$^)
 	$(Q)objcopy --wildcard --keep-global-symbol='stripe_*' \
 		$(foreach name,$(SIMULATED),--redefine-sym $(name)=sim_$(name)) $$@
+	$(Q)! nm -u $$@ | grep -E ' (pthread_|.*alloc(array)?$$$$|.*sleep$$$$)' | grep -v ' sim_' | \
+		sed 's/$$$$/ is not in model\/libc.c/' | grep .
 
 -include $(wildcard $(1)/*.d $(1)/*/*.d)
 endef

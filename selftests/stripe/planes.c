@@ -197,6 +197,39 @@ static void pause_fences_nothing(void)
 	finish();
 }
 
+/* TCP shares the planes' fate, so its backoff has grown long by then. */
+static void traffic_resumes_after_an_outage(void)
+{
+	static const enum fault faults[] = { FAULT_CARRIER, FAULT_BLACK_HOLE, FAULT_VANISH };
+	enum fault fault = faults[random_below(ARRAY_SIZE(faults))];
+
+	build();
+	fabric.tcp_route = TCP_ANY_PLANE;
+	fabric.neighbours_expire = true;
+	start(AREA_HOST);
+	get_going();
+	planes_fail(0xf, fault);
+	fiber_sleep(random_scale(100 * MSEC, 60 * SEC));
+	planes_mend(1U << random_below(4), fault);
+	flow_drain(flow, 2 * SEC);
+	finish();
+}
+
+/* A rank may compute for longer than the timeout. */
+static void slow_peer_is_no_error(void)
+{
+	build();
+	nodes[SENDER].config.timeout_ns = 2 * SEC;
+	nodes[RECEIVER].config.timeout_ns = 2 * SEC;
+	start(AREA_HOST);
+	flow->nap_max_ns = 10 * MSEC;
+	flow->ends[random_below(2)].stalls_until = sim.now + 10 * SEC;
+	flow_offer(flow, 32);
+	flow_drain(flow, 11 * SEC);
+	expect_no_fence();
+	finish();
+}
+
 static void idle_caller_fences_nothing(void)
 {
 	build();
@@ -310,6 +343,8 @@ const struct test plane_tests[] = {
 	{ "drained_plane_is_the_last_resort", drained_plane_is_the_last_resort, 4 },
 	{ "standby_takes_over_and_hands_back", standby_takes_over_and_hands_back, 4 },
 	{ "pause_fences_nothing", pause_fences_nothing, 8 },
+	{ "traffic_resumes_after_an_outage", traffic_resumes_after_an_outage, 40 },
+	{ "slow_peer_is_no_error", slow_peer_is_no_error, 4 },
 	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
 	{ "fence_needs_no_tcp_and_no_caller", fence_needs_no_tcp_and_no_caller, 1 },
 	{ "flush_reads_through_every_nic", flush_reads_through_every_nic, 4 },

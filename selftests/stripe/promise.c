@@ -11,6 +11,7 @@
 #include "tests.h"
 
 #define FLOWS_MAX	3
+#define ROUNDS_MAX	16
 /* Longer than the worst hold-down, failed address resolution and slow commands together. */
 #define PATIENCE_NS	(20 * SEC)
 #define TIMEOUT_NS	(6 * SEC)
@@ -78,13 +79,9 @@ static struct flow *draw_flow(void)
 	return flow;
 }
 
-static void begin(uint64_t timeout_ns, bool fence_leaks, bool flush_is_idle)
+static void begin_with(uint64_t timeout_ns, bool unlike)
 {
-	bool unlike = one_in(3);
-
 	draw_fabric();
-	fabric.fence_leaks = fence_leaks;
-	fabric.flush_is_idle = flush_is_idle;
 	nodes_build();
 	for (unsigned int i = 0; i < fabric.host_count; i++) {
 		draw_node(&nodes[i], unlike);
@@ -94,6 +91,11 @@ static void begin(uint64_t timeout_ns, bool fence_leaks, bool flush_is_idle)
 	story.flow_count = one_in(4) ? random_between(2, FLOWS_MAX) : 1;
 	for (unsigned int i = 0; i < story.flow_count; i++)
 		story.flows[i] = draw_flow();
+}
+
+static void begin(uint64_t timeout_ns)
+{
+	begin_with(timeout_ns, one_in(3));
 }
 
 static void drain(void)
@@ -116,10 +118,10 @@ static void offer(void)
 /* Ends with traffic under way, and faults yet to strike. */
 static void suffer(unsigned int spared)
 {
-	if (!one_in(4))
+	if (!one_in(5))
 		drain();
 	schedule_begin(story.flows, story.flow_count, spared);
-	for (unsigned int rounds = random_between(1, 5); rounds--;) {
+	for (unsigned int rounds = random_scale(2, ROUNDS_MAX); rounds--;) {
 		for (unsigned int faults = random_below(4); faults--;)
 			schedule_add();
 		offer();
@@ -148,9 +150,8 @@ static void end_in_order(void)
 			flow_wait_closed(flow, side, PATIENCE_NS);
 }
 
-static void survive(bool fence_leaks, bool flush_is_idle)
+static void survive(void)
 {
-	begin(one_in(2) ? 300 * SEC : 0, fence_leaks, flush_is_idle);
 	suffer(1U << story.shared);
 	end_in_order();
 	schedule_stop();
@@ -159,17 +160,74 @@ static void survive(bool fence_leaks, bool flush_is_idle)
 
 static void one_plane_is_enough(void)
 {
-	survive(false, false);
+	begin(one_in(2) ? 300 * SEC : 0);
+	survive();
 }
 
+/* The set-up network dies for good, once every plane is connected. */
+static void planes_need_no_tcp(void)
+{
+	begin_with(300 * SEC, false);
+	drain();
+	fiber_sleep(SEC);
+	fabric.tcp_route = TCP_NO_ROUTE;
+	survive();
+}
+
+/* A queue pair that is stopped flushes as it should, but still lets writes land. */
 static void with_leaking_fence(void)
 {
-	survive(true, false);
+	begin(0);
+	fabric.fence_leaks = true;
+	survive();
 }
 
 static void with_idle_flush(void)
 {
-	survive(false, true);
+	begin(0);
+	fabric.flush_is_idle = true;
+	survive();
+}
+
+/* Threads lose their CPUs and callers nap, but no plane is at fault. */
+static void healthy_planes_stay(void)
+{
+	begin(TIMEOUT_NS);
+	for (unsigned int rounds = random_between(1, 8); rounds--;) {
+		offer();
+		fiber_sleep(random_scale(10 * USEC, 200 * MSEC));
+	}
+	drain();
+	for (struct node *node = nodes; node < nodes + fabric.host_count; node++)
+		require(!node->warnings, "host%u warns: %s", node->host->index,
+			node_warning(node, ""));
+	end_in_order();
+	finish();
+}
+
+/* Any call may then fail, but none may hang, leak, or deliver a wrong byte. */
+static void scarcity_is_an_error_at_worst(void)
+{
+	begin(TIMEOUT_NS);
+	if (one_in(2))
+		drain();
+	fabric.refuse_one_in = random_scale(4, 128);
+	schedule_begin(story.flows, story.flow_count, 0);
+	for (unsigned int rounds = random_between(1, 4); rounds--;) {
+		schedule_add();
+		offer();
+		fiber_sleep(random_scale(MSEC, SEC));
+	}
+	schedule_stop();
+	fabric_mend();
+	fabric.refuse_one_in = 0;
+	for_each_flow(flow)
+		flow_end(flow);
+	for_each_flow(flow)
+		for (enum side side = SENDER; side <= RECEIVER; side++)
+			if (flow->listening)
+				flow_wait_closed(flow, side, TIMEOUT_NS + PATIENCE_NS);
+	finish();
 }
 
 static void suffer_and_mend(void)
@@ -214,7 +272,7 @@ static void expect_load(struct flow *flow)
 
 static void mended_planes_return(void)
 {
-	begin(300 * SEC, false, false);
+	begin(300 * SEC);
 	suffer_and_mend();
 	expect_load(story.flows[0]);
 	end_in_order();
@@ -246,17 +304,20 @@ static void no_plane_is_an_error(void)
 {
 	static const enum fault deadly[] = {
 		FAULT_CARRIER, FAULT_BLACK_HOLE, FAULT_DROP_SENT, FAULT_DROP_RECEIVED, FAULT_PAUSE,
-		FAULT_NO_ADDRESS, FAULT_VANISH,
+		FAULT_NO_ADDRESS, FAULT_VANISH, FAULT_SMALL_MTU,
 	};
 	uint64_t since;
 
-	begin(TIMEOUT_NS, false, false);
+	begin(TIMEOUT_NS);
 	offer();
 	drain();
 	since = sim.now;
 	for_each_plane(plane, all_planes())
 		planes_fail(1U << plane, deadly[random_below(ARRAY_SIZE(deadly))]);
-	offer();
+	for_each_flow(flow) {
+		flow->size = 64 * KIB;
+		flow_offer(flow, 4);
+	}
 	for_each_flow(flow) {
 		flow_wait_closed(flow, SENDER, TIMEOUT_NS + PATIENCE_NS);
 		flow_wait_closed(flow, RECEIVER, PATIENCE_NS);
@@ -273,7 +334,7 @@ static void lose_peer(bool closes, bool power_off)
 	struct flow *flow;
 	int err;
 
-	begin(power_off ? TIMEOUT_NS : 0, false, false);
+	begin(power_off ? TIMEOUT_NS : 0);
 	flow = story.flows[0];
 	drain();
 	suffer(1U << story.shared);
@@ -299,11 +360,14 @@ static void closed_peer_is_an_error(void)
 }
 
 const struct test promise_tests[] = {
-	{ "one_plane_is_enough", one_plane_is_enough, 6000 },
+	{ "one_plane_is_enough", one_plane_is_enough, 5000 },
+	{ "planes_need_no_tcp", planes_need_no_tcp, 1000 },
 	{ "mended_planes_return", mended_planes_return, 2800 },
 	{ "no_plane_is_an_error", no_plane_is_an_error, 200 },
 	{ "dead_peer_is_an_error", dead_peer_is_an_error, 500 },
 	{ "closed_peer_is_an_error", closed_peer_is_an_error, 500 },
+	{ "healthy_planes_stay", healthy_planes_stay, 500 },
+	{ "scarcity_is_an_error_at_worst", scarcity_is_an_error_at_worst, 500 },
 	{ "replay_without_fence_is_caught", with_leaking_fence, 1000, "a late write" },
 	{ "idle_flush_is_caught", with_idle_flush, 100, "wrong bytes" },
 	{}

@@ -6,7 +6,7 @@
 #include "model/transport.h"
 #include "schedule.h"
 
-#define BLOWS_MAX	32
+#define BLOWS_MAX	64
 
 /* Each is a thread, which waits for its moment, strikes, and may mend. */
 struct blow {
@@ -56,7 +56,7 @@ static void harm_planes(struct blow *blow)
 
 static void harm_nic(struct blow *blow)
 {
-	enum fault fault = one_in(8) ? FAULT_LATE : random_below(FAULT_COUNT);
+	enum fault fault = one_in(5) ? FAULT_LATE : random_below(FAULT_COUNT);
 	unsigned int flaps = one_in(8) ? random_between(2, 5) : 1;
 	struct nic *nic = blow->nic;
 
@@ -66,7 +66,7 @@ static void harm_nic(struct blow *blow)
 		return;
 	while (flaps-- && !schedule.stopped) {
 		fault_begin(nic, fault);
-		if (one_in(3))
+		if (one_in(6))
 			return;
 		last_for(blow, 2 * SEC);
 		if (!schedule.stopped)

@@ -88,6 +88,42 @@ static void refused_dial(void)
 	nodes_close();
 }
 
+static void no_plane_works(void)
+{
+	struct flow *flow;
+
+	build();
+	nodes[0].config.timeout_ns = 4 * SEC;
+	nodes[1].config.timeout_ns = 0;
+	fabric.tcp_route = random_below(2);
+	nodes_open();
+	planes_fail(all_planes(), one_in(2) ? FAULT_BLACK_HOLE : FAULT_CARRIER);
+	flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
+	require(!flow_wait(flow, 3900 * MSEC) && !flow->ends[SENDER].error, "it gives up early");
+	require(flow_wait_closed(flow, SENDER, SEC) == -ETIMEDOUT, "there is no ETIMEDOUT");
+	expect_words(&nodes[0], "198.18.0.2", fabric.tcp_route ? "set-up" : "plane 3 (sim_3)");
+	flow_free(flow);
+	nodes_close();
+}
+
+static void wrong_gid_index(void)
+{
+	struct flow *flow;
+
+	build();
+	nodes[0].config.gid_index = GIDS_MAX + 1;
+	if (node_open(&nodes[0])) {
+		nodes[0].engine = NULL;
+	} else {
+		require(!node_open(&nodes[1]), "the other host does not open");
+		flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
+		require(flow_wait_closed(flow, SENDER, SOON_NS), "a wrong GID index gives no error");
+		flow_free(flow);
+	}
+	expect_words(&nodes[0], "GID", "9");
+	nodes_close();
+}
+
 /* Each end then seems to the other to be of the next version. */
 static void raise_version(struct host *from, uint8_t *data, size_t size)
 {
@@ -328,6 +364,8 @@ const struct test setup_tests[] = {
 	{ "memory_lock_limit", memory_lock_limit, 40 },
 	{ "no_shared_plane", no_shared_plane, 1 },
 	{ "refused_dial", refused_dial, 1 },
+	{ "no_plane_works", no_plane_works, 8 },
+	{ "wrong_gid_index", wrong_gid_index, 1 },
 	{ "other_version", other_version, 1 },
 	{ "foreign_handle", foreign_handle, 4 },
 	{ "too_few_queue_pairs", too_few_queue_pairs, 1 },

@@ -12,6 +12,6 @@ struct test {
 };
 
 /* Each ends with an empty entry. */
-extern const struct test promise_tests[], setup_tests[], plane_tests[];
+extern const struct test promise_tests[], setup_tests[], call_tests[], plane_tests[];
 
 #endif

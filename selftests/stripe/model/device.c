@@ -19,7 +19,7 @@ bool context_pin(struct context *context, size_t size)
 {
 	struct host *host = context->nic->host;
 
-	if (size > host->memlock - host->locked) {
+	if (size > host->memlock - host->locked || is_refused()) {
 		errno = ENOMEM;
 		return false;
 	}
@@ -238,7 +238,7 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *ibv)
 {
 	struct pd *pd;
 
-	if (context_command(context_of(ibv)))
+	if (context_command(context_of(ibv)) || is_refused())
 		return NULL;
 	pd = context_alloc(context_of(ibv), sizeof(*pd));
 	pd->ibv.context = ibv;

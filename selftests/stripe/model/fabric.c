@@ -135,3 +135,12 @@ void nic_command(struct nic *nic)
 	current_calls()->system++;
 	fiber_sleep(*end - sim.now);
 }
+
+bool is_refused(void)
+{
+	if (!fabric.refuse_one_in || !one_in(fabric.refuse_one_in))
+		return false;
+	trace("FAULT host%u: a resource is refused", current->host->index);
+	errno = ENOMEM;
+	return true;
+}

@@ -79,6 +79,7 @@ enum tcp_route {
 	TCP_OWN_NETWORK,
 	TCP_ANY_PLANE,		/* as over an mpnic device */
 	TCP_FIRST_PLANE,
+	TCP_NO_ROUTE,
 };
 
 struct fabric {
@@ -92,6 +93,7 @@ struct fabric {
 	unsigned int burst;		/* packets that a queue pair sends in its turn */
 	uint64_t poll_ns;		/* from a completion until a poller runs */
 	unsigned int preempt_one_in;	/* locks at which a thread loses its CPU */
+	unsigned int refuse_one_in;	/* requests for memory, a thread or a verbs object */
 	enum tcp_route tcp_route;
 	bool tcp_down, tcp_unreachable, tcp_refuses, tcp_trickles;
 
@@ -124,6 +126,9 @@ bool nic_can_receive(const struct nic *nic);
 bool nic_reaches(const struct nic *a, const struct nic *b);
 /* Takes as long as a verb that goes to the firmware. */
 void nic_command(struct nic *nic);
+
+/* Whether a request for a resource fails. If so, errno is ENOMEM. */
+bool is_refused(void);
 
 static inline struct calls *current_calls(void)
 {

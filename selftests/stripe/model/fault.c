@@ -92,7 +92,7 @@ static void set(struct nic *nic, enum fault fault, bool on)
 		faults->loss_percent = on ? random_scale(1, 60) : 0;
 		break;
 	case FAULT_LATE:
-		faults->late_ns = on ? random_scale(200 * USEC, 400 * MSEC) : 0;
+		faults->late_ns = on ? random_scale(500 * USEC, 400 * MSEC) : 0;
 		break;
 	case FAULT_SLOW:
 		faults->slowdown = on ? random_scale(2, 1000) : 0;

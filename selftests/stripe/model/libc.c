@@ -25,7 +25,6 @@ SIMULATE(pthread_setname_np);
 SIMULATE(pthread_mutex_init);
 SIMULATE(pthread_mutex_destroy);
 SIMULATE(pthread_mutex_lock);
-SIMULATE(pthread_mutex_trylock);
 SIMULATE(pthread_mutex_unlock);
 SIMULATE(pthread_cond_init);
 SIMULATE(pthread_cond_destroy);
@@ -41,10 +40,8 @@ SIMULATE(fcntl);
 SIMULATE(close);
 SIMULATE(malloc);
 SIMULATE(calloc);
-SIMULATE(realloc);
 SIMULATE(reallocarray);
 SIMULATE(aligned_alloc);
-SIMULATE(posix_memalign);
 SIMULATE(vasprintf);
 SIMULATE(free);
 
@@ -74,8 +71,11 @@ int sim_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fu
 		       void *arg)
 {
 	struct host *host = current->host;
-	struct fiber *fiber = fiber_start(host, function, arg);
+	struct fiber *fiber;
 
+	if (is_refused())
+		return EAGAIN;
+	fiber = fiber_start(host, function, arg);
 	fiber->engine = true;
 	*thread = (pthread_t)fiber;
 	if (++host->threads > host->most_threads)
@@ -119,29 +119,20 @@ int sim_pthread_mutex_destroy(pthread_mutex_t *mutex)
 	return 0;
 }
 
-int sim_pthread_mutex_trylock(pthread_mutex_t *mutex)
-{
-	struct mutex *self = (struct mutex *)mutex;
-
-	watch_for_spin();
-	maybe_preempt();
-	if (self->owner)
-		return EBUSY;
-	self->owner = current;
-	current_calls()->locks++;
-	maybe_preempt();
-	return 0;
-}
-
 int sim_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	struct mutex *self = (struct mutex *)mutex;
 
 	require(self->owner != current, "a thread locks a mutex that it holds");
-	while (sim_pthread_mutex_trylock(mutex)) {
+	watch_for_spin();
+	maybe_preempt();
+	while (self->owner) {
 		current_calls()->system++;
 		fiber_wait(&self->waiters, FOREVER);
 	}
+	self->owner = current;
+	current_calls()->locks++;
+	maybe_preempt();
 	return 0;
 }
 
@@ -266,41 +257,27 @@ static void *released(void *block)
 
 void *sim_malloc(size_t size)
 {
-	return allocated(malloc(size));
+	return is_refused() ? NULL : allocated(malloc(size));
 }
 
 void *sim_calloc(size_t count, size_t size)
 {
-	return allocated(calloc(count, size));
-}
-
-void *sim_realloc(void *block, size_t size)
-{
-	return allocated(must_grow(released(block), 1, size));
+	return is_refused() ? NULL : allocated(calloc(count, size));
 }
 
 void *sim_reallocarray(void *block, size_t count, size_t size)
 {
-	return allocated(must_grow(released(block), count, size));
+	return is_refused() ? NULL : allocated(must_grow(released(block), count, size));
 }
 
 void *sim_aligned_alloc(size_t alignment, size_t size)
 {
-	return allocated(aligned_alloc(alignment, size));
-}
-
-int sim_posix_memalign(void **block, size_t alignment, size_t size)
-{
-	int err = posix_memalign(block, alignment, size);
-
-	if (!err)
-		allocated(*block);
-	return err;
+	return is_refused() ? NULL : allocated(aligned_alloc(alignment, size));
 }
 
 int sim_vasprintf(char **text, const char *format, va_list args)
 {
-	int length = vasprintf(text, format, args);
+	int length = is_refused() ? -1 : vasprintf(text, format, args);
 
 	if (length >= 0)
 		allocated(*text);

@@ -93,7 +93,7 @@ static bool path_works(const struct host *a, const struct host *b)
 {
 	unsigned int planes = fabric.tcp_route == TCP_FIRST_PLANE ? 1 : fabric.planes;
 
-	if (!b || fabric.tcp_down || a->off || b->off)
+	if (!b || fabric.tcp_down || fabric.tcp_route == TCP_NO_ROUTE || a->off || b->off)
 		return false;
 	if (fabric.tcp_route == TCP_OWN_NETWORK)
 		return true;

@@ -5,7 +5,7 @@
 # stripe_build PROGRAM
 stripe_build()
 {
-	MAKEFLAGS='' make -s -j"$(nproc)" -C "$SELFTESTS/stripe" B="$B" "$B/stripe/$1" >&2 ||
+	MAKEFLAGS='' make -s -j"$(nproc)" -C "$SELFTESTS/stripe" B="$B" "$1" >&2 ||
 		die "the build failed"
 }
 
