@@ -11,7 +11,7 @@
 . "$SELFTESTS/lib/mpctl.sh"
 
 LINE=$'[^\n]*'
-STRETCH=600
+STRETCH=2000000
 
 mp_says()
 {
@@ -42,35 +42,41 @@ start_job()
 	job_start -t 600 -c 1
 }
 
-# Sets $PACKETS to what both ends have sent on a plane.
-packets()
+# The ports' own counters would include the daemon's pings.
+count_roce()
 {
-	local a b
+	local p
 
-	read -r a <"/sys/class/infiniband/rxe_a$1/ports/1/hw_counters/sent_pkts"
-	read -r b <"/sys/class/infiniband/rxe_b$1/ports/1/hw_counters/sent_pkts"
-	PACKETS=$((a + b))
+	for p in "${PLANES[@]}"; do
+		queue tc first "qdisc add dev a$p clsact"
+		queue tc first "filter add dev a$p egress protocol ip u32 match ip dport 4791 0xffff action ok"
+	done
+	queue_run
+}
+
+# Sets $BYTES to the RoCE that host 1 has sent on a plane.
+sent()
+{
+	[[ $(tc -s filter show dev "a$1" egress) =~ Sent\ ([0-9]+) ]] && BYTES=${BASH_REMATCH[1]}
 }
 
 passes()
 {
-	packets "$1" && ((PACKETS >= $2))
+	sent "$1" && ((BYTES >= $2))
 }
 
 carries()
 {
-	packets "$1"
-	wait_for 40 passes "$1" $((PACKETS + STRETCH)) || ! job_said >&2
+	{ sent "$1" && wait_for 40 passes "$1" $((BYTES + STRETCH)); } || ! job_said >&2
 }
 
-# avoids PLANE OTHER: while the other carries the job, it has no more than probes.
+# avoids PLANE OTHER: while the other carries the job, it has no more than probes and proofs.
 avoids()
 {
 	local before
 
-	packets "$1"
-	before=$PACKETS
-	carries "$2" && packets "$1" && holds "$PACKETS - $before < $STRETCH / 10"
+	sent "$1" && before=$BYTES && carries "$2" && sent "$1" &&
+		{ holds "$BYTES - $before < $STRETCH / 10" || ! job_said >&2; }
 }
 
 # reported DEVICE PLANE KEY: it is not 0.
@@ -132,7 +138,7 @@ outlasts_job()
 }
 
 planes_up planes=3
-planes_devices || die "cannot create the devices"
+{ planes_devices && count_roce; } || die "cannot set up the devices"
 start_daemon
 soon mp_says 0 '' check || die "the planes are not healthy"
 check "mpctl env chooses the plugin, and a job runs with its variables" start_job || tap_done

@@ -105,13 +105,13 @@ static const struct rdma_link *link_of(const struct mpnic_dev *dev, unsigned int
 	return device_ports_here(dev) ? rdma_link_of(roce_links(), dev->planes[plane].port) : NULL;
 }
 
-static void find_users(const struct rdma_link *link, const struct jobs_processes *reports,
-		       struct port_users *users)
+static void find_users(const struct rdma_link *link, enum rdma_use use,
+		       const struct jobs_processes *reports, struct port_users *users)
 {
-	struct rdma_users connected;
+	struct rdma_users all;
 
-	rdma_users(client(), link, RDMA_USE_CONNECTED, &connected);
-	jobs_sort_users(&connected, reports, users);
+	rdma_users(client(), link, use, &all);
+	jobs_sort_users(&all, reports, users);
 }
 
 static uint64_t packets(const struct rdma_link *link)
@@ -135,13 +135,10 @@ static uint64_t flow(const struct rdma_link *link)
 }
 
 static void warn_of_flow(const struct mpnic_plane *plane, const struct rdma_link *link,
-			 uint64_t rate, struct rdma_users *users, const char *proviso)
+			 uint64_t rate, const struct rdma_users *users, const char *proviso)
 {
 	char names[NAMES_MAX];
 
-	/* Queue pairs that a program makes through the vendor's own interface are not listed. */
-	if (!users->count)
-		rdma_users(client(), link, RDMA_USE_PREPARED, users);
 	warning("RDMA still flows on %s (%s, %" PRIu64 " packets/s), and mpnic cannot move it%s: %s",
 		plane->port_name, link->name, rate, proviso,
 		users->count ? rdma_users_format(users, names, sizeof(names)) :
@@ -155,23 +152,28 @@ bool jobs_warn_staying(const struct mpnic_dev *dev, unsigned int plane)
 	struct port_users users;
 	char names[NAMES_MAX];
 	const char *proviso;
+	bool with_plugin;
 	uint64_t rate;
 
 	if (!link)
 		return false;
 	jobs_processes(dev, plane, &reports);
-	find_users(link, &reports, &users);
+	find_users(link, RDMA_USE_CONNECTED, &reports, &users);
 	proviso = reports.known ? "" :
 		  " unless it is the NCCL plugin's, which only mpnicd could tell";
 	/* The counters would show the jobs that are still leaving. */
-	rate = users.with_plugin ? 0 : flow(link);
+	with_plugin = users.with_plugin;
+	rate = with_plugin ? 0 : flow(link);
+	/* Queue pairs that a program makes through the vendor's own interface are not listed. */
+	if (rate && !users.staying.count)
+		find_users(link, RDMA_USE_PREPARED, &reports, &users);
 	if (rate)
 		warn_of_flow(&dev->planes[plane], link, rate, &users.staying, proviso);
 	else if (users.staying.count)
 		warning("RDMA is connected on %s (%s), and mpnic cannot move it%s: %s",
 			dev->planes[plane].port_name, link->name, proviso,
 			rdma_users_format(&users.staying, names, sizeof(names)));
-	return users.with_plugin;
+	return with_plugin;
 }
 
 bool jobs_linger(const struct mpnic_dev *dev, unsigned int plane, char *cause, size_t size)
@@ -189,22 +191,30 @@ bool jobs_linger(const struct mpnic_dev *dev, unsigned int plane, char *cause, s
 		str_copy(cause, "mpnicd has stopped, so the jobs' reports are missing", size);
 		return true;
 	}
-	find_users(link, &reports, &users);
+	find_users(link, RDMA_USE_CONNECTED, &reports, &users);
 	snprintf(cause, size, "a job is stopped, or has no other plane to a peer: %s",
 		 rdma_users_format(&users.leaving, names, sizeof(names)));
 	return users.leaving.count;
 }
 
+/* The plugin still probes a plane that it has left, so packets alone prove nothing. */
 void jobs_warn_flowing(const struct mpnic_dev *dev, unsigned int plane)
 {
 	const struct rdma_link *link = link_of(dev, plane);
-	uint64_t rate = link ? flow(link) : 0;
+	struct rdma_users others = {};
 	struct jobs_processes reports;
 	struct port_users users;
+	uint64_t rate;
 
-	if (!rate)
+	if (!link)
 		return;
 	jobs_processes(dev, plane, &reports);
-	find_users(link, &reports, &users);
-	warn_of_flow(&dev->planes[plane], link, rate, &users.staying, "");
+	find_users(link, RDMA_USE_PREPARED, &reports, &users);
+	/* A domain without an owner may be the plugin's, made by a thread that has ended. */
+	for (unsigned int i = 0; i < users.staying.count; i++)
+		if (users.staying.user[i].pid)
+			others.user[others.count++] = users.staying.user[i];
+	rate = others.count ? flow(link) : 0;
+	if (rate)
+		warn_of_flow(&dev->planes[plane], link, rate, &others, "");
 }

@@ -26,7 +26,7 @@ void jobs_sort_users(const struct rdma_users *connected, const struct jobs_proce
 bool jobs_warn_staying(const struct mpnic_dev *dev, unsigned int plane);
 /* Whether jobs with the plugin have yet to leave; if so, cause is a clause that names them. */
 bool jobs_linger(const struct mpnic_dev *dev, unsigned int plane, char *cause, size_t size);
-/* Once they have left: warns if the port's counters show RDMA all the same. */
+/* Once they have left: warns if RDMA still flows, and another program has the device. */
 void jobs_warn_flowing(const struct mpnic_dev *dev, unsigned int plane);
 
 #endif
