@@ -3,6 +3,11 @@
 
 /* NCCL has one. */
 #define CALLERS_MAX	64
+/*
+ * NCCL calls only when its other peers have reached the collective too, so a sound peer may be
+ * late. By default this is 30 minutes, the longest that PyTorch waits unless told.
+ */
+#define CALLER_TIMEOUTS	6
 
 int stripe_listen(struct stripe *engine, const struct stripe_group *group, void *handle,
 		  struct stripe_listener **result)
@@ -90,21 +95,26 @@ void listener_answer(struct stripe_listener *listener, int fd, const struct wire
 		tcp_close(&listener->engine->agenda.poller, fd);
 }
 
-/* Being late is no error: NCCL calls only when its other peers have reached the collective too. */
 static void wait_for_caller(struct stripe_listener *listener)
 {
 	const struct stripe_config *config = &listener->engine->config;
-	uint64_t now = now_ns();
+	uint64_t now = now_ns(), waited;
 
 	if (listener->conn_count || !config->timeout_ns)
 		return;
-	listener->warn_at = listener->warn_at ?: now + config->timeout_ns;
-	if (now < listener->warn_at)
-		return;
-	say(config, STRIPE_WARN,
-	    "the peer has not called in %g s: a rank is late, has died, or cannot reach this host; still waiting",
-	    (double)config->timeout_ns / SEC);
-	listener->warn_at = UINT64_MAX;
+	listener->since = listener->since ?: now;
+	waited = now - listener->since;
+	if (waited / config->timeout_ns >= CALLER_TIMEOUTS) {
+		listener->error = -ETIMEDOUT;
+		say(config, STRIPE_WARN,
+		    "the peer did not call in %llu s: it has died, or cannot reach this host; check the set-up interface and firewalls",
+		    waited / SEC);
+	} else if (waited >= config->timeout_ns && !listener->warned) {
+		listener->warned = true;
+		say(config, STRIPE_WARN,
+		    "the peer has not called in %llu s: a rank is late, has died, or cannot reach this host; still waiting",
+		    waited / SEC);
+	}
 }
 
 static void release(struct stripe_listener *listener, struct stripe_conn *conn)
@@ -112,7 +122,8 @@ static void release(struct stripe_listener *listener, struct stripe_conn *conn)
 	LIST_REMOVE(conn, listener_node);
 	listener->conn_count--;
 	listener->accepted = conn->link.peer;
-	listener->warn_at = 0;
+	listener->since = 0;
+	listener->warned = false;
 }
 
 int stripe_accept(struct stripe_listener *listener, struct stripe_conn **result)

@@ -12,7 +12,8 @@ struct stripe_listener {
 	LIST_HEAD(, stripe_conn) conns;
 	unsigned int conn_count;
 	struct wire_name accepted;	/* the last, whose first calls may still be on their way */
-	uint64_t warn_at;		/* that nobody has called; 0 until the first accept */
+	uint64_t since;			/* the first accept, or 0 */
+	bool warned;			/* that nobody has called */
 	int error;
 };
 

@@ -239,6 +239,21 @@ static void late_caller(void)
 	nodes_close();
 }
 
+static void no_caller(void)
+{
+	struct flow *flow;
+
+	build();
+	nodes[RECEIVER].config.timeout_ns = SEC;
+	nodes_open();
+	flow = flow_start(&nodes[SENDER], &nodes[RECEIVER], AREA_HOST);
+	flow->ends[SENDER].stalls_until = sim.now + 8 * SEC;
+	require(flow_wait_closed(flow, RECEIVER, 7 * SEC) == -ETIMEDOUT, "accepting hangs");
+	expect_words(&nodes[RECEIVER], "did not call in 6 s", "firewalls");
+	flow_free(flow);
+	nodes_close();
+}
+
 static void abort_in_an_outage(void)
 {
 	struct flow *flows[8];
@@ -372,6 +387,7 @@ const struct test setup_tests[] = {
 	{ "user_chooses_the_class", user_chooses_the_class, 4 },
 	{ "port_requires_grh", port_requires_grh, 1 },
 	{ "late_caller", late_caller, 1 },
+	{ "no_caller", no_caller, 1 },
 	{ "abort_in_an_outage", abort_in_an_outage, 1 },
 	{ "strangers", strangers, 2 },
 	{ "engine_closes_what_is_left", engine_closes_what_is_left, 100 },
