@@ -21,6 +21,7 @@ struct stripe {
 	struct pool pool;
 	struct agenda agenda;
 	pthread_t thread;
+
 	_Atomic uint64_t hurry_until;	/* closing waits for no peer */
 
 	pthread_mutex_t lock;	/* all below, every listener, and every connection's link */

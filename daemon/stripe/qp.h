@@ -21,7 +21,7 @@ struct qp {
 	struct ibv_cq *cq;
 	struct wire_endpoint self;
 	uint16_t gid_indexes[WIRE_GID_KINDS];
-	bool needs_grh;		/* even within a subnet, as a virtual function may */
+	bool needs_grh;		/* a virtual function may, within a subnet too */
 };
 
 struct qp_fault {
