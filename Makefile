@@ -14,6 +14,7 @@
 # make test-debug       selftests under KASAN, lockdep and kmemleak
 # make test-install     install, upgrade and remove under traffic, in fresh guests
 # make test-linux       Linux's own network selftests beside veth; SUITES= narrows it
+# make test-nccl        PyTorch and real NCCL over the plugin, on a GPU; takes PYTHON=
 # make fuzz             libFuzzer on the parsers; FUZZ= and FUZZ_SECONDS= narrow it
 # make soak             30 minutes of faults and traffic on the debug kernel
 # make bench            mpnic beside its peers; BENCH= passes options and rows
@@ -31,7 +32,7 @@ export B DESTDIR KERNELS LIBDIR PREFIX TESTS UNITDIR
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all module programs tools install install-tools install-plugin uninstall deb arm64 clean
-.PHONY: setup demo shell test test-debug test-install test-linux fuzz soak bench lint
+.PHONY: setup demo shell test test-debug test-install test-linux test-nccl fuzz soak bench lint
 
 all: module programs
 
@@ -94,6 +95,10 @@ test-install:
 test-linux:
 	@scripts/setup.sh linux
 	@scripts/lab/linux-test.sh $(SUITES)
+
+# It installs nothing, since a machine with a GPU may have no network.
+test-nccl:
+	@$(MAKE) -s -C selftests/nccl B=$(B) pytorch
 
 fuzz:
 	@scripts/setup.sh fuzz

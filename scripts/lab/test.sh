@@ -3,7 +3,7 @@
 # usage: [TESTS=names] [KERNELS=names] [BOTH=names] test.sh [--debug]
 #
 # Run the suites, keep the TAP of each in the results directory, and count.
-# TESTS takes what selftests/run.sh does, and "unit", "sim", "stripe" and "systemd".
+# TESTS takes what selftests/run.sh does, and "unit", "sim", "stripe", "nccl" and "systemd".
 set -uo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/../common.sh"
@@ -70,7 +70,7 @@ read -ra selftests <<<"${BOTH:-module}"
 both=$("$ROOT/selftests/run.sh" --list "${selftests[@]}") || exit
 selftests=()
 for name in ${TESTS-}; do
-	[[ $name == @(unit|sim|stripe|systemd) ]] || selftests+=("$name")
+	[[ $name == @(unit|sim|stripe|nccl|systemd) ]] || selftests+=("$name")
 done
 "$ROOT/selftests/run.sh" --list "${selftests[@]}" >/dev/null || exit
 [[ ! ${TESTS-} || ${selftests[*]} ]] || kernels=()
@@ -82,7 +82,7 @@ for kernel in "${kernels[@]}"; do
 	"$ROOT/scripts/lab/kernel.sh" "$kernel" >/dev/null || exit
 done
 
-for name in unit sim stripe; do
+for name in unit sim stripe nccl; do
 	if [[ ! ${runner[*]} ]] && wanted "$name"; then
 		suite "$name" make -s -C "$ROOT/selftests/$name" B="$B" run
 	fi

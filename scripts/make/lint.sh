@@ -73,6 +73,7 @@ lint_tidy()
 		make -s -j$(nproc) B='$dir' WERROR=1 programs tools
 		make -s -j$(nproc) -C selftests/unit B='$dir' WERROR=1
 		make -s -j$(nproc) -C selftests/sim B='$dir' WERROR=1
+		make -s -j$(nproc) -C selftests/nccl B='$dir' WERROR=1
 		make -s -j$(nproc) -C selftests/stripe B='$dir' WERROR=1 tests" >/dev/null || return
 	jq -r '.[].file' "$dir/compile_commands.json" | sort -u |
 		grep -E "^$ROOT/(daemon|selftests)/" |
