@@ -3,8 +3,9 @@ obj-m += mpnic.o
 
 mpnic-y := kernel/main.o
 mpnic-y += $(addprefix kernel/netlink/, \
-	command.o dump.o event.o family.o link.o load.o policy.o probe.o)
+	accel.o command.o dump.o event.o family.o link.o load.o policy.o probe.o)
 mpnic-y += $(addprefix kernel/dev/, \
+	accel.o claim.o divert.o \
 	device.o ethtool.o flow.o gro.o plane.o port.o receive.o socket.o summary.o)
 mpnic-y += $(addprefix kernel/discovery/, \
 	derive.o directory.o fdb.o filter.o flood.o handshake.o listed.o tag.o traffic.o)

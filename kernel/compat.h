@@ -29,6 +29,10 @@
 #define system_dfl_wq system_unbound_wq
 #endif
 
+#ifndef MPNIC_HAVE_FRAGS_READABLE
+#define skb_frags_readable(skb) true
+#endif
+
 #ifndef MPNIC_HAVE_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),

@@ -206,6 +206,21 @@ struct mpnic_wire_hello {
 	__be16 give_up_ms;	/* how long the sender keeps a frame */
 } __packed;
 
+/* The destination MAC of an accelerated packet's frame, and of a claim's. It is a group
+ * address, so nothing learns it.
+ */
+#define MPNIC_DIVERTED_MAC	0x036d706e6963ULL
+
+#define MPNIC_CLAIM_FLOODED	0x01	/* only the owner of @wanted answers */
+
+/* The payload of a frame of type ETH_P_802_EX1 to that MAC. IPv4 is IPv4-mapped. */
+struct mpnic_wire_claim {
+	__u8 own[16];
+	__u8 wanted[16];	/* all zeroes if nothing is asked */
+	__u8 prefix_len;	/* of the network of @own, from 128; 0 disclaims it */
+	__u8 flags;
+} __packed;
+
 /* An address that the port lacks is all zeroes. */
 struct mpnic_wire_addresses {
 	__u8 link_local[8];	/* what follows fe80::/64 */

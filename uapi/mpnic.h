@@ -120,6 +120,34 @@ enum mpnic_oddity {
 	MPNIC_ODDITY_IDENTITY,
 };
 
+#define MPNIC_MAX_NETWORKS	16
+#define MPNIC_MAX_ROUTERS	128
+
+/**
+ * enum mpnic_way - How packets reach an address that is on another interface
+ *   of its host.
+ * @MPNIC_WAY_ACCELERATED: Over the planes. All others are reasons for the old
+ *   way.
+ * @MPNIC_WAY_OUTSIDE: No accelerated network has the address.
+ * @MPNIC_WAY_ROUTER: It was left out as a router.
+ * @MPNIC_WAY_DEVICE_DOWN: The device is down, or in a container.
+ * @MPNIC_WAY_NO_SOURCE: The source is outside that network, or not on the
+ *   interface.
+ * @MPNIC_WAY_UNCLAIMED: No peer claims it.
+ * @MPNIC_WAY_PEER_NETWORK: The peer's network lacks the source.
+ * @MPNIC_WAY_UNREACHABLE: The peer that claims it does not answer.
+ */
+enum mpnic_way {
+	MPNIC_WAY_ACCELERATED,
+	MPNIC_WAY_OUTSIDE,
+	MPNIC_WAY_ROUTER,
+	MPNIC_WAY_DEVICE_DOWN,
+	MPNIC_WAY_NO_SOURCE,
+	MPNIC_WAY_UNCLAIMED,
+	MPNIC_WAY_PEER_NETWORK,
+	MPNIC_WAY_UNREACHABLE,
+};
+
 enum {
 	IFLA_MPNIC_PORT = 1,
 	IFLA_MPNIC_FABRIC_ID,
@@ -162,6 +190,9 @@ enum {
 	MPNIC_A_DEV_FINGERPRINT,
 	MPNIC_A_DEV_GIVE_UP_MS,
 	MPNIC_A_DEV_WIRE_VERSION,
+	MPNIC_A_DEV_ACCELERATE,
+	MPNIC_A_DEV_NETWORK,
+	MPNIC_A_DEV_ROUTER,
 
 	__MPNIC_A_DEV_MAX,
 	MPNIC_A_DEV_MAX = (__MPNIC_A_DEV_MAX - 1)
@@ -271,6 +302,18 @@ enum {
 
 	__MPNIC_A_LISTED_MAX,
 	MPNIC_A_LISTED_MAX = (__MPNIC_A_LISTED_MAX - 1)
+};
+
+enum {
+	MPNIC_A_DETOUR_DEV_ID = 1,
+	MPNIC_A_DETOUR_ADDRESS,
+	MPNIC_A_DETOUR_SOURCE,
+	MPNIC_A_DETOUR_IFINDEX,
+	MPNIC_A_DETOUR_WAY,
+	MPNIC_A_DETOUR_NODE,
+
+	__MPNIC_A_DETOUR_MAX,
+	MPNIC_A_DETOUR_MAX = (__MPNIC_A_DETOUR_MAX - 1)
 };
 
 enum {
@@ -418,6 +461,7 @@ enum {
 	MPNIC_CMD_PEER_NTF,
 	MPNIC_CMD_ECHO_NTF,
 	MPNIC_CMD_LOAD,
+	MPNIC_CMD_DETOUR_GET,
 
 	__MPNIC_CMD_MAX,
 	MPNIC_CMD_MAX = (__MPNIC_CMD_MAX - 1)

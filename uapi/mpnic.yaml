@@ -204,6 +204,43 @@ definitions:
       -
         name: identity
         doc: It has this device's own node id.
+  -
+    type: const
+    name: max-networks
+    value: 16
+  -
+    type: const
+    name: max-routers
+    value: 128
+  -
+    type: enum
+    name: way
+    doc: How packets reach an address that is on another interface of its host.
+    entries:
+      -
+        name: accelerated
+        doc: Over the planes. All others are reasons for the old way.
+      -
+        name: outside
+        doc: No accelerated network has the address.
+      -
+        name: router
+        doc: It was left out as a router.
+      -
+        name: device-down
+        doc: The device is down, or in a container.
+      -
+        name: no-source
+        doc: The source is outside that network, or not on the interface.
+      -
+        name: unclaimed
+        doc: No peer claims it.
+      -
+        name: peer-network
+        doc: The peer's network lacks the source.
+      -
+        name: unreachable
+        doc: The peer that claims it does not answer.
 
 attribute-sets:
   -
@@ -389,6 +426,26 @@ attribute-sets:
         name: wire-version
         type: u8
         doc: The only version that this module speaks.
+      -
+        name: accelerate
+        type: flag
+        doc: The request's networks and routers, be they none, replace the device's.
+      -
+        name: network
+        type: binary
+        multi-attr: true
+        checks:
+          min-len: 5
+          max-len: 17
+        doc: An accelerated network, as its address and a byte of prefix length.
+      -
+        name: router
+        type: binary
+        multi-attr: true
+        checks:
+          min-len: 4
+          max-len: 16
+        doc: An address in one of them that keeps the old way; only set, never dumped.
   -
     name: plane
     attributes:
@@ -752,6 +809,37 @@ attribute-sets:
         name: node
         type: binary
         doc: The peer that answered there, if any.
+  -
+    name: detour
+    attributes:
+      -
+        name: dev-id
+        type: u32
+      -
+        name: address
+        type: binary
+        checks:
+          min-len: 4
+          max-len: 16
+      -
+        name: source
+        type: binary
+        checks:
+          min-len: 4
+          max-len: 16
+        doc: As the host's routes choose it.
+      -
+        name: ifindex
+        type: u32
+        doc: Of the interface that those routes choose.
+      -
+        name: way
+        type: u8
+        enum: way
+      -
+        name: node
+        type: binary
+        doc: The peer that claims the address, if any.
   -
     name: probe
     attributes:
@@ -1184,6 +1272,7 @@ operations:
             - fingerprint
             - give-up-ms
             - wire-version
+            - network
       dump:
         reply:
           attributes:
@@ -1211,6 +1300,7 @@ operations:
             - fingerprint
             - give-up-ms
             - wire-version
+            - network
     -
       name: dev-set
       doc: Change a device.
@@ -1227,6 +1317,9 @@ operations:
             - accept-key
             - open
             - give-up-ms
+            - accelerate
+            - network
+            - router
     -
       name: plane-add
       doc: Attach a port, drained or weighted from the start if asked.
@@ -1458,6 +1551,23 @@ operations:
             - batch
             - flow
             - reflect
+    -
+      name: detour-get
+      doc: |
+        Say which way a packet to an address would take now. As a packet would,
+        it starts a search for the address's owner, so ask again in a moment.
+      attribute-set: detour
+      do:
+        request:
+          attributes:
+            - dev-id
+            - address
+            - source
+            - ifindex
+        reply:
+          attributes:
+            - way
+            - node
 
 mcast-groups:
   list:

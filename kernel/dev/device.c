@@ -5,6 +5,7 @@
 
 #include "dev/socket.h"
 #include "discovery/traffic.h"
+#include "lib/frame.h"
 
 #define FEATURES	(NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_RXCSUM |	\
 			 NETIF_F_HIGHDMA | NETIF_F_ALL_TSO | NETIF_F_GSO_UDP_L4)
@@ -43,29 +44,14 @@ static void mpnic_get_stats64(struct net_device *dev,
 	stats->rx_missed_errors = mpnic_stat(mp->underlay.stats, MPNIC_STAT(RX_SKIPPED));
 }
 
-/* Always says that the frame was taken: on a drop code, Soft-RoCE in older
- * kernels sends again at once.
- */
-static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
+/* Without a @peer, the frame is flooded. Needs RCU, with bottom halves off. */
+void mpnic_device_send(struct mpnic *mp, struct mpnic_peer *peer, struct sk_buff *skb)
 {
-	struct mpnic *mp = netdev_priv(dev);
 	struct mpnic_stats __percpu *stats = mp->underlay.stats;
-	struct mpnic_peer *peer = NULL;
 	struct sk_buff_head out;
 
-	/* Generic XDP can still redirect to a device that is being stopped. */
-	if (unlikely(!READ_ONCE(mp->running))) {
-		kfree_skb_reason(skb, SKB_DROP_REASON_DEV_READY);
-		return NETDEV_TX_OK;
-	}
-	if (unlikely(!pskb_may_pull(skb, ETH_HLEN))) {
-		mpnic_drop(stats, skb, MPNIC_STAT(TX_DROP_MALFORMED));
-		return NETDEV_TX_OK;
-	}
-	if (unlikely(skb_cow_head(skb, MPNIC_HEADROOM))) {
-		mpnic_drop(stats, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
-		return NETDEV_TX_OK;
-	}
+	if (unlikely(skb_cow_head(skb, MPNIC_HEADROOM)))
+		return mpnic_drop(stats, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
 	mpnic_count(stats, MPNIC_STAT(TX_PACKETS));
 	mpnic_add(stats, MPNIC_STAT(TX_BYTES), skb->len);
 	skb_tx_timestamp(skb);
@@ -81,16 +67,36 @@ static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
 	/* We offer no tunnel offloads, so any inner offsets are stale. */
 	skb->encapsulation = 0;
 
+	if (unlikely(!peer))
+		return mpnic_flood(&mp->flooder, skb);
+	__skb_queue_head_init(&out);
+	mpnic_peer_send(peer, skb, mpnic_flow_of(&mp->fragments, skb), ktime_get(), &out);
+	mpnic_output(&mp->underlay, &out);
+}
+
+/* Always says that the frame was taken: on a drop code, Soft-RoCE in older
+ * kernels sends again at once.
+ */
+static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
+{
+	struct mpnic *mp = netdev_priv(dev);
+	struct mpnic_stats __percpu *stats = mp->underlay.stats;
+	struct mpnic_peer *peer = NULL;
+
+	/* Generic XDP can still redirect to a device that is being stopped. */
+	if (unlikely(!READ_ONCE(mp->running))) {
+		kfree_skb_reason(skb, SKB_DROP_REASON_DEV_READY);
+		return NETDEV_TX_OK;
+	}
+	/* A container on the device must not reach a peer's other interfaces. */
+	if (unlikely(!pskb_may_pull(skb, ETH_HLEN) || mpnic_is_diverted(skb))) {
+		mpnic_drop(stats, skb, MPNIC_STAT(TX_DROP_MALFORMED));
+		return NETDEV_TX_OK;
+	}
 	rcu_read_lock();
 	if (likely(!is_multicast_ether_addr(skb->data)))
 		peer = mpnic_fdb_lookup(&mp->directory.fdb, skb->data);
-	if (likely(peer)) {
-		__skb_queue_head_init(&out);
-		mpnic_peer_send(peer, skb, mpnic_flow_of(&mp->fragments, skb), ktime_get(), &out);
-		mpnic_output(&mp->underlay, &out);
-	} else {
-		mpnic_flood(&mp->flooder, skb);
-	}
+	mpnic_device_send(mp, peer, skb);
 	rcu_read_unlock();
 	return NETDEV_TX_OK;
 }
@@ -104,6 +110,7 @@ static int mpnic_open(struct net_device *dev)
 	mpnic_inlets_start(&mp->transport.inlets);
 	/* Pairs with the acquire in mpnic_receive(). */
 	smp_store_release(&mp->running, true);
+	mpnic_accel_join(mp);
 	return 0;
 }
 
@@ -111,6 +118,7 @@ static int mpnic_stop(struct net_device *dev)
 {
 	struct mpnic *mp = netdev_priv(dev);
 
+	mpnic_accel_leave(mp);
 	mutex_lock(&mpnic_mutex);
 	WRITE_ONCE(mp->running, false);
 	mutex_unlock(&mpnic_mutex);
@@ -203,10 +211,15 @@ static int mpnic_init(struct net_device *dev)
 	err = mpnic_directory_init(&mp->directory, underlay, &mp->transport, mpnic_peer_ring);
 	if (err)
 		goto undo_tstats;
+	err = mpnic_accel_init(mp);
+	if (err)
+		goto undo_directory;
 	err = mpnic_transport_init(&mp->transport, underlay, num_online_cpus());
 	if (!err)
 		return 0;
 
+	mpnic_accel_destroy(mp);
+undo_directory:
 	mpnic_directory_destroy(&mp->directory);
 undo_tstats:
 	mpnic_tstats_free(dev);
@@ -224,12 +237,14 @@ static void mpnic_uninit(struct net_device *dev)
 	mutex_lock(&mpnic_mutex);
 	list_del_rcu(&mp->list);
 	mutex_unlock(&mpnic_mutex);
+	mpnic_accel_stop(mp);
 	while ((plane = mpnic_plane_from(mp, 0)))
 		mpnic_plane_detach(plane);
 	mpnic_listed_destroy(&mp->directory.listed);
 	/* Its grace period also ends all who could queue the work. */
 	mpnic_inlets_destroy(&mp->transport.inlets);
 	cancel_delayed_work_sync(&mp->underlay.work);
+	mpnic_accel_destroy(mp);
 	mpnic_socket_put(mp->socket);
 	mp->socket = NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef MPNIC_DEV_DEVICE_H
 #define MPNIC_DEV_DEVICE_H
 
+#include "dev/accel.h"
 #include "dev/flow.h"
 #include "discovery/flood.h"
 
@@ -16,6 +17,7 @@ struct mpnic {
 	struct mpnic_directory directory;
 	struct mpnic_flooder flooder;
 	struct mpnic_fragments fragments;
+	struct mpnic_accel accel;
 	struct mpnic_socket *socket;
 	void (*plane_changed)(const struct mpnic_plane *plane);
 
@@ -41,6 +43,7 @@ extern const struct ethtool_ops mpnic_ethtool_ops;
 
 bool mpnic_is_device(const struct net_device *dev);
 void mpnic_device_take_identity(struct mpnic *mp, const struct net_device *port);
+void mpnic_device_send(struct mpnic *mp, struct mpnic_peer *peer, struct sk_buff *skb);
 void mpnic_device_setup(struct net_device *dev);
 
 #endif

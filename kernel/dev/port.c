@@ -240,7 +240,11 @@ static int ipv4_event(struct notifier_block *block, unsigned long event,
 		      void *info)
 {
 	const struct in_ifaddr *ifa = info;
+	struct in6_addr address;
 
+	ipv6_addr_set_v4mapped(ifa->ifa_local, &address);
+	if (event == NETDEV_UP)
+		mpnic_accel_address_added(ifa->ifa_dev->dev, &address);
 	address_changed(ifa->ifa_dev->dev, MPNIC_KIND_IPV4,
 			event == NETDEV_UP ? 32 - ifa->ifa_prefixlen : 0);
 	return NOTIFY_DONE;
@@ -251,6 +255,8 @@ static int ipv6_event(struct notifier_block *block, unsigned long event,
 {
 	const struct inet6_ifaddr *ifa = info;
 
+	if (event == NETDEV_UP)
+		mpnic_accel_address_added(ifa->idev->dev, &ifa->addr);
 	address_changed(ifa->idev->dev, mpnic_kind_of(&ifa->addr),
 			event == NETDEV_UP ? 128 - ifa->prefix_len : 0);
 	return NOTIFY_DONE;

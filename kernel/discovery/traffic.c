@@ -8,6 +8,7 @@
 #include "discovery/filter.h"
 #include "discovery/handshake.h"
 #include "discovery/traffic.h"
+#include "lib/frame.h"
 #include "path/load.h"
 #include "path/probe.h"
 
@@ -85,7 +86,9 @@ void mpnic_peer_send(struct mpnic_peer *peer, struct sk_buff *skb, struct mpnic_
 {
 	const struct mpnic_underlay *underlay = peer->paths.underlay;
 
-	if (unlikely(!skb_is_gso(skb) && skb->len > READ_ONCE(underlay->view.mtu) + VLAN_ETH_HLEN))
+	/* A diverted packet has its own interface's MTU, and is cut into pieces if need be. */
+	if (unlikely(!skb_is_gso(skb) && skb->len > READ_ONCE(underlay->view.mtu) + VLAN_ETH_HLEN &&
+		     !mpnic_is_diverted(skb)))
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(TX_DROP_TOO_BIG));
 	keep_active(peer, now);
 	mpnic_send(&peer->channels, skb, flow, now, out);

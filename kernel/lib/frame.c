@@ -10,7 +10,6 @@
 #include "lib/frame.h"
 
 #define MAX_VLAN_TAGS	2	/* IEEE 802.1ad */
-#define ROCE_V2_PORT	4791	/* IANA */
 
 bool mpnic_find_transport(const struct sk_buff *skb,
 			  struct mpnic_layout *layout)
@@ -83,7 +82,7 @@ bool mpnic_is_roce(const struct sk_buff *skb)
 	return mpnic_find_transport(skb, &layout) &&
 	       layout.protocol == IPPROTO_UDP &&
 	       !skb_copy_bits(skb, layout.transport, &udp, sizeof(udp)) &&
-	       udp.dest == htons(ROCE_V2_PORT);
+	       udp.dest == htons(MPNIC_ROCE_V2_PORT);
 }
 
 bool mpnic_seeks_neighbour(const struct sk_buff *skb)

@@ -4,6 +4,8 @@
 
 #include "lib/base.h"
 
+#define MPNIC_ROCE_V2_PORT	4791	/* IANA */
+
 /* A frame's transport header. Offsets count from its Ethernet header. */
 struct mpnic_layout {
 	__be16 ether_type;	/* past any VLAN tags */
@@ -25,5 +27,10 @@ bool mpnic_is_roce(const struct sk_buff *skb);
 bool mpnic_seeks_neighbour(const struct sk_buff *skb);
 struct sk_buff *mpnic_segment(struct sk_buff *skb, unsigned int expected);
 struct sk_buff *mpnic_divide(struct sk_buff *skb, unsigned int segs);
+
+static inline bool mpnic_is_diverted(const struct sk_buff *skb)
+{
+	return skb->data[0] & 1 && ether_addr_to_u64(skb->data) == MPNIC_DIVERTED_MAC;
+}
 
 #endif

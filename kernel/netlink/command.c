@@ -42,6 +42,7 @@ int mpnic_nl_dev_set(struct sk_buff *skb, struct genl_info *info)
 	struct nlattr **attrs = info->attrs;
 	const struct nlattr *give_up = attrs[MPNIC_A_DEV_GIVE_UP_MS];
 	struct mpnic_keyring *ring = NULL;
+	int err;
 
 	if (attrs[MPNIC_A_DEV_KEY] || attrs[MPNIC_A_DEV_ACCEPT_KEY] || attrs[MPNIC_A_DEV_OPEN])
 		ring = mpnic_nl_keyring(rtnl_dereference(underlay->keyring), attrs[MPNIC_A_DEV_KEY],
@@ -49,6 +50,11 @@ int mpnic_nl_dev_set(struct sk_buff *skb, struct genl_info *info)
 					info->extack);
 	if (IS_ERR(ring))
 		return PTR_ERR(ring);
+	err = mpnic_nl_accelerate(mp, info);
+	if (err) {
+		mpnic_keyring_free(ring);
+		return err;
+	}
 
 	mutex_lock(&mpnic_mutex);
 	if (ring)

@@ -205,7 +205,7 @@ static int put_dev(struct sk_buff *skb, struct mpnic *mp, void *unused)
 	    nla_put(skb, MPNIC_A_DEV_NODE, MPNIC_NODE_LEN, self->node) ||
 	    nla_put_u32(skb, MPNIC_A_DEV_FABRIC_ID, mp->underlay.fabric_id) ||
 	    nla_put_u16(skb, MPNIC_A_DEV_UDP_PORT, ntohs(mp->underlay.udp_port)) ||
-	    put_keys(skb, mp) ||
+	    put_keys(skb, mp) || mpnic_nl_put_networks(skb, mp) ||
 	    nla_put_u32(skb, MPNIC_A_DEV_GIVE_UP_MS, mp->underlay.give_up_ms) ||
 	    nla_put_u8(skb, MPNIC_A_DEV_WIRE_VERSION, MPNIC_WIRE_VERSION) ||
 	    nla_put_u8(skb, MPNIC_A_DEV_HOST_BITS, mp->flooder.host_bits.given) ||
@@ -394,6 +394,11 @@ int mpnic_nl_peer_get(struct sk_buff *skb, struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, MPNIC_A_PEER_NODE))
 		return -EINVAL;
 	return reply(info, PEER_SIZE, put_named_peer, info);
+}
+
+int mpnic_nl_detour_get(struct sk_buff *skb, struct genl_info *info)
+{
+	return reply(info, SZ_64, mpnic_nl_put_way, info);
 }
 
 int mpnic_nl_dev_dump_start(struct netlink_callback *cb)

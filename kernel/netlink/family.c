@@ -117,6 +117,9 @@ static const struct genl_ops ops[] = {
 		.maxattr = MPNIC_A_LOAD_MAX,
 		.doit = mpnic_nl_load,
 		.flags = GENL_ADMIN_PERM,
+	}, {
+		OP(DETOUR_GET, detour_get, DETOUR_DEV_ID),
+		.doit = mpnic_nl_detour_get,
 	},
 };
 

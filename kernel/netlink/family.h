@@ -27,11 +27,16 @@ struct mpnic_keyring *mpnic_nl_keyring(const struct mpnic_keyring *old, const st
 				       const struct nlattr *accepted, const struct nlattr *open,
 				       struct netlink_ext_ack *extack);
 
+int mpnic_nl_accelerate(struct mpnic *mp, struct genl_info *info);
+int mpnic_nl_put_networks(struct sk_buff *skb, const struct mpnic *mp);
+int mpnic_nl_put_way(struct sk_buff *skb, struct mpnic *mp, void *info);
+
 /* The handlers. Those of requests have the device found: under RTNL if they change it,
  * and else under mpnic_mutex. Only that of a load finds it by itself.
  */
 int mpnic_nl_dev_get(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_peer_get(struct sk_buff *skb, struct genl_info *info);
+int mpnic_nl_detour_get(struct sk_buff *skb, struct genl_info *info);
 int mpnic_nl_dev_dump_start(struct netlink_callback *cb);
 int mpnic_nl_peer_dump_start(struct netlink_callback *cb);
 int mpnic_nl_dev_dump(struct sk_buff *skb, struct netlink_callback *cb);

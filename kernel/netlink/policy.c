@@ -47,6 +47,9 @@ const struct nla_policy mpnic_dev_set_nl_policy[MPNIC_A_DEV_MAX + 1] = {
 	[MPNIC_A_DEV_ACCEPT_KEY] = NLA_POLICY_EXACT_LEN(16),
 	[MPNIC_A_DEV_OPEN] = { .type = NLA_FLAG },
 	[MPNIC_A_DEV_GIVE_UP_MS] = NLA_POLICY_FULL_RANGE(NLA_U32, &mpnic_a_dev_give_up_ms_range),
+	[MPNIC_A_DEV_ACCELERATE] = { .type = NLA_FLAG },
+	[MPNIC_A_DEV_NETWORK] = NLA_POLICY_RANGE(NLA_BINARY, 5, 17),
+	[MPNIC_A_DEV_ROUTER] = NLA_POLICY_RANGE(NLA_BINARY, 4, 16),
 };
 
 const struct nla_policy mpnic_plane_add_nl_policy[MPNIC_A_PLANE_MAX + 1] = {
@@ -121,4 +124,11 @@ const struct nla_policy mpnic_load_nl_policy[MPNIC_A_LOAD_MAX + 1] = {
 	[MPNIC_A_LOAD_BATCH] = NLA_POLICY_RANGE(NLA_U8, 1, 64),
 	[MPNIC_A_LOAD_FLOW] = NLA_POLICY_MAX(NLA_U8, 15),
 	[MPNIC_A_LOAD_REFLECT] = { .type = NLA_FLAG },
+};
+
+const struct nla_policy mpnic_detour_get_nl_policy[MPNIC_A_DETOUR_MAX + 1] = {
+	[MPNIC_A_DETOUR_DEV_ID] = { .type = NLA_U32 },
+	[MPNIC_A_DETOUR_ADDRESS] = NLA_POLICY_RANGE(NLA_BINARY, 4, 16),
+	[MPNIC_A_DETOUR_SOURCE] = NLA_POLICY_RANGE(NLA_BINARY, 4, 16),
+	[MPNIC_A_DETOUR_IFINDEX] = { .type = NLA_U32 },
 };

@@ -19,5 +19,6 @@ extern const struct nla_policy mpnic_listed_del_nl_policy[MPNIC_A_LISTED_MAX + 1
 extern const struct nla_policy mpnic_listed_get_nl_policy[MPNIC_A_LISTED_MAX + 1];
 extern const struct nla_policy mpnic_probe_nl_policy[MPNIC_A_PROBE_MAX + 1];
 extern const struct nla_policy mpnic_load_nl_policy[MPNIC_A_LOAD_MAX + 1];
+extern const struct nla_policy mpnic_detour_get_nl_policy[MPNIC_A_DETOUR_MAX + 1];
 
 #endif

@@ -63,10 +63,13 @@ static u32 memory_of(const struct mpnic_cell *cell)
 	       (cell->copy.skb ? cell->copy.truesize : 0);
 }
 
-/* A connected socket has no one else to serve, and Soft-RoCE's is never given back. */
+/* A connected socket has no one else to serve, and Soft-RoCE's is never given back. But
+ * one whose packets were diverted has another way, and TCP repeats nothing that we hold.
+ */
 void mpnic_cell_orphan(struct mpnic_cell *cell)
 {
-	if (cell->loose || cell->skb->sk->sk_state == TCP_ESTABLISHED)
+	if (cell->loose ||
+	    (cell->skb->sk->sk_state == TCP_ESTABLISHED && !mpnic_is_diverted(cell->skb)))
 		return;
 	skb_orphan(cell->skb);
 	cell->loose = memory_of(cell);

@@ -7,6 +7,7 @@
 #include <linux/etherdevice.h>
 #include <net/gro.h>
 
+#include "lib/frame.h"
 #include "transport/inlet.h"
 
 /* Twice netdev_max_backlog, and what a channel may release at once. */
@@ -20,6 +21,7 @@ struct mpnic_inlet {
 	u32 bytes;			/* its truesize */
 	struct sk_buff_head batch;	/* the poll's own */
 	bool merging;			/* GRO may hold frames; likewise */
+	const struct mpnic_inlets *inlets;
 	struct mpnic_stats __percpu *stats;
 	unsigned int cpu;
 	call_single_data_t call;
@@ -59,6 +61,7 @@ void mpnic_inlet_put(struct mpnic_inlet *inlet, struct sk_buff *skb, bool lags)
 static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
 {
 	struct napi_struct *napi = &inlet->napi;
+	bool diverted = mpnic_is_diverted(skb);
 
 	/* Whole cells and tiny frames gain nothing from GRO, but must not
 	 * overtake what it holds. BIG TCP is the exception.
@@ -79,6 +82,8 @@ static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
 	/* These two are the outer packet's. */
 	skb_clear_hash(skb);
 	skb->csum_valid = 0;
+	if (diverted && !inlet->inlets->undivert(skb))
+		return;
 	if (inlet->merging)
 		napi_gro_receive(napi, skb);
 	else
@@ -107,6 +112,9 @@ static int inlet_poll(struct napi_struct *napi, int budget)
 		}
 		pass_up(inlet, __skb_dequeue(&inlet->batch));
 	}
+	/* Nothing keeps a diverted frame's interface alive beyond this poll. */
+	if (done == budget && inlet->merging)
+		napi_gro_flush(napi, false);
 	return done;
 }
 
@@ -120,6 +128,7 @@ int mpnic_inlets_create(struct mpnic_inlets *inlets, struct net_device *dev,
 	for (unsigned int i = 0; i < count; i++) {
 		struct mpnic_inlet *inlet = &inlets->of[i];
 
+		inlet->inlets = inlets;
 		inlet->stats = stats;
 		inlet->cpu = cpumask_local_spread(i, NUMA_NO_NODE);
 		INIT_CSD(&inlet->call, start_here, &inlet->napi);

@@ -12,6 +12,8 @@ struct mpnic_inlet;
 struct mpnic_inlets {
 	struct mpnic_inlet *of;
 	unsigned int count;		/* a power of two */
+	/* Moves a diverted frame to its interface, or consumes it and returns false. */
+	bool (*undivert)(struct sk_buff *skb);
 };
 
 int mpnic_inlets_create(struct mpnic_inlets *inlets, struct net_device *dev,

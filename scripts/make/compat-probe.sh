@@ -31,6 +31,7 @@ probe GSO_HEADER '#include <net/gso.h>' "$@"
 probe NETDEV_LOCK_HEADER '#include <net/netdev_lock.h>' "$@"
 probe PERCPU_WQ 'static void *p = &system_percpu_wq;' "$@"
 probe DFL_WQ 'static void *p = &system_dfl_wq;' "$@"
+probe FRAGS_READABLE 'static void *p = skb_frags_readable;' "$@"
 probe HRTIMER_SETUP 'static void *p = hrtimer_setup;' "$@"
 probe NEWLINK_PARAMS '#include <net/rtnetlink.h>
 static struct rtnl_newlink_params params = { .tb = NULL };' "$@"

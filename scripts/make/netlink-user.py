@@ -19,6 +19,7 @@ REPLIES = {
     "dev": "mpnic_dev", "plane": "mpnic_plane", "stranger": "mpnic_stranger",
     "peer": "mpnic_peer", "path": "mpnic_path", "listed": "mpnic_listed",
     "probe": "mpnic_ping", "echo": "mpnic_echo", "event": "mpnic_event",
+    "detour": "mpnic_detour",
 }
 # Attribute set: the structure that a request is written from.
 REQUESTS = {
@@ -30,7 +31,7 @@ LEFT_OUT = {
     "mpnic_plane": "dev-id force",
     "mpnic_listed": "dev-id",
     "mpnic_create": "port key accept-key open",
-    "mpnic_dev_change": "id key accept-key open host-bits info",
+    "mpnic_dev_change": "id key accept-key open host-bits info accelerate network router",
     "mpnic_plane_change": "dev-id index port",
     "mpnic_ping": "dev-id node sample discover",
     "mpnic_load": "dev-id node plane",
@@ -38,11 +39,13 @@ LEFT_OUT = {
 # The member that says whether an attribute is present, how many there are, or how long it is.
 COMPANIONS = {
     "mpnic_dev.fingerprint": ("LIST", "n_fingerprints"),
+    "mpnic_dev.network": ("LIST", "n_networks"),
     "mpnic_dev.info": ("SIZED", "info_len"),
     "mpnic_plane.address": ("LIST", "n_addresses"),
     "mpnic_plane.foreign-fabric-id": ("OPTIONAL", "has_foreign_fabric_id"),
     "mpnic_stranger.node": ("OPTIONAL", "has_node"),
     "mpnic_peer.info": ("SIZED", "info_len"),
+    "mpnic_detour.node": ("OPTIONAL", "has_node"),
     "mpnic_listed.node": ("OPTIONAL", "has_node"),
     "mpnic_plane_change.drain": ("OPTIONAL", "set_drain"),
     "mpnic_plane_change.weight": ("OPTIONAL", "set_weight"),
@@ -91,6 +94,8 @@ class Tables:
             kind = "COUNTERS"
         elif kind == "BINARY" and member == "address":
             kind = "ADDRESS"
+        elif kind == "BINARY" and member == "network":
+            kind = "PREFIX"
         shape, companion = COMPANIONS.get(f"{struct}.{attr['name']}", (None, None))
         if attr.get("multi-attr") and shape != "LIST":
             sys.exit(f"{struct}.{attr['name']}: COMPANIONS must name the member that counts it")

@@ -22,7 +22,7 @@ enum request {
 	LINK_ADD, LINK_DEL, LINK_UP, LINK_DOWN,
 	/* The rest are of generic netlink. */
 	DEV_GET, DEV_DUMP, DEV_SET, PLANE_ADD, PLANE_DEL, PLANE_SET, PEER_GET, PEER_DUMP,
-	LISTED_ADD, LISTED_DEL, LISTED_DUMP, PROBE_PEER, PROBE_ALL, LOAD, REQUESTS
+	LISTED_ADD, LISTED_DEL, LISTED_DUMP, PROBE_PEER, PROBE_ALL, LOAD, DETOUR_GET, REQUESTS
 };
 
 static struct {
@@ -130,6 +130,9 @@ static struct nlmsghdr *make_request(enum request request)
 		mnl_attr_put_u8(nlh, MPNIC_A_DEV_HOST_BITS, 0);
 		mnl_attr_put_strz(nlh, MPNIC_A_DEV_NAME, "h1");
 		mnl_attr_put(nlh, MPNIC_A_DEV_INFO, 0, "");
+		mnl_attr_put(nlh, MPNIC_A_DEV_ACCELERATE, 0, "");
+		mnl_attr_put(nlh, MPNIC_A_DEV_NETWORK, 5, (uint8_t[]){ 198, 19, 0, 0, 16 });
+		mnl_attr_put(nlh, MPNIC_A_DEV_ROUTER, 4, (uint8_t[]){ 198, 19, 0, 1 });
 		return nlh;
 	case PLANE_ADD:
 		return make_plane_request(MPNIC_CMD_PLANE_ADD);
@@ -172,6 +175,12 @@ static struct nlmsghdr *make_request(enum request request)
 		mnl_attr_put_u8(nlh, MPNIC_A_LOAD_BATCH, 2);
 		mnl_attr_put_u8(nlh, MPNIC_A_LOAD_FLOW, 1);
 		mnl_attr_put(nlh, MPNIC_A_LOAD_REFLECT, 0, "");
+		return nlh;
+	case DETOUR_GET:
+		nlh = command(MPNIC_CMD_DETOUR_GET, 0, MPNIC_A_DETOUR_DEV_ID);
+		mnl_attr_put(nlh, MPNIC_A_DETOUR_ADDRESS, 4, (uint8_t[]){ 198, 19, 0, 2 });
+		mnl_attr_put(nlh, MPNIC_A_DETOUR_SOURCE, 4, (uint8_t[]){ 198, 19, 0, 3 });
+		mnl_attr_put_u32(nlh, MPNIC_A_DETOUR_IFINDEX, lab.spare);
 		return nlh;
 	default:
 		return make_link_request(request);

@@ -134,6 +134,20 @@ int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *coun
 	return err;
 }
 
+static void put_acceleration(struct nlmsghdr *req, const struct mpnic_acceleration *a)
+{
+	mnl_attr_put(req, MPNIC_A_DEV_ACCELERATE, 0, "");
+	for (const struct prefix *p = a->networks; p < a->networks + a->n_networks; p++) {
+		uint8_t data[sizeof(p->addr.bytes) + 1];
+
+		memcpy(data, p->addr.bytes, p->addr.len);
+		data[p->addr.len] = p->len;
+		mnl_attr_put(req, MPNIC_A_DEV_NETWORK, p->addr.len + 1, data);
+	}
+	for (unsigned int i = 0; i < a->n_routers; i++)
+		mnl_attr_put(req, MPNIC_A_DEV_ROUTER, a->routers[i].len, a->routers[i].bytes);
+}
+
 int mpnic_dev_set(struct mpnic_client *c, uint32_t id, const struct mpnic_dev_change *change)
 {
 	struct nlmsghdr *req = start(c, MPNIC_CMD_DEV_SET, 0, MPNIC_A_DEV_ID, id);
@@ -145,6 +159,8 @@ int mpnic_dev_set(struct mpnic_client *c, uint32_t id, const struct mpnic_dev_ch
 		mnl_attr_put_u8(req, MPNIC_A_DEV_HOST_BITS, *change->host_bits);
 	if (change->info)
 		mnl_attr_put(req, MPNIC_A_DEV_INFO, change->info_len, change->info);
+	if (change->acceleration)
+		put_acceleration(req, change->acceleration);
 	return netlink_genl_talk(c, NULL, NULL);
 }
 
@@ -261,6 +277,26 @@ int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed *
 	*list = a.items;
 	*count = a.count;
 	return err;
+}
+
+static int read_detour(const struct nlmsghdr *msg, void *detour)
+{
+	fields_read(&mpnic_detour_reply, msg, detour, NULL);
+	return 0;
+}
+
+int mpnic_detour_get(struct mpnic_client *c, uint32_t id, const struct mpnic_addr *addr,
+		     const struct mpnic_addr *source, uint32_t ifindex,
+		     struct mpnic_detour *detour)
+{
+	struct nlmsghdr *req = start(c, MPNIC_CMD_DETOUR_GET, 0, MPNIC_A_DETOUR_DEV_ID, id);
+
+	mnl_attr_put(req, MPNIC_A_DETOUR_ADDRESS, addr->len, addr->bytes);
+	if (source->len)
+		mnl_attr_put(req, MPNIC_A_DETOUR_SOURCE, source->len, source->bytes);
+	mnl_attr_put_u32(req, MPNIC_A_DETOUR_IFINDEX, ifindex);
+	*detour = (struct mpnic_detour){};
+	return netlink_genl_talk(c, read_detour, detour);
 }
 
 int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers)

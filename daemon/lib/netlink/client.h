@@ -45,8 +45,16 @@ int mpnic_dev_get(struct mpnic_client *c, uint32_t id, struct mpnic_dev *dev);
 /* All devices that this namespace sees. The caller frees *devs. */
 int mpnic_dev_list(struct mpnic_client *c, struct mpnic_dev **devs, size_t *count);
 
+struct mpnic_acceleration {
+	unsigned int n_networks;
+	struct prefix networks[MPNIC_MAX_NETWORKS];
+	unsigned int n_routers;
+	struct mpnic_addr routers[MPNIC_MAX_ROUTERS];
+};
+
 /* NULL or 0 leaves a setting as it is. */
 struct mpnic_dev_change {
+	const struct mpnic_acceleration *acceleration;
 	const struct mpnic_keys *keys;
 	uint32_t give_up_ms;
 	const uint8_t *host_bits;
@@ -92,6 +100,11 @@ int mpnic_listed_del(struct mpnic_client *c, uint32_t id, const struct mpnic_add
 /* The caller frees *list. */
 int mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed **list,
 		      size_t *count);
+
+/* source and ifindex are as the host's routes choose them; they may be empty and 0. */
+int mpnic_detour_get(struct mpnic_client *c, uint32_t id, const struct mpnic_addr *addr,
+		     const struct mpnic_addr *source, uint32_t ifindex,
+		     struct mpnic_detour *detour);
 
 /* These return at once. echo.h has the pings that are counted. */
 int mpnic_probe_sample(struct mpnic_client *c, uint32_t id, unsigned int peers);

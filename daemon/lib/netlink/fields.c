@@ -61,6 +61,7 @@ static void read_value(const struct field *f, const struct nlattr *attr, void *t
 	const void *payload = mnl_attr_get_payload(attr);
 	size_t len = mnl_attr_get_payload_len(attr);
 	struct mpnic_addr *addr = to;
+	struct prefix *prefix = to;
 
 	switch (f->type) {
 	case FIELD_U8 ... FIELD_U64:
@@ -78,6 +79,13 @@ static void read_value(const struct field *f, const struct nlattr *attr, void *t
 	case FIELD_ADDRESS:
 		addr->len = len == 4 || len == 16 ? len : 0;
 		memcpy(addr->bytes, payload, addr->len);
+		break;
+	case FIELD_PREFIX:
+		if (len != 4 + 1 && len != 16 + 1)
+			break;
+		prefix->addr.len = len - 1;
+		memcpy(prefix->addr.bytes, payload, prefix->addr.len);
+		prefix->len = ((const uint8_t *)payload)[len - 1];
 		break;
 	case FIELD_COUNTERS:
 		read_counters(attr, to, f->size / sizeof(uint64_t));

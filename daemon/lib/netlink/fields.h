@@ -15,6 +15,7 @@ enum field_type {
 	FIELD_STRING,	/* an array in a reply, and a pointer in a request */
 	FIELD_BINARY,
 	FIELD_ADDRESS,	/* struct mpnic_addr */
+	FIELD_PREFIX,	/* struct prefix */
 	FIELD_COUNTERS,	/* a nest, as an array of uint64_t by attribute */
 	FIELD_NEST,	/* any other nest, which the caller reads */
 };

@@ -99,6 +99,8 @@ static int add_link(struct nl_msg *msg, void *arg)
 	link->flags = rtnl_link_get_flags(from);
 	link->master = rtnl_link_get_master(from);
 	link->stacked = is_stacked(link);
+	if (link->stacked && rtnl_link_get_link_netnsid(from, &(int32_t){ 0 }))
+		link->parent = rtnl_link_get_link(from);
 	link->mtu = rtnl_link_get_mtu(from);
 	rtnl_link_get_carrier_changes(from, &link->carrier_changes);
 	rtnl_link_put(from);

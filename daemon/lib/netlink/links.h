@@ -16,6 +16,7 @@ struct link {
 	uint32_t carrier_changes;
 	unsigned int flags;	/* IFF_UP and so on */
 	uint32_t master;	/* the ifindex of its bridge, bond or VRF, or 0 */
+	uint32_t parent;	/* of the link here that a VLAN or macvlan is on, or 0 */
 	char kind[32];		/* "bridge", "veth"; empty for hardware */
 	char **altnames;
 	size_t n_altnames;

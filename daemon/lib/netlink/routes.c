@@ -13,16 +13,23 @@ static struct nl_addr *gateway_of(struct rtnl_nexthop *hop)
 	return rtnl_route_nh_get_gateway(hop) ?: rtnl_route_nh_get_via(hop);
 }
 
+static struct mpnic_addr addr_of(const struct nl_addr *from)
+{
+	struct mpnic_addr addr = {};
+
+	if (from && nl_addr_get_len(from) <= sizeof(addr.bytes)) {
+		addr.len = nl_addr_get_len(from);
+		memcpy(addr.bytes, nl_addr_get_binary_addr(from), addr.len);
+	}
+	return addr;
+}
+
 static void take_hop(struct rtnl_nexthop *from, void *arg)
 {
-	struct nl_addr *gateway = gateway_of(from);
 	struct next_hop *hop = arg;
 
 	hop->oif = rtnl_route_nh_get_ifindex(from);
-	if (gateway && nl_addr_get_len(gateway) <= sizeof(hop->gateway.bytes)) {
-		hop->gateway.len = nl_addr_get_len(gateway);
-		memcpy(hop->gateway.bytes, nl_addr_get_binary_addr(gateway), hop->gateway.len);
-	}
+	hop->gateway = addr_of(gateway_of(from));
 }
 
 static int read_route(struct nl_msg *msg, void *arg)
@@ -33,6 +40,7 @@ static int read_route(struct nl_msg *msg, void *arg)
 	if (rtnl_route_parse(nlmsg_hdr(msg), &route))
 		return -EBADMSG;
 	hop->table = rtnl_route_get_table(route);
+	hop->source = addr_of(rtnl_route_get_pref_src(route));
 	if (rtnl_route_get_type(route) == RTN_UNICAST)
 		rtnl_route_foreach_nexthop(route, take_hop, hop);
 	rtnl_route_put(route);
@@ -62,37 +70,71 @@ struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
 	return hop;
 }
 
+struct route_walk {
+	int (*fn)(const struct route *route, void *arg);
+	void *arg;
+	struct route route;
+	int err;
+};
+
+static void walk_hop(struct rtnl_nexthop *hop, void *arg)
+{
+	struct route_walk *walk = arg;
+
+	walk->route.oif = rtnl_route_nh_get_ifindex(hop);
+	walk->route.gateway = addr_of(gateway_of(hop));
+	walk->err = walk->err ?: walk->fn(&walk->route, walk->arg);
+}
+
+static int walk_route(struct nl_msg *msg, void *arg)
+{
+	struct route_walk *walk = arg;
+	struct rtnl_route *route;
+	int family;
+
+	if (rtnl_route_parse(nlmsg_hdr(msg), &route))
+		return 0;
+	family = rtnl_route_get_family(route);
+	walk->route = (struct route){
+		.to.addr = addr_of(rtnl_route_get_dst(route)),
+		.to.len = nl_addr_get_prefixlen(rtnl_route_get_dst(route)),
+		.table = rtnl_route_get_table(route),
+		.protocol = rtnl_route_get_protocol(route),
+	};
+	/* A default route has no address. */
+	walk->route.to.addr.len = family == AF_INET ? 4 : 16;
+	if ((family == AF_INET || family == AF_INET6) && rtnl_route_get_type(route) == RTN_UNICAST)
+		rtnl_route_foreach_nexthop(route, walk_hop, walk);
+	rtnl_route_put(route);
+	return walk->err;
+}
+
+int routes_walk(struct rtnl *r, int (*fn)(const struct route *route, void *arg), void *arg)
+{
+	struct rtmsg any = {};
+
+	return rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &any, sizeof(any)), walk_route,
+			 &(struct route_walk){ .fn = fn, .arg = arg });
+}
+
 struct route_count {
-	int ifindex;
+	uint32_t ifindex;
 	int routes;
 };
 
-static void count_hop(struct rtnl_nexthop *hop, void *arg)
+static int count_route(const struct route *route, void *arg)
 {
 	struct route_count *count = arg;
 
-	if (rtnl_route_nh_get_ifindex(hop) == count->ifindex && gateway_of(hop))
-		count->routes++;
-}
-
-static int count_route(struct nl_msg *msg, void *count)
-{
-	struct rtnl_route *route;
-
-	if (!rtnl_route_parse(nlmsg_hdr(msg), &route)) {
-		rtnl_route_foreach_nexthop(route, count_hop, count);
-		rtnl_route_put(route);
-	}
+	count->routes += route->oif == count->ifindex && route->gateway.len;
 	return 0;
 }
 
 int link_count_routes(struct rtnl *r, uint32_t ifindex)
 {
-	struct route_count count = { (int)ifindex, 0 };
-	struct rtmsg any = {};
+	struct route_count count = { ifindex, 0 };
 
-	return rtnl_talk(r, rtnl_request(RTM_GETROUTE, NLM_F_DUMP, &any, sizeof(any)), count_route,
-			 &count) ?: count.routes;
+	return routes_walk(r, count_route, &count) ?: count.routes;
 }
 
 struct table_search {

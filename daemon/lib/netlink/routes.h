@@ -11,7 +11,20 @@ struct next_hop {
 	uint32_t oif;		/* 0 then, or if the address is this host's */
 	uint32_t table;
 	struct mpnic_addr gateway;	/* of length 0 if the address is on the link */
+	struct mpnic_addr source;	/* that the kernel would choose */
 };
+
+/* One next hop of a unicast route. */
+struct route {
+	struct prefix to;
+	struct mpnic_addr gateway;
+	uint32_t oif;
+	uint32_t table;
+	uint8_t protocol;
+};
+
+/* Over all tables of IPv4 and IPv6. fn must not use r; its first error is returned. */
+int routes_walk(struct rtnl *r, int (*fn)(const struct route *route, void *arg), void *arg);
 
 /* As "ip route get TO from FROM oif OIF". from may be NULL, and oif 0. */
 struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,

@@ -29,6 +29,7 @@ static const struct field dev_reply[] = {
 	[MPNIC_A_DEV_FINGERPRINT] = LIST(BINARY, fingerprints, n_fingerprints),
 	[MPNIC_A_DEV_GIVE_UP_MS] = FIELD(U32, give_up_ms),
 	[MPNIC_A_DEV_WIRE_VERSION] = FIELD(U8, wire_version),
+	[MPNIC_A_DEV_NETWORK] = LIST(PREFIX, networks, n_networks),
 };
 
 #undef OBJECT
@@ -181,6 +182,15 @@ static const struct field event_reply[] = {
 #undef OBJECT
 const struct field_table mpnic_event_reply = FIELD_TABLE(event_reply);
 
+#define OBJECT struct mpnic_detour
+static const struct field detour_reply[] = {
+	[MPNIC_A_DETOUR_WAY] = FIELD(U8, way),
+	[MPNIC_A_DETOUR_NODE] = OPTIONAL(BINARY, node, has_node),
+};
+
+#undef OBJECT
+const struct field_table mpnic_detour_reply = FIELD_TABLE(detour_reply);
+
 #define OBJECT struct mpnic_create
 static const struct field link_request[] = {
 	[IFLA_MPNIC_FABRIC_ID] = FIELD(U32, fabric_id),
@@ -304,6 +314,22 @@ const char *mpnic_oddity_name(enum mpnic_oddity value)
 		[MPNIC_ODDITY_FABRIC] = "fabric",
 		[MPNIC_ODDITY_KEY] = "key",
 		[MPNIC_ODDITY_IDENTITY] = "identity",
+	};
+
+	return value < ARRAY_SIZE(names) ? names[value] : "unknown";
+}
+
+const char *mpnic_way_name(enum mpnic_way value)
+{
+	static const char *const names[] = {
+		[MPNIC_WAY_ACCELERATED] = "accelerated",
+		[MPNIC_WAY_OUTSIDE] = "outside",
+		[MPNIC_WAY_ROUTER] = "router",
+		[MPNIC_WAY_DEVICE_DOWN] = "device-down",
+		[MPNIC_WAY_NO_SOURCE] = "no-source",
+		[MPNIC_WAY_UNCLAIMED] = "unclaimed",
+		[MPNIC_WAY_PEER_NETWORK] = "peer-network",
+		[MPNIC_WAY_UNREACHABLE] = "unreachable",
 	};
 
 	return value < ARRAY_SIZE(names) ? names[value] : "unknown";

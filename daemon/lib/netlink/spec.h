@@ -15,6 +15,7 @@ extern const struct field_table mpnic_listed_reply;
 extern const struct field_table mpnic_probe_reply;
 extern const struct field_table mpnic_echo_reply;
 extern const struct field_table mpnic_event_reply;
+extern const struct field_table mpnic_detour_reply;
 extern const struct field_table mpnic_link_request;
 extern const struct field_table mpnic_dev_request;
 extern const struct field_table mpnic_plane_request;
@@ -27,6 +28,7 @@ const char *mpnic_reason_name(enum mpnic_reason value);
 const char *mpnic_direction_name(enum mpnic_direction value);
 const char *mpnic_peer_state_name(enum mpnic_peer_state value);
 const char *mpnic_oddity_name(enum mpnic_oddity value);
+const char *mpnic_way_name(enum mpnic_way value);
 const char *mpnic_dev_stat_name(unsigned int value);
 const char *mpnic_plane_stat_name(unsigned int value);
 

@@ -101,6 +101,8 @@ struct mpnic_dev {
 	struct mpnic_fingerprint fingerprints[MPNIC_MAX_KEYS];
 	uint32_t give_up_ms;
 	uint8_t wire_version;
+	unsigned int n_networks;
+	struct prefix networks[MPNIC_MAX_NETWORKS];
 	uint8_t host_bits;
 	char name[MPNIC_NAME_LEN + 1];
 	unsigned int info_len;
@@ -160,6 +162,12 @@ struct mpnic_peer {
 	struct mpnic_path paths[MPNIC_MAX_PLANES];	/* by plane */
 };
 
+struct mpnic_detour {
+	enum mpnic_way way;
+	bool has_node;
+	struct mpnic_node node;
+};
+
 struct mpnic_listed {
 	struct mpnic_addr address;
 	bool has_node;
@@ -212,6 +220,29 @@ struct mpnic_echo {
 	uint32_t returned;
 	uint32_t returned_stamp;
 };
+
+static inline bool mpnic_addr_equal(const struct mpnic_addr *a, const struct mpnic_addr *b)
+{
+	return a->len == b->len && !memcmp(a->bytes, b->bytes, a->len);
+}
+
+/* The same, with the host bits cleared. */
+static inline struct prefix prefix_network(const struct prefix *prefix)
+{
+	struct prefix network = *prefix;
+
+	for (unsigned int i = prefix->len / 8; i < sizeof(network.addr.bytes); i++)
+		network.addr.bytes[i] &= i == prefix->len / 8U ? 0xff00 >> prefix->len % 8 : 0;
+	return network;
+}
+
+static inline bool prefix_has(const struct prefix *prefix, const struct mpnic_addr *addr)
+{
+	struct prefix own = prefix_network(prefix);
+	struct prefix other = prefix_network(&(struct prefix){ *addr, prefix->len });
+
+	return mpnic_addr_equal(&own.addr, &other.addr);
+}
 
 static inline int addr_family(const struct mpnic_addr *addr)
 {

@@ -33,6 +33,11 @@ struct sock {
 
 struct net_device { int ifindex; u8 dev_addr[ETH_ALEN]; bool carrier; };
 
+/* A device has these for acceleration, which is not simulated. */
+struct nf_hook_ops { bool unused; };
+struct nf_hook_state;
+bool ipv6_prefix_equal(const struct in6_addr *a, const struct in6_addr *b, unsigned int len);
+
 #define sk_fullsock(sk)		(!!(sk))
 #define sk_wmem_alloc_get(sk)	((sk)->wmem)
 #define skb_is_tcp_pure_ack(skb) ((skb)->truesize == 2)
