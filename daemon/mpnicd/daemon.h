@@ -59,6 +59,8 @@ struct device {
 	struct roce roce;
 	struct jobs_device jobs;
 	struct duplicates duplicates;
+	struct mpnic_acceleration acceleration;	/* as routers.c last set it */
+	uint64_t routers_ms;
 };
 
 TAILQ_HEAD(device_list, device);

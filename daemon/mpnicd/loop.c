@@ -155,6 +155,7 @@ static void run_round(struct daemon *dm)
 	duplicates_round(dm);
 	roce_scan(dm);
 	TAILQ_FOREACH(d, &dm->devices, entry) {
+		routers_round(d);
 		health_round(d);
 	}
 	problems_settle(PROBLEM_POLICY);

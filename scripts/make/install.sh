@@ -3,7 +3,8 @@
 # usage: [DESTDIR=] [PREFIX=] [LIBDIR=] [UNITDIR=] install.sh tools|plugin|module FILE|uninstall
 #
 # Put built files in place, or take them away. Nothing is loaded, unloaded,
-# started or stopped, and no configuration or state is removed.
+# started or stopped, and no configuration or state is removed. Only
+# acceleration ends with an uninstall.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/../common.sh"
@@ -29,7 +30,7 @@ each_file()
 	for file in scripts/shipped/systemd/*.service; do
 		"$1" 644 "$file" "$UNITDIR/${file##*/}"
 	done
-	for file in scripts/shipped/health/*.sh; do
+	for file in scripts/shipped/{health/*,leave}.sh; do
 		"$1" 755 "$file" "$share/mpnic/${file##*/}"
 	done
 	for file in scripts/shipped/{health/*.json,monitoring/{alerts.yml,dashboard.json},wireshark/*}; do
@@ -106,6 +107,9 @@ uninstall()
 {
 	local dir
 
+	if [[ ! $DESTDIR && -d /sys/module/mpnic && -x $PREFIX/bin/mpctl ]]; then
+		PATH=$PREFIX/bin:$PATH scripts/shipped/leave.sh
+	fi
 	each_file take
 	each_plugin_file take
 	[[ $DESTDIR ]] || ((EUID)) || ldconfig

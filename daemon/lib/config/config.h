@@ -70,6 +70,8 @@ struct config {
 	unsigned int n_derived;
 	struct prefix derived[CONFIG_MAX_ADDRESSES];
 	uint32_t derive_from;		/* the length of the port's address; 0 as the network's */
+	unsigned int n_networks;
+	struct prefix networks[MPNIC_MAX_NETWORKS];
 	unsigned int n_peers;
 	struct mpnic_addr *peers;
 	bool soft_roce;
@@ -83,6 +85,7 @@ struct config {
 	const char *no_key_where;
 	const char *hold_where;
 	const char *derived_where;
+	const char *networks_where;
 	const char *min_planes_where;
 };
 

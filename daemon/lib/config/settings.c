@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "lib/config/key.h"
+#include "lib/config/networks.h"
 #include "lib/config/ports.h"
 #include "lib/config/settings.h"
 #include "lib/netlink/names.h"
@@ -35,7 +36,7 @@ void settings_init(struct config *config)
 		.path = "", .key_file = "", .key_fault = "",
 		.name_where = "", .fabric_id_where = "", .udp_port_where = "", .mtu_where = "",
 		.key_where = "", .no_key_where = "", .hold_where = "", .derived_where = "",
-		.min_planes_where = "",
+		.networks_where = "", .min_planes_where = "",
 	};
 }
 
@@ -277,6 +278,22 @@ static void print_prefixes(const struct config *config, const void *field, FILE 
 		fprintf(out, "%s%s", i ? " " : "", prefix_format(&list[i], buf));
 }
 
+static bool parse_network(const struct assignment *a, char *text)
+{
+	char fault[NETWORK_FAULT_MAX];
+
+	return networks_add(a->config->networks, a->field, text, fault) ||
+	       config_fail(a->error, a->where, "%s= %s", a->setting->key, fault);
+}
+
+static void print_networks(const struct config *config, const void *field, FILE *out)
+{
+	char buf[MPNIC_MAX_NETWORKS * PREFIX_STRLEN] = "";
+
+	networks_format(config->networks, config->n_networks, buf, sizeof(buf));
+	fputs(buf, out);
+}
+
 static const char *const families[] = { [0] = "same", [4] = "ipv4", [16] = "ipv6" };
 
 static bool parse_family(const struct assignment *a, char *text)
@@ -330,6 +347,7 @@ static const struct value_type type_us = { parse_us, print_number, false };
 static const struct value_type type_ports = { parse_port, print_ports, true };
 static const struct value_type type_addresses = { parse_address, print_prefixes, true };
 static const struct value_type type_derived = { parse_derived, print_prefixes, true };
+static const struct value_type type_networks = { parse_network, print_networks, true };
 static const struct value_type type_family = { parse_family, print_family, false };
 static const struct value_type type_peers = { parse_peer, print_peers, true };
 
@@ -356,6 +374,7 @@ static const struct setting settings[] = {
 	{ "Device", "DerivedAddress", &type_derived, AT(n_derived), 0, CONFIG_MAX_ADDRESSES,
 	  WHERE(derived_where) },
 	{ "Device", "DeriveFrom", &type_family, AT(derive_from) },
+	{ "Device", "Accelerate", &type_networks, AT(n_networks), IF_SET(networks_where) },
 	{ "Device", "Peers", &type_peers, AT(n_peers), 0, CONFIG_MAX_PEERS },
 	{ "Policy", "Rebalance", &type_bool, AT(policy.rebalance) },
 	{ "Policy", "MinPlanes", &type_number, AT(policy.min_planes), 1, MPNIC_MAX_PLANES,

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/config/networks.h"
+#include "lib/netlink/names.h"
 #include "mpctl/change/jobs.h"
 #include "mpctl/change/key.h"
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/findings.h"
+#include "mpctl/cli/host.h"
 #include "mpctl/cli/lookup.h"
 #include "mpctl/commands.h"
 #include "mpctl/show/roce.h"
@@ -194,13 +197,48 @@ static void warn_of_daemon(const struct mpnic_dev *dev, const struct mpnic_dev_c
 	if (change->give_up_ms && (config->n_ports || config->hold_where[0]))
 		configured_warn(config, "reset the hold at its next reload or start",
 				"OutageHoldSec=");
+	if (change->acceleration && (config->n_ports || config->n_networks))
+		configured_warn(config, "reset the networks at its next reload or start",
+				"Accelerate=");
+}
+
+static unsigned int opt_networks(const struct call *call, struct prefix *list)
+{
+	char *words = must(strdup(opt_text(call, "accelerate") ?: "none")), *left = words, *word;
+	char fault[NETWORK_FAULT_MAX];
+	unsigned int count = 0;
+
+	if (!strcmp(words, "none"))
+		left = NULL;
+	while ((word = strsep(&left, ", ")))
+		if ((*word || (!left && !count)) && !networks_add(list, &count, word, fault))
+			die(EXIT_USAGE, "--accelerate %s", fault);
+	free(words);
+	return count;
+}
+
+static void plan_networks(const struct mpnic_dev *dev, const struct prefix *list,
+			  unsigned int count, struct mpnic_acceleration *plan)
+{
+	int err = networks_plan(host_rtnl(), dev, list, count, plan);
+	char text[MPNIC_ADDR_STRLEN];
+
+	if (err)
+		die(EXIT_FAILED, "cannot change %s: %s", dev->ifname, networks_plan_error(err));
+	for (unsigned int i = 0; i < plan->n_routers; i++)
+		warning("%s is a router of the planes, so it is left out",
+			mpnic_addr_format(&plan->routers[i], text));
 }
 
 static int run_set(const struct call *call)
 {
 	uint8_t host_bits = opt_uint(call, "host-bits", 0, 128, 0);
+	struct prefix networks[MPNIC_MAX_NETWORKS];
+	unsigned int n_networks = opt_networks(call, networks);
+	struct mpnic_acceleration plan;
 	struct mpnic_keys keys;
 	struct mpnic_dev_change change = {
+		.acceleration = opt_text(call, "accelerate") ? &plan : NULL,
 		.keys = opt_keys(call, &keys) ? &keys : NULL,
 		.give_up_ms = opt_hold(call),
 		.host_bits = opt_text(call, "host-bits") ? &host_bits : NULL,
@@ -208,12 +246,15 @@ static int run_set(const struct call *call)
 	};
 	struct mpnic_dev *dev;
 
-	if (!change.keys && !change.give_up_ms && !change.host_bits && !change.name)
+	if (!change.keys && !change.give_up_ms && !change.host_bits && !change.name &&
+	    !change.acceleration)
 		die(EXIT_USAGE,
-		    "nothing to set; give --key-file, --no-key, --hold, --host-bits or --name");
+		    "nothing to set; give --key-file, --no-key, --hold, --host-bits, --name or --accelerate");
 	dev = device_named(call->argv[0]);
 	if (mpnic_dev_is_foreign(dev))
 		die_foreign("change", dev);
+	if (change.acceleration)
+		plan_networks(dev, networks, n_networks, &plan);
 	or_die(mpnic_dev_set(client(), dev->id, &change), "cannot change %s", dev->ifname);
 	warn_of_daemon(dev, &change);
 	return status_changed(dev);
@@ -222,7 +263,7 @@ static int run_set(const struct call *call)
 const struct command cmd_set = {
 	.name = "set",
 	.args = "DEV",
-	.summary = "Change a device's keys, hold, host bits or host name",
+	.summary = "Change a device's keys, hold, host bits, host name or networks",
 	.details = "The fabric id and the UDP port are fixed when the device is made.",
 	.min_args = 1,
 	.max_args = 1,
@@ -232,6 +273,7 @@ const struct command cmd_set = {
 		{ "hold", "TIME", "how long to keep frames while no plane works" },
 		{ "host-bits", "N", "bits of an address that name a host on routed planes" },
 		{ "name", "NAME", "what peers call this host" },
+		{ "accelerate", "NETWORKS", "carry their traffic between hosts that do too; or none" },
 	},
 	.run = run_set,
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "mpctl/change/jobs.h"
+#include "mpctl/change/routes.h"
 #include "mpctl/cli/configured.h"
 #include "mpctl/cli/findings.h"
 #include "mpctl/cli/lookup.h"
@@ -226,6 +227,7 @@ static int run_drain(const struct call *call)
 	plane_or_die(mpnic_plane_set(client(), dev->id, plane->index, &change), "drain", dev,
 		     plane);
 	jobs_tell();
+	routes_warn_staying(dev, plane);
 	has_jobs = jobs_warn_staying(dev, plane->index);
 	if (opt_text(call, "wait") || opt_text(call, "timeout")) {
 		wait_quiet(dev, plane->index, has_jobs, timeout_ms);
@@ -240,8 +242,9 @@ const struct command cmd_drain = {
 	.args = "DEV PLANE",
 	.summary = "Move traffic off a plane, both ways, losing nothing",
 	.details = "PLANE is a number or a port's name. Jobs with the NCCL plugin leave it too;\n"
-		   "other RDMA stays, and gets a warning. If --wait runs out of time it names the\n"
-		   "peers or jobs that still send and exits with 6; the plane stays drained.",
+		   "other RDMA and other routes stay, and get a warning. If --wait runs out of time\n"
+		   "it names the peers or jobs that still send and exits with 6; the plane stays\n"
+		   "drained.",
 	.min_args = 2,
 	.max_args = 2,
 	.opts = {

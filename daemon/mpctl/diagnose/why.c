@@ -13,6 +13,7 @@
 #include "mpctl/diagnose/account.h"
 #include "mpctl/diagnose/obstacle.h"
 #include "mpctl/diagnose/pinger.h"
+#include "mpctl/diagnose/way.h"
 #include "mpctl/show/status.h"
 
 /* Says how a peer is, and sets the planes that fail towards it. */
@@ -99,6 +100,7 @@ struct subject {
 	uint32_t planes;
 	const struct mpnic_peer *peer;
 	struct mpnic_addr address;	/* of a host's device; it may be no peer's */
+	struct way way;			/* in its place, to one on another interface */
 };
 
 /* Returns the planes to give an account of. */
@@ -126,16 +128,22 @@ static void explain(const struct probe *p, const struct subject *what,
 	uint32_t planes = what->planes;
 	struct findings findings = {};
 	struct obstacle obstacle = {};
-	char summary[2 * sizeof(obstacle.text)];
+	char summary[2 * sizeof(obstacle.text)] = "";
 	char text[MPNIC_ADDR_STRLEN];
 	struct assessment a;
 	static struct exam e;
 
 	exam_begin(&e, p, &findings);
 	a = health_of_host(&e.diagnosis.status, 0);
+	if (what->way.dev)
+		way_describe(&what->way,
+			     what->peer ? format_peer(what->peer->name, &what->peer->node).s :
+					  "a peer", summary, sizeof(summary));
 	if (what->peer) {
-		peer_health = describe_peer(&e, what->peer, &planes, &obstacle, summary,
-					    sizeof(summary));
+		str_append(summary, sizeof(summary), "%s", what->way.dev ? " " : "");
+		peer_health = describe_peer(&e, what->peer, &planes, &obstacle,
+					    summary + strlen(summary),
+					    sizeof(summary) - strlen(summary));
 		if (!obstacle.kind && what->address.len)
 			obstacle_in_routes(dev, &what->address, &obstacle);
 	} else if (what->address.len) {
@@ -144,7 +152,7 @@ static void explain(const struct probe *p, const struct subject *what,
 			 "There is no peer at %s (%s)." : "There is no peer at %s.", text,
 			 what->name);
 		obstacle_to_address(&e, &what->address, &obstacle);
-	} else {
+	} else if (!what->way.dev) {
 		describe_device(&e.diagnosis.status, &a, summary, sizeof(summary));
 	}
 	if (obstacle.kind)
@@ -163,6 +171,8 @@ static void explain(const struct probe *p, const struct subject *what,
 		json_add_node(obj, "node", what->peer ? &what->peer->node : NULL);
 		json_add_text(obj, "peer_health", what->peer ? health_name(peer_health) : NULL);
 		json_add_text(obj, "obstacle", obstacle.kind);
+		json_add_text(obj, "way",
+			      what->way.dev ? mpnic_way_name(what->way.detour.way) : NULL);
 		list = json_add_array(obj, "planes");
 	} else if (!what->planes) {
 		snprintf(text, sizeof(text), "%s: ", dev->ifname);
@@ -212,6 +222,22 @@ static struct mpnic_dev *find_host(struct devices all, struct subject *what,
 	return dev;
 }
 
+static struct mpnic_dev *find_accelerated(struct devices all, struct subject *what,
+					  struct mpnic_peer *peer)
+{
+	struct nearest none = { .word = "" };
+	struct way *way = &what->way;
+	struct mpnic_addr addr;
+
+	if ((!mpnic_addr_parse(what->name, &addr) && !hosts_address(all, what->name, &addr)) ||
+	    !way_inside(all, &addr, way))
+		return NULL;
+	if (way->detour.has_node ? !mpnic_peer_get(client(), way->dev->id, &way->detour.node, peer) :
+				   peer_match(way->dev, what->name, peer, &none))
+		what->peer = peer;
+	return way->dev;
+}
+
 /* Narrows the devices to the one that has the subject. */
 static void find_subject(struct devices *all, struct subject *what, struct mpnic_peer *peer)
 {
@@ -242,7 +268,11 @@ static void find_subject(struct devices *all, struct subject *what, struct mpnic
 		for_each_plane(i, dev->plane_mask)
 			nearest_offer(&near, dev->planes[i].port_name);
 	}
-	found = find_host(*all, what, peer, &near);
+	found = find_accelerated(*all, what, peer) ?: find_host(*all, what, peer, &near);
+	if (what->address.len && !what->peer && way_outside(*all, &what->address, &what->way)) {
+		found = what->way.dev;
+		what->address.len = 0;
+	}
 	if (!found)
 		die(EXIT_NOT_FOUND, "there is no device, plane or peer '%s'; did you mean '%s'?",
 		    name, near.best);
@@ -297,7 +327,7 @@ const struct command cmd_why = {
 	.details = "Probes a few peers first, and adds what mpnicd knows if it runs. With no\n"
 		   "plane or peer it explains every plane that is not healthy. For an address, or\n"
 		   "a name in /etc/hosts, that is no peer's, it says what is in the way, and exits\n"
-		   "with 3.",
+		   "with 3. With Accelerate=, it says which way traffic to the address goes.",
 	.max_args = 2,
 	.opts = {
 		{ "lldp-socket", "FILE", "lldpd's control socket, if it is not the usual one" },

@@ -28,7 +28,7 @@ void device_examine(const struct exam *e)
 		finding_fix(finding_add(e->findings, "device", SEVERITY_ERROR, dev, NULL,
 					"the device is down"),
 			    "ip link set %s up", dev->ifname);
-	if (!dev->moved && !device_has_address(dev))
+	if (!dev->moved && !dev->n_networks && !device_has_address(dev))
 		finding_fix(finding_add(e->findings, "device", SEVERITY_NOTE, dev, NULL,
 					"the device has no address"),
 			    "ip addr add ADDRESS/LENGTH dev %s", dev->ifname);

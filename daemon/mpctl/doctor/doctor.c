@@ -91,6 +91,7 @@ static void examine(const struct exam *e, const struct mpnic_dev *before)
 	struct roce_view roce;
 
 	device_examine(e);
+	networks_examine(e);
 	exam_planes(e, dev->plane_mask);
 	for_each_plane(i, dev->plane_mask) {
 		const struct mpnic_plane *plane = &dev->planes[i];

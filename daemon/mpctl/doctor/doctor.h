@@ -60,6 +60,9 @@ void finding_fix_key(struct finding *f, const struct mpnic_dev *dev);
 /* duplicates.c: addresses of the device that another host holds too. */
 void duplicates_examine(const struct exam *e);
 
+/* networks.c: Accelerate=. */
+void networks_examine(const struct exam *e);
+
 /* pcie.c: "dir" is the card's, in sysfs. */
 void pcie_examine(const struct mpnic_dev *dev, const struct mpnic_plane *plane, const char *dir,
 		  struct findings *all);

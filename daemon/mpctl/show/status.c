@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "lib/config/config.h"
+#include "lib/config/networks.h"
 #include "lib/health/published.h"
 #include "lib/netlink/names.h"
 #include "mpctl/cli/configured.h"
@@ -178,6 +180,15 @@ static void keys_json(struct json_object *obj, const struct mpnic_dev *dev)
 		json_add_text(list, NULL, mpnic_fingerprint_format(&dev->fingerprints[i], text));
 }
 
+static void networks_json(struct json_object *obj, const struct mpnic_dev *dev)
+{
+	struct json_object *list = json_add_array(obj, "accelerate");
+	char text[PREFIX_STRLEN];
+
+	for (unsigned int i = 0; i < dev->n_networks; i++)
+		json_add_text(list, NULL, prefix_format(&dev->networks[i], text));
+}
+
 static void plane_json(struct json_object *obj, const struct view *v, const struct mpnic_plane *p)
 {
 	const struct mpnic_status *s = &v->diagnosis.status;
@@ -258,6 +269,7 @@ static void device_json(struct json_object *obj, const struct view *v)
 	keys_json(obj, dev);
 	json_add_number_if(obj, "hold_ms", dev->give_up_ms, dev->give_up_ms);
 	json_add_number(obj, "host_bits", dev->host_bits);
+	networks_json(obj, dev);
 	json_add_text(obj, "name", dev->name);
 	json_add_text(obj, "version", dev->version);
 	json_add_number(obj, "wire_version", dev->wire_version);
@@ -315,6 +327,15 @@ static void keys_text(const struct mpnic_dev *dev)
 		say("Key fingerprints: %s (in use), %s (also accepted)", first, second);
 }
 
+static void networks_text(const struct mpnic_dev *dev)
+{
+	char list[MPNIC_MAX_NETWORKS * PREFIX_STRLEN] = "";
+
+	networks_format(dev->networks, dev->n_networks, list, sizeof(list));
+	if (dev->n_networks)
+		say("Accelerates %s", list);
+}
+
 static void health_text(const struct mpnic_status *s)
 {
 	struct assessment a = health_of_host(s, 0);
@@ -355,6 +376,7 @@ static void device_text(const struct view *v)
 		say("Plane %u is configured, but its port is missing.", i);
 	roce_text(dev, &v->roce, false);
 	jobs_text(&v->diagnosis.jobs);
+	networks_text(dev);
 	keys_text(dev);
 	health_text(s);
 }

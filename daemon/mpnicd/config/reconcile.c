@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/config/networks.h"
 #include "mpnicd/config/applied.h"
 #include "mpnicd/config/keys.h"
 #include "mpnicd/daemon.h"
@@ -282,7 +283,17 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 		.host_bits = host_bits || config->n_ports ? &host_bits : NULL,
 	};
 	struct daemon *dm = d->daemon;
+	struct mpnic_acceleration plan;
+	int err;
 
+	err = networks_plan(dm->rtnl, &d->dev, config->networks, config->n_networks, &plan);
+	if (err) {
+		problem(PROBLEM_DEVICES, "%s: %s", config->networks_where, networks_plan_error(err));
+		return false;
+	}
+	if (config->n_networks ||
+	    (d->dev.n_networks && (config->n_ports || json_number(setup->applied, "networks"))))
+		change.acceleration = &plan;
 	if (!setup->recalled && keys_refresh(setup->config))
 		change.keys = keys_wanted(config, &d->dev, json_number(setup->applied, "opened"));
 	if (config->n_ports || config->hold_where[0])
@@ -292,6 +303,8 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 			mpnic_error(dm->client));
 		return false;
 	}
+	json_add_number(setup->applied, "networks", config->n_networks);
+	dm->devices_stale |= !!change.acceleration;
 	if (change.keys) {
 		keys_log_change(config, &d->dev);
 		d->dev.has_key = change.keys->count;

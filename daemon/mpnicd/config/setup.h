@@ -58,6 +58,9 @@ bool derived_check(struct daemon *dm, const struct config *config, const struct 
 bool addresses_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);
 bool peers_apply(struct daemon *dm, struct setup *setup, const struct mpnic_dev *dev);
 
+/* routers.c */
+void routers_round(struct device *d);
+
 /* naming.c */
 /* For a device that is new in the list. It may bring back the device's setup. */
 void naming_adopt(struct device *d);

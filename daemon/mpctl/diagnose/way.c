@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "lib/config/config.h"
+#include "lib/config/networks.h"
+#include "lib/netlink/names.h"
+#include "mpctl/diagnose/way.h"
+
+/* The module asks once a second, and a handshake may follow. */
+#define SEARCH_MS	1500
+#define POLL_MS		50
+
+static void begin(struct way *way, struct mpnic_dev *dev, const struct mpnic_addr *addr)
+{
+	*way = (struct way){
+		.dev = dev,
+		.address = *addr,
+		.hop = route_lookup(host_rtnl(), addr, NULL, 0),
+		.detour.way = MPNIC_WAY_OUTSIDE,
+	};
+}
+
+static bool is_by_device(struct devices all, const struct next_hop *hop)
+{
+	for_each_device(dev, all) {
+		if (!dev->moved && hop->oif == dev->ifindex)
+			return true;
+	}
+	return false;
+}
+
+bool way_inside(struct devices all, const struct mpnic_addr *addr, struct way *way)
+{
+	uint64_t end = monotonic_ms() + SEARCH_MS;
+
+	for_each_device(dev, all) {
+		if (!networks_find(dev->networks, dev->n_networks, addr) || !device_ports_here(dev))
+			continue;
+		begin(way, dev, addr);
+		if (is_by_device(all, &way->hop))
+			break;
+		for (;;) {
+			or_die(mpnic_detour_get(client(), dev->id, addr, &way->hop.source,
+						way->hop.oif, &way->detour),
+			       "cannot ask %s for the way", dev->ifname);
+			if (monotonic_ms() >= end || (way->detour.way != MPNIC_WAY_UNCLAIMED &&
+						      way->detour.way != MPNIC_WAY_UNREACHABLE))
+				return true;
+			sleep_ms(POLL_MS);
+		}
+	}
+	way->dev = NULL;
+	return false;
+}
+
+bool way_outside(struct devices all, const struct mpnic_addr *addr, struct way *way)
+{
+	for_each_device(dev, all) {
+		if (!dev->n_networks || !device_ports_here(dev))
+			continue;
+		begin(way, dev, addr);
+		if (way->hop.oif && !is_by_device(all, &way->hop))
+			return true;
+	}
+	way->dev = NULL;
+	return false;
+}
+
+static void add_cause(const struct way *way, const char *peer, const char *link, char *buf,
+		      size_t size)
+{
+	const struct mpnic_dev *dev = way->dev;
+	const struct prefix *network = networks_find(dev->networks, dev->n_networks, &way->address);
+	char text[PREFIX_STRLEN];
+
+	switch (way->detour.way) {
+	case MPNIC_WAY_OUTSIDE:
+		str_append(buf, size, "it is outside Accelerate=");
+		networks_format(dev->networks, dev->n_networks, buf, size);
+		break;
+	case MPNIC_WAY_ROUTER:
+		str_append(buf, size, "it is a router of the planes, which is left out");
+		break;
+	case MPNIC_WAY_DEVICE_DOWN:
+		str_append(buf, size, "%s is %s", dev->ifname,
+			   dev->moved ? "in a container" : "down");
+		break;
+	case MPNIC_WAY_NO_SOURCE:
+		str_append(buf, size, "its source, %s, is not an address of %s in %s",
+			   way->hop.source.len ? mpnic_addr_format(&way->hop.source, text) : "none",
+			   link, prefix_format(network, (char[PREFIX_STRLEN]){}));
+		break;
+	case MPNIC_WAY_UNCLAIMED:
+		str_append(buf, size,
+			   "no peer claims it. That host does not run mpnic, lacks Accelerate=%s, or cannot be heard on the planes; for the last, run: mpctl doctor",
+			   prefix_format(network, text));
+		break;
+	case MPNIC_WAY_PEER_NETWORK:
+		str_append(buf, size, "the Accelerate= of %s does not hold this host's address, %s",
+			   peer, mpnic_addr_format(&way->hop.source, text));
+		break;
+	case MPNIC_WAY_UNREACHABLE:
+		str_append(buf, size, "%s claims it, but cannot be reached over the planes", peer);
+		break;
+	default:
+		str_append(buf, size, "of a cause that this mpctl does not know");
+	}
+}
+
+void way_describe(const struct way *way, const char *peer, char *buf, size_t size)
+{
+	const struct link *link = links_find(host_links(), way->hop.oif);
+	char text[MPNIC_ADDR_STRLEN];
+
+	mpnic_addr_format(&way->address, text);
+	if (way->hop.err) {
+		snprintf(buf, size, "This host has no route to %s, and mpnic adds none.", text);
+	} else if (!link) {
+		snprintf(buf, size, "Traffic to %s does not leave this host.", text);
+	} else if (way->detour.way == MPNIC_WAY_ACCELERATED) {
+		snprintf(buf, size,
+			 "Traffic to %s is accelerated: it takes the planes to %s, and not the old way through %s.",
+			 text, peer, link->name);
+	} else {
+		snprintf(buf, size, "Traffic to %s goes the old way, through %s, because ", text,
+			 link->name);
+		add_cause(way, peer, link->name, buf, size);
+		str_append(buf, size, ".");
+	}
+}
