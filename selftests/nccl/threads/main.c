@@ -72,7 +72,8 @@ static int run_process(unsigned int rank, unsigned int abi)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	/* This starts the NIC's thread, which stays. */
-	ibv_open_device(devices[0]);
+	ibv_close_device(ibv_open_device(devices[0]));
+	ibv_free_device_list(devices);
 	held = count_held();
 
 	/* NCCL looks for tuners in the same library, which then outlasts its finalize. */
