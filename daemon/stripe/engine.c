@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Opening and closing the engine, and what it tells of its ports. */
+#include "stripe/gid.h"
 #include "stripe/listener.h"
 
 static int check_config(const struct stripe_config *config, char *line)
@@ -12,6 +13,23 @@ static int check_config(const struct stripe_config *config, char *line)
 		return 0;
 	append(line, "it takes 1 to %u ports, on planes below %u", STRIPE_PORTS_MAX,
 	       STRIPE_PLANES_MAX);
+	return -EINVAL;
+}
+
+/* One port without it is a plane that is out. */
+static int check_gid_index(const struct stripe *engine, char *line)
+{
+	struct wire_endpoint endpoint = {};
+	uint16_t indexes[WIRE_GID_KINDS];
+
+	if (engine->config.gid_index < 0)
+		return 0;
+	for (unsigned int i = 0; i < engine->config.port_count; i++)
+		gid_choose(&engine->rails[i], &endpoint, indexes);
+	if (endpoint.gid_kinds)
+		return 0;
+	append(line, "no port has a GID at index %d; unset NCCL_IB_GID_INDEX, and each port's own is found",
+	       engine->config.gid_index);
 	return -EINVAL;
 }
 
@@ -41,6 +59,7 @@ static int open_rails(struct stripe *engine, char *line)
 		rail->index = i;
 		err = err ?: rail_open(rail, line) ?: rail_describe(rail, line);
 	}
+	err = err ?: check_gid_index(engine, line);
 	if (err)
 		close_rails(engine);
 	return err;

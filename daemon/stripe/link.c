@@ -8,6 +8,8 @@
 #define CALL_GAP	(2 * SEC)
 #define COMPLAIN_AFTER	(10 * SEC)
 #define RECORDS_AT_ONCE	64
+/* With one more lane's records, it fits the 16 KiB that a socket starts with. */
+#define UNDELIVERED_MAX	8192
 
 void link_init(struct link *link, const struct wire_name *peer,
 	       const union stripe_address *address)
@@ -47,6 +49,7 @@ static void adopt(struct stripe_conn *conn, int fd)
 	hang_up(conn, &link->call.fd);
 	link->fd = fd;
 	link->have = 0;
+	link->undelivered = 0;
 	link->stalled = false;
 	link->complain_at = 0;
 	if (watch(conn, fd))
@@ -225,8 +228,17 @@ static void write_records(struct stripe_conn *conn, const struct wire_record *re
 {
 	ssize_t size = count * sizeof(*records);
 
+	conn->link.undelivered += size;
 	if (conn->link.fd >= 0 && tcp_send(conn->link.fd, records, size) != size)
 		hang_up(conn, &conn->link.fd);
+}
+
+/* After a reset of several NICs, their keys would fill every new stream in turn. */
+static bool has_room(struct link *link)
+{
+	if (link->undelivered >= UNDELIVERED_MAX && link->fd >= 0 && tcp_delivered(link->fd))
+		link->undelivered = 0;
+	return link->undelivered < UNDELIVERED_MAX;
 }
 
 static void publish(struct stripe_conn *conn, uint64_t now)
@@ -240,18 +252,19 @@ static void publish(struct stripe_conn *conn, uint64_t now)
 		link->stalled = !tcp_delivered(link->fd);
 		link->check_at = link->stalled ? now + DELIVERY_TIME : 0;
 	}
-	if (!peek(&conn->unpublished))
-		return;
-	for_each_bit(i, atomic_exchange(&conn->unpublished, 0)) {
+	for_each_bit(i, peek(&conn->unpublished)) {
 		unsigned int count;
 
+		if (!has_room(link))
+			return;
+		conn->unpublished &= ~BIT(i);
 		pthread_mutex_lock(&conn->lock);
 		count = record_lane(&conn->lanes[i], records);
 		pthread_mutex_unlock(&conn->lock);
 		write_records(conn, records, count);
+		if (!link->stalled)
+			link->check_at = now + DELIVERY_TIME;
 	}
-	if (!link->stalled)
-		link->check_at = now + DELIVERY_TIME;
 }
 
 void link_bye(struct stripe_conn *conn)

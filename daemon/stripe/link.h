@@ -16,6 +16,7 @@ struct link {
 	int fd;			/* or -1 */
 	struct wire_record record;
 	size_t have;
+	size_t undelivered;	/* at most */
 	uint64_t check_at;	/* when what was sent should be delivered, or 0 */
 	bool stalled;
 

@@ -5,6 +5,8 @@
 /* How long set-up waits for more lanes once it has one. */
 #define STRAGGLERS	(100 * MSEC)
 #define LINGER		(1 * SEC)
+/* A NIC that is dying acknowledges acks too. By this time the sender has fenced it. */
+#define QUIET		(250 * MSEC)
 #define LINGER_STEP	(100 * USEC)
 
 int setup_check_group(const struct stripe *engine, const struct stripe_group *group)
@@ -126,17 +128,19 @@ int stripe_register(struct stripe_conn *conn, const struct stripe_memory *memory
 /* Whether the sender may lack an ack, or need the answer to a fence. */
 static bool owes_counts(struct stripe_conn *conn)
 {
+	uint64_t now = now_ns();
 	bool owes = false;
 
 	pthread_mutex_lock(&conn->lock);
-	conn_poll(conn, now_ns());
+	conn_poll(conn, now);
 	for (unsigned int i = 0; i < conn->lane_count; i++) {
 		const struct lane *lane = &conn->lanes[i];
 
 		if (lane->state >= LANE_FENCING)
 			owes |= lane->epoch.joined;
 		else if (lane->state == LANE_UP)
-			owes |= lane_busy(lane) || lane->epoch.to_tell;
+			owes |= lane_busy(lane) || lane->epoch.to_tell ||
+				now < lane->epoch.silent_since + QUIET;
 	}
 	pthread_mutex_unlock(&conn->lock);
 	return owes && !conn->error;

@@ -4,6 +4,8 @@
 
 #include "flow.h"
 #include "model/fault.h"
+#include "model/sockets.h"
+#include "model/transport.h"
 #include "tests.h"
 
 #define SOON_NS		SEC
@@ -215,6 +217,53 @@ static void traffic_resumes_after_an_outage(void)
 	finish();
 }
 
+static void forbid_tcp(struct host *from, uint8_t *data, size_t size)
+{
+	fail("host%u's stream never settles", from->index);
+}
+
+/* Every waiting receive then needs a new key for every plane, and again on each new stream. */
+static void all_nics_are_reset(void)
+{
+	fabric_plain(2, PLANES_MAX);
+	nodes_build();
+	start(AREA_HOLLOW);
+	flow->depth = STRIPE_RECVS_MAX;
+	flow->nap_max_ns = 10 * MSEC;
+	flow->ends[SENDER].stalls_until = sim.now + 3 * RETURN_NS;
+	flow_offer(flow, STRIPE_RECVS_MAX);
+	fiber_sleep(MSEC);
+	planes_fail(all_planes(), FAULT_VANISH);
+	fiber_sleep(SEC);
+	planes_mend(all_planes(), FAULT_VANISH);
+	fiber_sleep(RETURN_NS);
+	sockets_break(nodes[random_below(2)].host);
+	fiber_sleep(RETURN_NS);
+	fabric.on_tcp = forbid_tcp;
+	flow_drain(flow, RETURN_NS);
+	fabric.on_tcp = NULL;
+	expect_loaded(all_planes());
+	finish();
+}
+
+static void swallow_next_ack(struct packet *packet)
+{
+	if (packet->payload)
+		fault_begin(packet->from, FAULT_VANISH);
+}
+
+/* The sender's NIC says that the ack has arrived, and TCP cannot carry the goodbye. */
+static void close_outlasts_a_swallowed_ack(void)
+{
+	build();
+	start(AREA_HOST);
+	fabric.tcp_route = TCP_NO_ROUTE;
+	fabric.on_packet = swallow_next_ack;
+	flow->size = KIB;
+	flow_offer(flow, 1);
+	finish();
+}
+
 /* A rank may compute for longer than the timeout. */
 static void slow_peer_is_no_error(void)
 {
@@ -344,6 +393,8 @@ const struct test plane_tests[] = {
 	{ "standby_takes_over_and_hands_back", standby_takes_over_and_hands_back, 4 },
 	{ "pause_fences_nothing", pause_fences_nothing, 8 },
 	{ "traffic_resumes_after_an_outage", traffic_resumes_after_an_outage, 40 },
+	{ "all_nics_are_reset", all_nics_are_reset, 4 },
+	{ "close_outlasts_a_swallowed_ack", close_outlasts_a_swallowed_ack, 8 },
 	{ "slow_peer_is_no_error", slow_peer_is_no_error, 4 },
 	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
 	{ "fence_needs_no_tcp_and_no_caller", fence_needs_no_tcp_and_no_caller, 1 },

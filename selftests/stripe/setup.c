@@ -108,19 +108,13 @@ static void no_plane_works(void)
 
 static void wrong_gid_index(void)
 {
-	struct flow *flow;
-
 	build();
-	nodes[0].config.gid_index = GIDS_MAX + 1;
-	if (node_open(&nodes[0])) {
-		nodes[0].engine = NULL;
-	} else {
-		require(!node_open(&nodes[1]), "the other host does not open");
-		flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
-		require(flow_wait_closed(flow, SENDER, SOON_NS), "a wrong GID index gives no error");
-		flow_free(flow);
-	}
-	expect_words(&nodes[0], "GID", "9");
+	nodes[0].config.gid_index = 9;
+	require(node_open(&nodes[0]) == -EINVAL, "a wrong GID index gives no EINVAL");
+	expect_words(&nodes[0], "GID at index 9", "unset");
+	nodes[1].config.gid_index = nodes[1].host->nics[0].gid_index;
+	fault_begin(&nodes[1].host->nics[3], FAULT_NO_ADDRESS);
+	require(!node_open(&nodes[1]), "one port without the GID is an error");
 	nodes_close();
 }
 
