@@ -223,10 +223,13 @@ static void scarcity_is_an_error_at_worst(void)
 	fabric.refuse_one_in = 0;
 	for_each_flow(flow)
 		flow_end(flow);
-	for_each_flow(flow)
-		for (enum side side = SENDER; side <= RECEIVER; side++)
-			if (flow->listening)
-				flow_wait_closed(flow, side, TIMEOUT_NS + PATIENCE_NS);
+	for_each_flow(flow) {
+		if (flow->listening)
+			flow_wait_closed(flow, SENDER, TIMEOUT_NS + PATIENCE_NS);
+		/* A listener cannot know of a caller that failed before it called. */
+		if (flow->ends[SENDER].conn || flow->ends[RECEIVER].conn)
+			flow_wait_closed(flow, RECEIVER, TIMEOUT_NS + PATIENCE_NS);
+	}
 	finish();
 }
 
