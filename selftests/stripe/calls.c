@@ -115,6 +115,17 @@ static void wrong_send_spoils_nothing(void)
 	finish();
 }
 
+static void send_is_cut_to_its_receive(void)
+{
+	struct stripe_request *send, *recv;
+
+	start(MIB);
+	recv = receive(KIB);
+	require(!stripe_send_some(enter(SENDER), areas[SENDER].address, MIB, 0, regions[SENDER],
+				  &send) && complete(send, recv) == KIB, "it is not cut");
+	finish();
+}
+
 static void receives_past_the_limit_wait(void)
 {
 	struct stripe_request *send, *first;
@@ -149,6 +160,7 @@ static void registrations_are_cached(void)
 const struct test call_tests[] = {
 	{ "largest_message", largest_message, 1 },
 	{ "wrong_send_spoils_nothing", wrong_send_spoils_nothing, 1 },
+	{ "send_is_cut_to_its_receive", send_is_cut_to_its_receive, 1 },
 	{ "receives_past_the_limit_wait", receives_past_the_limit_wait, 1 },
 	{ "registrations_are_cached", registrations_are_cached, 1 },
 	{}

@@ -37,6 +37,7 @@ static void draw_fabric(void)
 	fabric.ipv6 = one_in(4);
 	fabric.neighbours_expire = one_in(2);
 	fabric.loopback_needs_carrier = fabric.infiniband || one_in(2);
+	fabric.lost_queues_fail = one_in(3);
 	fabric.delay_ns = random_scale(USEC, 50 * USEC);
 	fabric.command_ns = random_scale(10 * USEC, 2 * MSEC);
 	fabric.commands = one_in(4) ? 1 : COMMANDS_MAX;
@@ -49,8 +50,10 @@ static void draw_fabric(void)
 	story.shared = fabric.tcp_route == TCP_FIRST_PLANE ? 0 : random_below(fabric.planes);
 }
 
-static void draw_node(struct node *node, bool unlike)
+static void draw_node(struct node *node, bool unlike, bool soft)
 {
+	for (unsigned int i = 0; i < fabric.planes; i++)
+		node->config.ports[i].soft = soft;
 	for_each_plane(plane, all_planes()) {
 		struct nic *nic = &node->host->nics[plane];
 
@@ -81,10 +84,12 @@ static struct flow *draw_flow(void)
 
 static void begin_with(uint64_t timeout_ns, bool unlike)
 {
+	bool soft = one_in(8);
+
 	draw_fabric();
 	nodes_build();
 	for (unsigned int i = 0; i < fabric.host_count; i++) {
-		draw_node(&nodes[i], unlike);
+		draw_node(&nodes[i], unlike, soft);
 		nodes[i].config.timeout_ns = timeout_ns;
 	}
 	nodes_open();

@@ -13,6 +13,7 @@ struct blow {
 	struct fiber *fiber;
 	struct waiters wake;
 	unsigned int countdown;	/* packets */
+	bool of_tcp;		/* they are TCP's, which is then what suffers */
 	struct nic *nic;	/* which carried the last of them */
 };
 
@@ -30,10 +31,20 @@ static void count_packet(struct packet *packet)
 	for (unsigned int i = 0; i < schedule.blow_count; i++) {
 		struct blow *blow = &schedule.blows[i];
 
-		if (blow->countdown && !--blow->countdown) {
+		if (!blow->of_tcp && blow->countdown && !--blow->countdown) {
 			blow->nic = one_in(2) ? packet->from : packet->to;
 			fiber_wake_all(&blow->wake, random_below(2 * fabric.delay_ns));
 		}
+	}
+}
+
+static void count_segment(struct host *from, uint8_t *data, size_t size)
+{
+	for (unsigned int i = 0; i < schedule.blow_count; i++) {
+		struct blow *blow = &schedule.blows[i];
+
+		if (blow->of_tcp && blow->countdown && !--blow->countdown)
+			fiber_wake_all(&blow->wake, random_below(50 * USEC));
 	}
 }
 
@@ -117,17 +128,20 @@ static void give_hint(struct blow *blow)
 static void *run_blow(void *arg)
 {
 	static void (*const others[])(struct blow *blow) = {
-		harm_planes, harm_planes, pause_all, harm_tcp, harm_tcp, stall_caller, give_hint,
+		harm_planes, harm_planes, pause_all, stall_caller, give_hint,
 	};
 	struct blow *blow = arg;
 
 	if (schedule.stopped)
 		return NULL;
-	blow->countdown = one_in(4) ? 0 : random_scale(1, 200);
+	blow->of_tcp = one_in(8);
+	blow->countdown = one_in(4) ? 0 : random_scale(1, blow->of_tcp ? 16 : 200);
 	fiber_wait(&blow->wake, blow->countdown ? FOREVER : random_scale(USEC, 20 * MSEC));
 	if (schedule.stopped)
 		return NULL;
-	if (one_in(3))
+	if (blow->of_tcp)
+		harm_tcp(blow);
+	else if (one_in(3))
 		others[random_below(ARRAY_SIZE(others))](blow);
 	else
 		harm_nic(blow);
@@ -138,6 +152,7 @@ void schedule_begin(struct flow *const *flows, unsigned int count, unsigned int 
 {
 	schedule = (struct schedule){ .flows = flows, .flow_count = count, .spared = spared };
 	fabric.on_packet = count_packet;
+	fabric.on_tcp = count_segment;
 }
 
 void schedule_add(void)
@@ -155,6 +170,7 @@ void schedule_stop(void)
 {
 	schedule.stopped = true;
 	fabric.on_packet = NULL;
+	fabric.on_tcp = NULL;
 	for (unsigned int i = 0; i < schedule.blow_count; i++) {
 		fiber_wake_all(&schedule.blows[i].wake, 0);
 		fiber_join(schedule.blows[i].fiber);

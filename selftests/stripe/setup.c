@@ -57,6 +57,29 @@ static void memory_lock_limit(void)
 	nodes_close();
 }
 
+static void opening_is_all_or_nothing(void)
+{
+	build();
+	fabric.refuse_one_in = 12;
+	if (node_open(&nodes[0]))
+		require(!nodes[0].engine && nodes[0].warnings == 1, "a failure has no one line");
+	nodes_close();
+}
+
+static void ports_are_described(void)
+{
+	struct stripe_port_info info;
+
+	build();
+	fabric.dmabuf = one_in(2);
+	nodes[0].host->nics[1].mbps = 400000;
+	require(!node_open(&nodes[0]), "the engine does not open");
+	stripe_port_info(nodes[0].engine, 1, &info);
+	require(info.mbps == 400000 && info.dmabuf == fabric.dmabuf && info.guid &&
+		info.max_qps == nodes[0].host->nics[1].max_qps, "a port is described wrongly");
+	nodes_close();
+}
+
 static void no_shared_plane(void)
 {
 	struct flow *flow;
@@ -371,6 +394,8 @@ static void engine_closes_what_is_left(void)
 const struct test setup_tests[] = {
 	{ "missing_device", missing_device, 1 },
 	{ "memory_lock_limit", memory_lock_limit, 40 },
+	{ "opening_is_all_or_nothing", opening_is_all_or_nothing, 200 },
+	{ "ports_are_described", ports_are_described, 4 },
 	{ "no_shared_plane", no_shared_plane, 1 },
 	{ "refused_dial", refused_dial, 1 },
 	{ "no_plane_works", no_plane_works, 8 },

@@ -74,6 +74,8 @@ int cq_poll(struct ibv_cq *ibv, int count, struct ibv_wc *wc)
 	struct cq *cq = cq_of(ibv);
 	int polled = 0;
 
+	if (queues_fail(ibv->context) && one_in(4))
+		return -EIO;
 	for (; polled < count && cq->count; cq->count--) {
 		const struct cqe *cqe = cq_entry(cq, 0);
 

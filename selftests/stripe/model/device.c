@@ -132,6 +132,8 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 		errno = ENODEV;
 		return NULL;
 	}
+	if (is_refused())
+		return NULL;
 	context = must_alloc(sizeof(*context));
 	context->nic = nic;
 	context->life = nic->life;

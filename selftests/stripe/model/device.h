@@ -37,6 +37,11 @@ static inline bool context_is_lost(const struct context *context)
 	return context->life != context->nic->life;
 }
 
+static inline bool queues_fail(struct ibv_context *ibv)
+{
+	return fabric.lost_queues_fail && context_is_lost(context_of(ibv));
+}
+
 /* Runs a firmware command. Returns 0 or EIO, and sets errno to it. */
 int context_command(struct context *context);
 /* Counts pinned memory against the limit. Sets errno if it fails. */

@@ -87,6 +87,7 @@ struct fabric {
 	bool infiniband, requires_grh, ipv6, dmabuf;
 	bool neighbours_expire;		/* a change to RTR then needs a path that works */
 	bool loopback_needs_carrier;
+	bool lost_queues_fail;		/* posting and polling give errors once the NIC has gone */
 	uint64_t delay_ns;		/* one way */
 	uint64_t command_ns;		/* a verb that goes to the firmware */
 	unsigned int commands;		/* how many of those a NIC runs at once */

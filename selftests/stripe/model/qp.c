@@ -168,7 +168,7 @@ static void add_send(struct qp *qp, const struct ibv_send_wr *wr)
 	      wqe->size, be32toh(wqe->immediate));
 }
 
-/* Posting only rings a doorbell, so it succeeds even when the NIC has gone. */
+/* Posting only rings a doorbell, so it may succeed even when the NIC has gone. */
 static void ring(struct qp *qp)
 {
 	if (context_is_lost(context_of(qp->ibv.context)))
@@ -181,6 +181,9 @@ static void ring(struct qp *qp)
 
 int qp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
+	*bad = wr;
+	if (queues_fail(ibv->context))
+		return EIO;
 	for (; wr; wr = wr->next) {
 		check_send(qp_of(ibv), wr);
 		add_send(qp_of(ibv), wr);
@@ -194,6 +197,9 @@ int qp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	struct qp *qp = qp_of(ibv);
 
 	require(qp->state != IBV_QPS_RESET, QP_FORMAT " is given a receive in RESET", QP_NAME(qp));
+	*bad = wr;
+	if (queues_fail(ibv->context))
+		return EIO;
 	for (; wr; wr = wr->next) {
 		require(qp->recvs_posted - qp->recvs_freed < qp->attr.cap.max_recv_wr,
 			QP_FORMAT " overruns its receive queue", QP_NAME(qp));

@@ -248,6 +248,8 @@ static struct socket *socket_of(int fd)
 
 int tcp_poller_open(struct tcp_poller *poller)
 {
+	if (is_refused())
+		return -EMFILE;
 	poller->epoll = install(socket_new(current->host, SOCKET_POLLER));
 	poller->wake = -1;
 	return 0;
@@ -263,6 +265,8 @@ int tcp_watch(const struct tcp_poller *poller, int fd, uint64_t cookie)
 	struct socket *socket = socket_of(fd);
 
 	require(cookie, "a socket is watched without a cookie");
+	if (!socket->poller && is_refused())
+		return -ENOMEM;
 	socket->poller = socket_of(poller->epoll);
 	socket->cookie = cookie;
 	if (socket->state == SOCKET_LISTENING ? !STAILQ_EMPTY(&socket->queue) :
@@ -301,8 +305,11 @@ void tcp_wake(const struct tcp_poller *poller)
 
 int tcp_listen(union stripe_address *address)
 {
-	struct socket *socket = socket_new(current->host, SOCKET_LISTENING);
+	struct socket *socket;
 
+	if (is_refused())
+		return -EMFILE;
+	socket = socket_new(current->host, SOCKET_LISTENING);
 	socket->port = address->in.sin_port ?: htons(32768 + socket->fd % 28000);
 	address->in.sin_port = socket->port;
 	return install(socket);
@@ -314,6 +321,8 @@ int tcp_accept(int listener)
 
 	if (!socket || self->shut)
 		return -EAGAIN;
+	if (is_refused())
+		return -EMFILE;
 	STAILQ_REMOVE_HEAD(&self->queue, backlog_link);
 	return install(socket);
 }
@@ -325,6 +334,8 @@ int tcp_dial(const union stripe_address *address)
 
 	if (current->host->dead)
 		return -ENETUNREACH;
+	if (is_refused())
+		return -EMFILE;
 	socket = socket_new(current->host, SOCKET_DIALLING);
 	socket->port = address->in.sin_port;
 	if (address->sa.sa_family == AF_INET && index < fabric.host_count)
