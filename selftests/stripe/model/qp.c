@@ -9,6 +9,7 @@
 /* As in mlx5, for one SGE. */
 #define SEND_WQE_BYTES	64
 #define RECV_WQE_BYTES	16
+#define LEAK_NS		(500 * MSEC)
 #define FLUSH_NS	(20 * USEC)
 
 static size_t queue_bytes(const struct ibv_qp_cap *cap)
@@ -110,6 +111,11 @@ int ibv_destroy_qp(struct ibv_qp *ibv)
 	struct qp *qp = qp_of(ibv);
 	struct nic *nic = qp->nic;
 
+	/* Or destroying it would do the fence's job. */
+	if (qp->leaks) {
+		fiber_sleep(LEAK_NS);
+		err = context_command(context);
+	}
 	trace(QP_FORMAT " is destroyed", QP_NAME(qp));
 	if (!err) {
 		nic->qps[ibv->qp_num - FIRST_QPN] = NULL;
