@@ -6,7 +6,7 @@ include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 PROGRAMS := $(addprefix $(B)/,mpctl mpnicd mpnic-rdma-bench)
 PLUGIN := $(B)/libnccl-net-mpnic.so
 
-all: $(PROGRAMS) $(if $(shell grep -ls '^int stripe_open' stripe/*.c),$(PLUGIN))
+all: $(PROGRAMS) $(PLUGIN)
 
 $(B)/mpctl: $(call objects,mpctl) $(LIB)
 	$(call link,$(MPCTL_PKGS))

@@ -7,7 +7,7 @@
 
 #include "nccl/log.h"
 
-static nccl_logger *sink;
+static _Atomic(nccl_logger *) sink;
 static atomic_bool echo;
 
 static bool nccl_shows_warnings(void)
@@ -38,8 +38,10 @@ void log_started(void)
 
 static void put(enum nccl_level level, unsigned long topics, const char *line)
 {
-	if (sink)
-		sink(level, topics, "mpnic", 0, "NET/mpnic: %s", line);
+	nccl_logger *logger = sink;
+
+	if (logger)
+		logger(level, topics, "mpnic", 0, "NET/mpnic: %s", line);
 	if (level == NCCL_LEVEL_WARN && echo)
 		fprintf(stderr, "NET/mpnic: %s\n", line);
 }

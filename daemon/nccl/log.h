@@ -3,6 +3,8 @@
 #ifndef MPNIC_NCCL_LOG_H
 #define MPNIC_NCCL_LOG_H
 
+#include <errno.h>
+
 #include "lib/rdma/nccl_abi.h"
 #include "lib/util/util.h"
 #include "stripe/stripe.h"
@@ -17,7 +19,7 @@ void log_started(void);
 __printf(1, 2) void log_info(const char *fmt, ...);
 __printf(1, 2) void log_warn(const char *fmt, ...);
 /* Warns, and gives -EINVAL. */
-#define log_refuse(...)	(log_warn(__VA_ARGS__), -EINVAL)
+#define log_err(...)	(log_warn(__VA_ARGS__), -EINVAL)
 /* For struct stripe_config. */
 void log_engine(void *unused, enum stripe_level level, const char *line);
 

@@ -8,7 +8,6 @@
 #include "nccl/log.h"
 #include "nccl/settings.h"
 
-#define PREFIX			"MPNIC_RDMA_"
 /* Half of what PyTorch's watchdog allows, so that our error is the one that users see. */
 #define DEFAULT_TIMEOUT_S	300
 #define TIMEOUT_MAX_S		(365ULL * 24 * 3600)
@@ -35,8 +34,8 @@ static int read_text(const char *name, char text[SETTING_MAX])
 	char *to = text;
 
 	if (strlen(from) >= SETTING_MAX)
-		return log_refuse("%s is longer than %d bytes: correct it, or unset it", name,
-				  SETTING_MAX - 1);
+		return log_err("%s is longer than %d bytes: correct it, or unset it", name,
+			       SETTING_MAX - 1);
 	while (*from) {
 		size_t pad = padding(from);
 
@@ -63,8 +62,8 @@ static int read_number(const char *name, int max, int *number)
 		return err;
 	value = strtol(text, &end, 0);
 	if (*end || value < -1 || value > max)
-		return log_refuse("%s is \"%.64s\": set it to a number from 0 to %d, or unset it",
-				  name, text, max);
+		return log_err("%s is \"%.64s\": set it to a number from 0 to %d, or unset it",
+			       name, text, max);
 	*number = (int)value;
 	return 0;
 }
@@ -73,7 +72,7 @@ static int read_timeout(uint64_t *ns)
 {
 	uint64_t us = DEFAULT_TIMEOUT_S * USEC_PER_S;
 	char text[SETTING_MAX];
-	int err = read_text(PREFIX "TIMEOUT", text);
+	int err = read_text("MPNIC_RDMA_TIMEOUT", text);
 
 	if (err)
 		return err;
@@ -81,8 +80,8 @@ static int read_timeout(uint64_t *ns)
 		us = 0;
 	else if (*text && (!parse_duration(text, USEC_PER_S, &us) ||
 			   us > TIMEOUT_MAX_S * USEC_PER_S))
-		return log_refuse(PREFIX "TIMEOUT is \"%.64s\": set it to seconds (300), to a time of up to a year (5min), or to 0 to wait for ever",
-				  text);
+		return log_err("MPNIC_RDMA_TIMEOUT is \"%.64s\": set it to seconds (300), to a time of up to a year (5min), or to 0 to wait for ever",
+			       text);
 	*ns = us * 1000;
 	return 0;
 }
@@ -100,8 +99,8 @@ static int read_family(int *family)
 	else if (!strcasecmp(text, "AF_INET6"))
 		*family = AF_INET6;
 	else
-		return log_refuse("NCCL_SOCKET_FAMILY is \"%.64s\": set it to AF_INET or AF_INET6, or unset it",
-				  text);
+		return log_err("NCCL_SOCKET_FAMILY is \"%.64s\": set it to AF_INET or AF_INET6, or unset it",
+			       text);
 	return 0;
 }
 
@@ -114,16 +113,16 @@ static bool begins(const char *text, const char *start)
 static void warn_of_unknown(void)
 {
 	for (char **entry = environ; entry && *entry; entry++)
-		if (begins(*entry, PREFIX) && !begins(*entry, PREFIX "DEVICES=") &&
-		    !begins(*entry, PREFIX "TIMEOUT="))
-			log_warn("%.*s is ignored: the settings are " PREFIX "DEVICES and " PREFIX "TIMEOUT",
+		if (begins(*entry, "MPNIC_RDMA_") && !begins(*entry, "MPNIC_RDMA_DEVICES=") &&
+		    !begins(*entry, "MPNIC_RDMA_TIMEOUT="))
+			log_warn("%.*s is ignored: the settings are MPNIC_RDMA_DEVICES and MPNIC_RDMA_TIMEOUT",
 				 (int)strcspn(*entry, "="), *entry);
 }
 
 int settings_read(struct settings *settings, struct stripe_config *config)
 {
 	warn_of_unknown();
-	return read_text(PREFIX "DEVICES", settings->devices) ?:
+	return read_text("MPNIC_RDMA_DEVICES", settings->devices) ?:
 	       read_timeout(&config->timeout_ns) ?:
 	       read_text("NCCL_SOCKET_IFNAME", settings->ifnames) ?:
 	       read_text("NCCL_COMM_ID", settings->root) ?:

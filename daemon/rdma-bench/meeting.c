@@ -123,7 +123,8 @@ static void call(const struct options *options, uint32_t devices, struct meeting
 	freeaddrinfo(list);
 	set_patience(meeting->fd, SILENCE_S);
 	if (!greet(options, devices, meeting))
-		errx(OUTCOME_FAILED, "what listens at %s, port %s, is no mpnic-rdma-bench: use --port",
+		errx(OUTCOME_FAILED,
+		     "what listens at %s, port %s, is no mpnic-rdma-bench: use --port",
 		     options->host, options->port);
 }
 

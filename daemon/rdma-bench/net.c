@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Calls keep their places, so a version's also serves the later ones that have it alike. */
 #include <dlfcn.h>
 #include <err.h>
 #include <limits.h>
@@ -51,28 +52,15 @@ static void find_table(struct net *net, unsigned int abi)
 	net->path = dladdr(net->table, &info) ? info.dli_fname : "";
 }
 
-#define START(net, version, ...) ({			\
-	(net)->setup = &(net)->version->setup;		\
-	(net)->finish = &(net)->version->finish;	\
-	(net)->version->init(__VA_ARGS__);		\
-})
-
 static enum nccl_result start(struct net *net, nccl_logger *logger)
 {
 	struct nccl_config config = { .traffic_class = -1 };
 
-	switch (net->abi) {
-	case 8:
-		return START(net, v8, logger);
-	case 9:
-		return START(net, v9, logger);
-	case 10:
-		return START(net, v10, logger, NULL);
-	case 11:
-		return START(net, v11, &net->context, 1, &config, logger, NULL);
-	default:
-		return START(net, v12, &net->context, 1, &config, logger, NULL);
-	}
+	if (net->abi < 10)
+		return net->v8->init(logger);
+	if (net->abi == 10)
+		return net->v10->init(logger, NULL);
+	return net->v11->init(&net->context, 1, &config, logger, NULL);
 }
 
 void net_open(struct net *net, unsigned int abi, nccl_logger *logger)
@@ -82,7 +70,8 @@ void net_open(struct net *net, unsigned int abi, nccl_logger *logger)
 
 	*net = (struct net){ .library = load(names && *names ? names : "mpnic") };
 	find_table(net, abi);
-	/* Every version counts its devices in the same place. */
+	net->setup = &net->v8->setup;
+	net->finish = &net->v8->finish;
 	if (start(net, logger) || net->v8->devices(&count) || count < 1 || count > DEVICES_MAX)
 		errx(OUTCOME_FAILED, "%s did not start", net->path);
 	net->devices = count;
@@ -90,17 +79,15 @@ void net_open(struct net *net, unsigned int abi, nccl_logger *logger)
 
 void net_close(struct net *net)
 {
-	if (net->abi == 11)
+	if (net->abi >= 11)
 		net->v11->finalize(net->context);
-	else if (net->abi == 12)
-		net->v12->finalize(net->context);
 	dlclose(net->library);
 }
 
-#define DESCRIBE(net, version, type, device) ({					\
+#define DESCRIBE(table, type, device) ({					\
 	struct type p = {};							\
 										\
-	if ((net)->version->properties(device, &p))				\
+	if ((table)->properties(device, &p))					\
 		errx(OUTCOME_FAILED, "cannot learn of device %d", device);	\
 	(struct net_device){ p.name, p.mbps };					\
 })
@@ -109,18 +96,16 @@ struct net_device net_device(const struct net *net, int device)
 {
 	switch (net->abi) {
 	case 8:
-		return DESCRIBE(net, v8, nccl_properties_v8, device);
+		return DESCRIBE(net->v8, nccl_properties_v8, device);
 	case 9:
 	case 10:
-		return DESCRIBE(net, v9, nccl_properties_v9, device);
+		return DESCRIBE(net->v9, nccl_properties_v9, device);
 	case 11:
-		return DESCRIBE(net, v11, nccl_properties_v11, device);
+		return DESCRIBE(net->v11, nccl_properties_v11, device);
 	default:
-		return DESCRIBE(net, v12, nccl_properties_v12, device);
+		return DESCRIBE(net->v12, nccl_properties_v12, device);
 	}
 }
-
-/* Below, a version's call also serves the later ones that have it alike, in the same place. */
 
 enum nccl_result net_listen(const struct net *net, int device, void *handle, void **listener)
 {

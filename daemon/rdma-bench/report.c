@@ -114,7 +114,8 @@ void result_judge(struct result *result)
 	const struct tally *total = &result->total;
 
 	if (total->wrong)
-		find(result, OUTCOME_CORRUPT, "messages that arrived wrong: %" PRIu64, total->wrong);
+		find(result, OUTCOME_CORRUPT, "messages that arrived wrong: %" PRIu64,
+		     total->wrong);
 	if (total->late)
 		find(result, OUTCOME_CORRUPT, "buffers written after their completion: %" PRIu64,
 		     total->late);
@@ -139,8 +140,9 @@ void result_add_peer(struct result *result, const char *peer, enum outcome their
 void report_open(bool json, const struct net *net, const struct meeting *meeting, bool sending)
 {
 	if (!json) {
-		printf("%s %s through %s, interface %u\n", sending ? "Sending to" : "Receiving from",
-		       meeting->peer, net->path, net->abi);
+		printf("%s %s through %s, interface %u\n",
+		       sending ? "Sending to" : "Receiving from", meeting->peer, net->path,
+		       net->abi);
 		printf("Messages of %u bytes, %u in flight per connection\n", meeting->plan.size,
 		       meeting->plan.depth);
 		fflush(stdout);
@@ -226,7 +228,7 @@ static void print_result(const struct result *result)
 		printf("  All %" PRIu64 " messages arrived whole, and nothing was written late.\n",
 		       result->total.messages);
 	if (is_cpu_bound(result))
-		puts("  Checking kept the CPU busy, so the fabric may be faster: raise --connections.");
+		puts("  Checking kept the CPU busy, and may limit the rate: raise --connections.");
 	for (unsigned int i = 0; i < result->finding_count; i++)
 		printf("  ! %s\n", result->findings[i]);
 	fflush(stdout);

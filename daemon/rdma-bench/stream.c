@@ -182,7 +182,7 @@ static enum nccl_result post(struct stream *stream, struct window *window)
 					  &request);
 		if (result || !request)
 			return result;
-		window->requests[window->posted++ % plan->depth] = request;
+		window->requests[window->posted++ % NCCL_REQUESTS_MAX] = request;
 	}
 	return NCCL_SUCCESS;
 }
@@ -222,11 +222,11 @@ static enum nccl_result pump(struct stream *stream)
 
 	while (window.completed < window.end + depth) {
 		enum nccl_result result = post(stream, &window);
+		void *oldest = window.requests[window.completed % NCCL_REQUESTS_MAX];
 		int done = 0, size = 0;
 
 		if (!result && window.completed < window.posted)
-			result = net->finish->test(window.requests[window.completed % depth], &done,
-						   &size);
+			result = net->finish->test(oldest, &done, &size);
 		if (result)
 			return result;
 		if (done)

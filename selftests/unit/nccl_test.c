@@ -14,7 +14,7 @@
 
 #define TEXT_MAX	2048
 
-static char scratch[] = "/tmp/mpnic-nccl.XXXXXX", root[64], warned[TEXT_MAX];
+static char scratch[32] = "/tmp/mpnic-nccl.XXXXXX", root[64], warned[TEXT_MAX];
 static char offered[STRIPE_PORTS_MAX + 8][16];
 static const char *devices[ARRAY_SIZE(offered) + 1];
 static unsigned int device_count;
@@ -222,7 +222,7 @@ static void test_topologies(void)
 	}
 	pci("00/00:1c.0/05:00.0", 0, "0x1a03", "0x030000");
 	pci("10/10:03.0/15:00.0", 0, "0x10de", "0x068000");
-	check_groups("with no GPU but a console and an NVSwitch, all planes are one device", "f/f");
+	check_groups("with only a console and an NVSwitch, all planes are one device", "f/f");
 	gpu("00/00:01.0/01:00.0", 0);
 	check_groups("without switches, sockets divide the planes", "3/f c/f");
 
@@ -283,7 +283,7 @@ static void test_properties(void)
 	check(sysfs_has_peer_memory(root), "and then found");
 
 	groups_make(root, &planes, true, &groups);
-	check(groups.count == 1 && groups.groups[0].members.near == 7, "a user's list is not split");
+	check(groups.count == 1 && groups.groups[0].members.near == 7, "a user's list stays one");
 
 	new_host();
 	soft_device("rxe0", "eth0");
@@ -388,7 +388,8 @@ static void test_lists(void)
 		{ "a device of two ports", "mlx4_0", "!has several ports" },
 		{ "iWARP", "irdma0", "!neither RoCE nor InfiniBand" },
 		{ "a device without its provider", "bnxt_re0", "!install its provider" },
-		{ "33 planes", "-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,mlx5_0",
+		{ "33 planes",
+		  "-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,-,mlx5_0",
 		  "!at most 32" },
 	};
 	char many[SETTING_MAX + 1] = "";
@@ -487,7 +488,8 @@ static void check_address(const char *name, const char *interfaces, const char *
 
 static void test_addresses(void)
 {
-	static const char many[] = "lo=127.0.0.1 docker0=172.17.0.1 eth10=10.0.10.1 eth1=10.0.1.1 eth2!=10.0.2.1 mp0!=10.9.0.1 eth1=fe80::1 eth3=fe80::3 mp0!=fe80::9 eth1=fd00::1";
+	static const char many[] =
+		"lo=127.0.0.1 docker0=172.17.0.1 eth10=10.0.10.1 eth1=10.0.1.1 eth2!=10.0.2.1 mp0!=10.9.0.1 eth1=fe80::1 eth3=fe80::3 mp0!=fe80::9 eth1=fd00::1";
 	static const char *const cases[][2] = {
 		{ "", "10.9.0.1" },
 		{ "lo", "127.0.0.1" },
@@ -510,7 +512,7 @@ static void test_addresses(void)
 		check_address(name, many, cases[i][1]);
 	}
 	read_with("NCCL_SOCKET_FAMILY", "AF_INET6");
-	check_address("IPv6, where the mpnic device has only a link-local address", many, "fd00::1");
+	check_address("IPv6, where the mpnic device is only link-local", many, "fd00::1");
 	check_address("IPv6 on a host without", "lo=127.0.0.1", "!NCCL_SOCKET_FAMILY");
 	host.module.ports[0].here = false;
 	read_with("NCCL_COMM_ID", "10.0.1.77:23456");
