@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# One flow over one port, bonding and mpnic; then a plane dies under the last two.
+# One flow over one port, bonding and mpnic; then a plane dies under the last two, and
+# under the NCCL plugin.
 set -u
 # shellcheck source=selftests/bench/common.sh
 . "$(dirname "$0")/common.sh"
-# shellcheck source=selftests/lib/rdma.sh
-. "$SELFTESTS/lib/rdma.sh"
+# shellcheck source=selftests/lib/plugin.sh
+. "$SELFTESTS/lib/plugin.sh"
 
 declare -A LABEL=([port]='one port' [bond]='bonding (balance-rr)' [mpnic]=mpnic)
 flows='' streams='' pairs=''
@@ -31,7 +32,6 @@ done
 struck=$(on 1 mpctl peers)
 
 modprobe rdma_rxe
-defer rdma_down
 for OVER in port bond mpnic; do
 	echo "Running ib_send_bw over ${LABEL[$OVER]}"
 	fabric_up variant=codel over="$OVER" rate=100
@@ -41,6 +41,17 @@ for OVER in port bond mpnic; do
 	printf -v pairs '%s  %-22s %8d %12d\n' "$pairs" "${LABEL[$OVER]}" $((KBITS / 1000)) "$RETRIES"
 	rdma_down
 done
+
+echo "Killing plane 1 under the NCCL plugin"
+planes_up
+{ planes_devices && planes_containers; } || die "cannot make the devices"
+JOB_OPTIONS[1]=''
+fault_queue blackhole
+job_start --time 2 --interval 250ms || die "mpnic-rdma-bench did not start"
+nap 0.9
+queue_run
+job_wait
+((JOB_STATUS[1] == 1)) || die "mpnic-rdma-bench ended with ${JOB_STATUS[1]}: $(job_said)"
 
 cat <<END
 
@@ -57,6 +68,11 @@ $healthy
 $streams
 \$ mpctl peers
 $struck
+
+The NCCL plugin, with Soft-RoCE on four ports of 50 Mbit/s; after a second, plane 1 drops everything
+\$ mpnic-rdma-bench --time 2 --interval 250ms $JOB_HOST
+$(<"$TMP/job.1.log")
+$(<"$TMP/job.1")
 
 These figures are emulated (QEMU, Linux $(uname -r)), not from hardware.
 "make shell" gives a prompt in this fabric.

@@ -31,6 +31,7 @@
 SIDE=('' a b)
 
 # A port loses its qdisc and addresses when it moves.
+# shellcheck disable=SC2120
 planes_up()
 {
 	local h p port add=''
@@ -139,6 +140,7 @@ job_has_ended()
 } 2>/dev/null
 
 # An end that is still there after so long is killed, and has status 137.
+# shellcheck disable=SC2120
 job_wait()
 {
 	local h
