@@ -172,15 +172,17 @@ lists()
 # keeps_rdma KIND [OPTION...]: the port is a link of that kind over a0, which has the RDMA device.
 keeps_rdma()
 {
-	local said
+	local said planes
 
 	ip link add link a0 name upper up type "$@" &&
 		mpctl create mpv upper --no-key && ip link set mpv up || return
 	json_from mpctl -j status
 	said=$(mpctl env nccl 2>&1)
+	planes=$(<"$MPNIC_RUN_DIR/planes")
 	mpctl delete mpv && ip link del upper || return
 	matches "${JSON[*]}" mlx5_0:1 && matches "$said" 'the library chooses' &&
-		not matches "$said" 'NCCL_IB_DISABLE|NCCL_NET='
+		not matches "$said" 'NCCL_IB_DISABLE|NCCL_NET=' &&
+		matches "$planes" 'mpv 0 upper mlx5_0 1 none'
 }
 
 soft_beside_hardware()

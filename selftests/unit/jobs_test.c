@@ -67,6 +67,7 @@ static const unsigned int port_of[PLANES] = { 2, 0, 1 };
 static char dir[32];
 static struct daemon dm;
 static struct device d;
+static struct rdma_links links;
 static struct jobs_view view;
 static struct jobs_processes processes;
 
@@ -77,10 +78,12 @@ static void daemon_start(void)
 	d.dev = (struct mpnic_dev){
 		.id = 5, .plane_mask = d.plane_mask, .running = true, .has_key = true,
 	};
-	d.roce.present = d.plane_mask;
+	links.count = PLANES;
 	for_each_plane(i, d.plane_mask) {
-		struct rdma_link *link = &d.roce.ports[i].link;
+		struct rdma_link *link = &links.link[i];
 
+		d.dev.planes[i].port = 100 + i;
+		link->ifindex = 100 + i;
 		snprintf(d.dev.planes[i].port_name, IF_NAMESIZE, "p%u", i);
 		d.dev.planes[i].state = MPNIC_STATE_UP;
 		str_copy(link->name, config.ports[port_of[i]].device, sizeof(link->name));
@@ -97,6 +100,7 @@ static void turn(void)
 {
 	dm.now = monotonic_ms();
 	status_from_dev(&d.status, &d.dev, d.plane_mask);
+	hints_follow(&d, &links);
 	hints_round(&dm);
 	jobs_round(&dm);
 	problems_settle(PROBLEM_JOBS);
@@ -180,16 +184,51 @@ static void test_published(void)
 	check_str(contents(JOBS_PLANES_FILE), JOBS_PLANES_HEADING "mp0 0 p0 mlx5_0 1 none\n"
 		  "mp0 1 p1 mlx5_1 1 drained\nmp0 2 p2 mlx5_10 2 faulty\n",
 		  "the daemon publishes drains, and the health model's objections");
-	d.roce.present = BIT(2);
+	links.link[0] = links.link[2];
+	links.count = 1;
 	turn();
 	check(strstr(contents(JOBS_PLANES_FILE), "mlx5_0 1 faulty\nmp0 1 p1 mlx5_1 1 drained\n"),
 	      "a device that has gone keeps its plane and its drain");
-	d.roce.ports[2].link = d.jobs.planes[1].link;
+	str_copy(links.link[0].name, "mlx5_1", RDMA_NAME_MAX);
+	links.link[0].port = 1;
 	str_copy(d.dev.planes[0].port_name, "q0", IF_NAMESIZE);
 	turn();
 	check_str(contents(JOBS_PLANES_FILE), JOBS_PLANES_HEADING "mp0 2 p2 mlx5_1 1 faulty\n",
 		  "until another takes its name, or the plane gets another port");
 	jobs_free(&dm.jobs);
+}
+
+static void put(const char *name, const char *text)
+{
+	char path[PATH_MAX];
+
+	path_join(path, dir, name);
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+	*strrchr(path, '/') = '\0';
+	file_replace(path, strrchr(name, '/') + 1, text, strlen(text), false);
+}
+
+static void test_links(void)
+{
+	static const struct rdma_links all = { 3, {
+		{ .name = "mlx4_0", .port = 1 }, { .name = "mlx4_0", .port = 2 },
+		{ .name = "mlx5_0", .port = 1, .ifindex = 7 },
+	} };
+
+	put("macvlan0/lower_vlan7/ifindex", "8\n");
+	put("macvlan0/lower_vlan7/lower_eth0/ifindex", "7\n");
+	check(jobs_link_of(dir, &all, 9, "macvlan0") == &all.link[2],
+	      "a port's RDMA device is found below a macvlan and a VLAN");
+	put("vlan8/lower_eth1/ifindex", "6\n");
+	check(!jobs_link_of(dir, &all, 10, "vlan8"), "unless there is none");
+	put("ib1/pkey", "0xffff\n");
+	put("ib1/dev_port", "1\n");
+	put("ib1/device/infiniband/mlx4_0/node_type", "1: CA\n");
+	check(jobs_link_of(dir, &all, 11, "ib1") == &all.link[1], "and behind IPoIB, by its port");
 }
 
 static void test_drain(struct stripe *job)
@@ -382,6 +421,7 @@ int main(void)
 	unsetenv("NOTIFY_SOCKET");
 	test_parser();
 	test_published();
+	test_links();
 	test_job();
 	test_bad_reports();
 	test_bounds();

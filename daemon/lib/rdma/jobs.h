@@ -13,6 +13,7 @@
 #define JOBS_FILE		"jobs.json"
 #define JOBS_FILE_VERSION	1
 #define JOBS_PROCESSES_MAX	256
+#define NET_SYSFS		"/sys/class/net"
 
 /* Any user may have sent these, so they are shown and never believed. */
 struct jobs_totals {
@@ -27,6 +28,13 @@ struct jobs_totals {
 
 void jobs_totals_add_json(struct json_object *o, const struct jobs_totals *totals);
 void jobs_totals_from_json(struct json_object *o, struct jobs_totals *totals);
+
+/*
+ * The RDMA port that jobs reach an interface's plane through, or NULL. Unlike rdma_link_of(), it
+ * knows IPoIB, and looks below VLANs and the like. root is NET_SYSFS.
+ */
+const struct rdma_link *jobs_link_of(const char *root, const struct rdma_links *links,
+				     uint32_t ifindex, const char *ifname);
 
 /* Prints a plane's line of JOBS_PLANES_FILE. */
 void jobs_print_plane(FILE *out, const char *ifname, unsigned int plane, const char *port_name,

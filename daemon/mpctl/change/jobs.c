@@ -18,6 +18,15 @@
 #define FLOW_MIN_PACKETS	64
 #define NAMES_MAX		512
 
+static const struct rdma_link *link_of(const struct mpnic_dev *dev, unsigned int plane)
+{
+	const struct mpnic_plane *p = &dev->planes[plane];
+
+	if (!device_ports_here(dev))
+		return NULL;
+	return jobs_link_of(NET_SYSFS, roce_links(), p->port, p->port_name);
+}
+
 /* Only root can open the lock, and nobody else could write beside it. */
 static bool is_ours_to_tell(void)
 {
@@ -37,9 +46,9 @@ static void print_planes(FILE *out, const struct devices *all)
 {
 	fputs(JOBS_PLANES_HEADING, out);
 	for_each_device(dev, *all) {
-		for_each_plane(i, device_ports_here(dev) ? dev->plane_mask : 0) {
+		for_each_plane(i, dev->plane_mask) {
 			const struct mpnic_plane *plane = &dev->planes[i];
-			const struct rdma_link *link = rdma_link_of(roce_links(), plane->port);
+			const struct rdma_link *link = link_of(dev, i);
 
 			if (link)
 				jobs_print_plane(out, dev->ifname, i, plane->port_name, link,
@@ -98,11 +107,6 @@ void jobs_sort_users(const struct rdma_users *connected, const struct jobs_proce
 		if (!plugins || u->domains > plugins)
 			users->staying.user[users->staying.count++] = *u;
 	}
-}
-
-static const struct rdma_link *link_of(const struct mpnic_dev *dev, unsigned int plane)
-{
-	return device_ports_here(dev) ? rdma_link_of(roce_links(), dev->planes[plane].port) : NULL;
 }
 
 static void find_users(const struct rdma_link *link, enum rdma_use use,

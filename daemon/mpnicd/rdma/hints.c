@@ -9,23 +9,26 @@
 
 #define REFRESH_MS	2000
 
-static void remember_links(struct device *d)
+void hints_follow(struct device *d, const struct rdma_links *links)
 {
 	struct jobs_device *jobs = &d->jobs;
 
-	jobs->named &= d->plane_mask;
+	jobs->present = 0;
 	for_each_plane(i, d->dev.plane_mask) {
+		const struct mpnic_plane *now = &d->dev.planes[i];
+		const struct rdma_link *link = jobs_link_of(NET_SYSFS, links, now->port,
+							    now->port_name);
 		struct jobs_plane *plane = &jobs->planes[i];
-		const char *port_name = d->dev.planes[i].port_name;
 
-		if (d->roce.present & BIT(i)) {
-			jobs->named |= BIT(i);
-			plane->link = d->roce.ports[i].link;
-			str_copy(plane->port_name, port_name, sizeof(plane->port_name));
-		} else if (strcmp(plane->port_name, port_name)) {
+		if (link) {
+			jobs->present |= BIT(i);
+			plane->link = *link;
+			str_copy(plane->port_name, now->port_name, sizeof(plane->port_name));
+		} else if (strcmp(plane->port_name, now->port_name)) {
 			jobs->named &= ~BIT(i);
 		}
 	}
+	jobs->named |= jobs->present;
 }
 
 /* Whether a plane's RDMA device has gone, and another plane's has taken its name. */
@@ -34,12 +37,12 @@ static bool lost_its_name(const struct device *d, unsigned int plane)
 	const struct rdma_link *old = &d->jobs.planes[plane].link;
 	const struct device *other;
 
-	if (d->roce.present & BIT(plane))
+	if (d->jobs.present & BIT(plane))
 		return false;
 	TAILQ_FOREACH(other, &d->daemon->devices, entry) {
-		for_each_plane(i, other->roce.present)
-			if (other->roce.ports[i].link.port == old->port &&
-			    !strcmp(other->roce.ports[i].link.name, old->name))
+		for_each_plane(i, other->jobs.present)
+			if (other->jobs.planes[i].link.port == old->port &&
+			    !strcmp(other->jobs.planes[i].link.name, old->name))
 				return true;
 	}
 	return false;
@@ -51,9 +54,10 @@ static const char *hint_of(struct device *d, unsigned int plane)
 
 	if (d->dev.plane_mask & BIT(plane) && d->dev.planes[plane].drain)
 		return JOBS_HINT_DRAINED;
+	/* RDMA below a VLAN or IPoIB is not watched, so its port is blank and has no fault. */
 	d->status.planes[plane].rdma = (struct rdma_status){
-		.present = d->roce.present & BIT(plane),
-		.active = port->link.state == RDMA_STATE_ACTIVE,
+		.present = d->jobs.present & BIT(plane),
+		.active = d->jobs.planes[plane].link.state == RDMA_STATE_ACTIVE,
 		.gid_index = port->gid.index,
 		.probes = port->report,
 	};
@@ -62,7 +66,7 @@ static const char *hint_of(struct device *d, unsigned int plane)
 
 static void print_device(struct device *d, FILE *out)
 {
-	remember_links(d);
+	d->jobs.named &= d->plane_mask;
 	for_each_plane(i, d->jobs.named) {
 		const struct jobs_plane *plane = &d->jobs.planes[i];
 

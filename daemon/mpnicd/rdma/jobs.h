@@ -11,6 +11,7 @@
 #define JOBS_PER_USER_MAX	64
 
 struct daemon;
+struct device;
 
 /* A plane keeps the name of an RDMA device that has gone, since jobs wait for it to return. */
 struct jobs_plane {
@@ -20,7 +21,8 @@ struct jobs_plane {
 };
 
 struct jobs_device {
-	uint32_t named;			/* planes that have, or had, an RDMA device */
+	uint32_t present;		/* planes that have an RDMA device */
+	uint32_t named;			/* or that had one */
 	uint32_t reported;		/* planes that a job has reported on */
 	struct jobs_plane planes[MPNIC_MAX_PLANES];
 };
@@ -37,7 +39,9 @@ struct jobs {
 	uint64_t hints_ms;
 };
 
-/* hints.c: call it each round, once the planes are judged. */
+/* hints.c: takes each new list of the RDMA devices. */
+void hints_follow(struct device *d, const struct rdma_links *links);
+/* Call it each round, once the planes are judged. */
 void hints_round(struct daemon *dm);
 
 /* jobs.c: call it after that. */

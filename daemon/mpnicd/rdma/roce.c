@@ -146,6 +146,7 @@ static void scan_device(struct device *d, const struct rdma_links *links)
 		log_event(LOG_NOTICE, &(struct topic){ .kind = "rdma", .ifname = d->name },
 			  "%s: no port has a RoCE device, so there is no RDMA to watch.", d->name);
 	roce->said_none = true;
+	hints_follow(d, links);
 	softroce_apply(d, links);
 }
 
