@@ -72,7 +72,7 @@ static bool run_path(char *path, size_t size, const char *name)
 
 static bool take_word(char **rest, char *word, size_t size)
 {
-	const char *next = strsep(rest, " \n");
+	const char *next = strsep(rest, "\n ");
 
 	return next && *next && (size_t)snprintf(word, size, "%s", next) < size;
 }
@@ -176,7 +176,8 @@ static void read_stats(struct hints *h, uint64_t now)
 		stripe_port_stats(h->engine, i, &port->stats);
 		if (carried(&port->stats, &before) || port->stats.needed)
 			port->stirred_ms = now;
-		port->left = port->hint == STRIPE_HINT_DRAINED && now - port->stirred_ms >= QUIET_MS;
+		port->left = port->hint == STRIPE_HINT_DRAINED &&
+			     now - port->stirred_ms >= QUIET_MS;
 	}
 }
 

@@ -22,7 +22,7 @@
 
 struct stripe {
 	struct {
-		_Atomic enum stripe_hint hint;
+		atomic_int hint;
 		_Atomic uint64_t sent, received, replayed, faults;
 		_Atomic uint32_t out, needed;
 		_Atomic bool flows;

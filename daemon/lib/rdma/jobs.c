@@ -91,7 +91,7 @@ void jobs_print_plane(FILE *out, const char *ifname, unsigned int plane, const c
 		      const struct rdma_link *link, const char *hint)
 {
 	/* The kernel forbids blanks in the names of interfaces, but not of RDMA devices. */
-	if (!strpbrk(link->name, " \n"))
+	if (!strpbrk(link->name, "\n "))
 		fprintf(out, "%s %u %s %s %u %s\n", ifname, plane, port_name, link->name,
 			link->port, hint);
 }

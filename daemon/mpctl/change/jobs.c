@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -143,8 +142,8 @@ static void warn_of_flow(const struct mpnic_plane *plane, const struct rdma_link
 {
 	char names[NAMES_MAX];
 
-	warning("RDMA still flows on %s (%s, %" PRIu64 " packets/s), and mpnic cannot move it%s: %s",
-		plane->port_name, link->name, rate, proviso,
+	warning("RDMA still flows on %s (%s, %ju packets/s), and mpnic cannot move it%s: %s",
+		plane->port_name, link->name, (uintmax_t)rate, proviso,
 		users->count ? rdma_users_format(users, names, sizeof(names)) :
 		"its users cannot be seen from here");
 }

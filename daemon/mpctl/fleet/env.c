@@ -271,7 +271,7 @@ static bool all_have_plugin(const struct job *job)
 			without = without ?: h;
 	}
 	if (with && without)
-		warning("%s has the NCCL plugin and %s does not, so the job goes without it, and will not outlive a plane",
+		warning("%s has the NCCL plugin and %s does not, so the job goes without failover",
 			with->name, without->name);
 	return !without;
 }

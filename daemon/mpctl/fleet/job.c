@@ -139,11 +139,12 @@ void job_must_share_planes(const struct job *job)
 	char why[384];
 
 	for_each_host(h, job) {
+		const struct job alone = { .hosts = &job->hosts[h - job->hosts], .count = 1 };
 		bool known = false;
 
+		/* This says why, and dies. */
 		if (!h->healthy)
-			job_rdma_planes(&(struct job){ .hosts = &job->hosts[h - job->hosts],
-						       .count = 1 });
+			job_rdma_planes(&alone);
 		for (size_t i = 0; i < kinds && !known; i++) {
 			const struct job_host *other = &job->hosts[firsts[i]];
 

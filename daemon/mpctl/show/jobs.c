@@ -53,8 +53,8 @@ static void add_processes(struct jobs_processes *list, struct json_object *plane
 void jobs_processes(const struct mpnic_dev *dev, unsigned int plane, struct jobs_processes *list)
 {
 	static struct mpnic_published published;
-	struct json_object *root = NULL, *o;
-	struct json_object *device = mpnic_published_read(dev, &published) ? NULL : load(dev, &root);
+	bool daemon = !mpnic_published_read(dev, &published);
+	struct json_object *root = NULL, *device = daemon ? load(dev, &root) : NULL, *o;
 
 	list->known = root;
 	list->count = 0;

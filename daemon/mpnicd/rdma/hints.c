@@ -78,6 +78,14 @@ static void print_device(struct device *d, FILE *out)
 	}
 }
 
+/* A file without planes has nothing that could go stale. */
+static bool is_due(const struct jobs *jobs, const char *text, uint64_t now)
+{
+	if (!jobs->hints || strcmp(jobs->hints, text))
+		return true;
+	return strcmp(text, JOBS_PLANES_HEADING) && now - jobs->hints_ms >= REFRESH_MS;
+}
+
 static int publish_hints(struct daemon *dm)
 {
 	struct jobs *jobs = &dm->jobs;
@@ -94,8 +102,7 @@ static int publish_hints(struct daemon *dm)
 		print_device(d, out);
 	}
 	err = fclose(out) ? -errno : 0;
-	if (err || (jobs->hints && !strcmp(jobs->hints, text) &&
-		    (!strcmp(text, JOBS_PLANES_HEADING) || dm->now - jobs->hints_ms < REFRESH_MS))) {
+	if (err || !is_due(jobs, text, dm->now)) {
 		free(text);
 		return err;
 	}
