@@ -23,9 +23,9 @@
 struct stripe {
 	struct {
 		atomic_int hint;
-		_Atomic uint64_t sent, received, replayed, faults;
-		_Atomic uint32_t out, needed;
-		_Atomic bool flows;
+		atomic_ullong sent, received, replayed, faults;
+		atomic_uint out, needed;
+		atomic_bool flows;
 	} ports[PLANES + 1];
 };
 
@@ -115,7 +115,7 @@ static void turn(void)
 										\
 	for (step; !(condition) && monotonic_ms() < end_; step)			\
 		usleep(10000);							\
-	(condition); })
+	!!(condition); })
 #define SOON(condition)		WITHIN(PATIENCE_MS, turn(), condition)
 
 static const char *contents(const char *name)

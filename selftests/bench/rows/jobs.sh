@@ -12,6 +12,8 @@ job_drain()
 	local -x MPNIC_RUN_DIR=$TMP/run MPNIC_STATE_DIR=$TMP/state
 	local start busy before packets drain i
 
+	# The daemon would restore the last run's drain.
+	rm -rf "$MPNIC_RUN_DIR" "$MPNIC_STATE_DIR"
 	trap planes_down EXIT
 	planes_up variant="$VARIANT"
 	planes_devices || die "cannot make the devices"
