@@ -42,8 +42,6 @@ int conn_create(struct stripe *engine, const struct stripe_group *group, bool se
 	conn->group = *group;
 	pthread_mutex_init(&conn->lock, NULL);
 	conn->wr.sg_list = &conn->sge;
-	conn->wr.wr_id = QP_SEND;
-	conn->wr.send_flags = IBV_SEND_SIGNALED;
 	for_each_bit(i, group->ports)
 		conn->soft |= engine->config.ports[i].soft;
 	conn->watch.least = conn->soft ? WATCH_TICK_MIN_SOFT : WATCH_TICK_MIN;
@@ -61,6 +59,7 @@ static void add_lane(struct stripe_conn *conn, struct rail *rail, bool peer_near
 	lane->index = conn->lane_count++;
 	lane->nearness = peer_near + !!(conn->group.near & BIT(rail->index));
 	lane->job = (struct job){ .run = lane_work, .rail = rail->index };
+	conn->rail_indexes[lane->index] = rail->index;
 	conn->rails |= BIT(rail->index);
 }
 

@@ -40,9 +40,11 @@ struct stripe_conn {
 	struct lane *lanes;
 	unsigned int lane_count;	/* 0 until the peer has answered */
 	uint64_t rails;			/* the lanes' */
+	uint8_t rail_indexes[STRIPE_PLANES_MAX];
 	struct stripe_region *ring;
 	uint32_t credit_size;
 
+	struct ibv_cq *cqs[STRIPE_PLANES_MAX];	/* side by side, since each poll reads all */
 	uint32_t polled, up, fencing;	/* by state */
 	uint32_t usable;		/* the best of those that are up */
 	uint32_t needed;		/* the same with the suspects, as the rails count it */
@@ -51,6 +53,7 @@ struct stripe_conn {
 	uint32_t telling;		/* may have something to tell */
 	uint32_t chunk;
 	bool soft;
+	bool just_polled;		/* by a send, so the test that follows need not */
 	struct backlog backlog;
 	struct ibv_send_wr wr;		/* kept, since clearing it costs more than filling it */
 	struct ibv_sge sge;

@@ -30,6 +30,7 @@ void lane_set(struct lane *lane, enum lane_state state)
 	struct stripe_conn *conn = lane->conn;
 
 	lane->state = state;
+	conn->cqs[lane->index] = lane->qp.cq;
 	set_bit_if(&conn->polled, lane->index, state >= LANE_JOINED && state <= LANE_FENCING);
 	set_bit_if(&conn->up, lane->index, state == LANE_UP);
 	set_bit_if(&conn->fencing, lane->index, state == LANE_FENCING);

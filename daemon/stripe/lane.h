@@ -42,6 +42,7 @@ struct flight {
 struct epoch {
 	uint16_t number;
 	uint8_t posted, completed;	/* writes */
+	uint8_t signalled;		/* those up to the last that will have a completion */
 	uint8_t sent, acked;		/* items */
 	uint8_t received, told;
 	uint8_t used_receives;
@@ -87,7 +88,7 @@ struct lane {
 
 static inline bool lane_busy(const struct lane *lane)
 {
-	return lane->epoch.posted != lane->epoch.completed;
+	return lane->epoch.signalled != lane->epoch.completed;
 }
 
 /* lane.c: the states. */

@@ -7,12 +7,13 @@
 #define ACK_EVERY	16
 
 /* "before" is the last poll: the write was then not complete, and may have been ever since. */
-static void write_completed(struct lane *lane, uint64_t before, uint64_t now)
+static void write_completed(struct lane *lane, uint8_t id, uint64_t before, uint64_t now)
 {
 	struct epoch *epoch = &lane->epoch;
-	const struct flight *flight = &lane->flights[epoch->completed++ % QP_SENDS];
+	const struct flight *flight = &lane->flights[id % QP_SENDS];
 	struct stripe_conn *conn = lane->conn;
 
+	epoch->completed = id + 1;
 	epoch->pace.queued -= flight->weight;
 	if (lane->state == LANE_UP) {
 		watch_measure(&conn->watch, before - MIN(before, epoch->silent_since));
@@ -89,8 +90,8 @@ static void take(struct lane *lane, const struct ibv_wc *wcs, int count, uint64_
 				return;
 			continue;
 		}
-		if (wc->wr_id == QP_SEND)
-			write_completed(lane, before, now);
+		if (wc->wr_id != QP_RECEIVE)
+			write_completed(lane, wc->wr_id, before, now);
 		else
 			arrived(lane, wc);
 		lane->epoch.silent_since = now;
@@ -101,6 +102,20 @@ static void take(struct lane *lane, const struct ibv_wc *wcs, int count, uint64_
 		lane_post_ack(lane, now);
 }
 
+/* Kept out of the loop over lanes, most of which have nothing. */
+static __attribute__((noinline)) void drain(struct lane *lane, struct ibv_wc *wcs, int count,
+					    uint64_t before, uint64_t now)
+{
+	while (count > 0) {
+		take(lane, wcs, count, before, now);
+		if (count < POLL_BATCH || !(lane->conn->polled & BIT(lane->index)))
+			return;
+		count = ibv_poll_cq(lane->qp.cq, POLL_BATCH, wcs);
+	}
+	if (count)
+		lane_fence(lane, "its completion queue failed");
+}
+
 bool conn_poll(struct stripe_conn *conn, uint64_t now)
 {
 	uint64_t before = peek(&conn->polled_at);
@@ -109,23 +124,17 @@ bool conn_poll(struct stripe_conn *conn, uint64_t now)
 
 	poke(&conn->polled_at, now);
 	for_each_bit(i, conn->polled) {
-		struct lane *lane = &conn->lanes[i];
-		int count;
+		int count = ibv_poll_cq(conn->cqs[i], POLL_BATCH, wcs);
 
-		do {
-			count = ibv_poll_cq(lane->qp.cq, POLL_BATCH, wcs);
-			if (!count)
-				break;
+		if (count) {
+			drain(&conn->lanes[i], wcs, count, before, now);
 			any = true;
-			if (count < 0)
-				lane_fence(lane, "its completion queue failed");
-			else
-				take(lane, wcs, count, before, now);
-		} while (count == POLL_BATCH && conn->polled & BIT(i));
+		}
 	}
 	if (now >= conn->tick_at)
 		conn_tick(conn, now);
-	conn_push(conn, now);
+	if (conn->telling || conn->backlog.count || (conn->sender && conn->sender->first))
+		conn_push(conn, now);
 	return any;
 }
 
@@ -139,8 +148,9 @@ int stripe_test(struct stripe_request *request, bool *done, int *sizes)
 		/* It is this host's own affair, so it outlives the peer. */
 		*done = flush_test(container_of(request, struct flush, request), now_ns());
 	} else {
-		if (!request->done)
+		if (!request->done && !conn->just_polled)
 			conn_poll(conn, now_ns());
+		conn->just_polled = false;
 		*done = request->done;
 		if (!*done)
 			err = conn_report(conn);

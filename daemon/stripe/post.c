@@ -4,6 +4,8 @@
 
 /* Items leave room in the send queue for an ack and a probe. */
 #define SENDS_KEPT	2
+/* An ack needs a completion only to free that queue: it is the sender that misses a lost one. */
+#define UNSIGNALLED_MAX	15
 
 static uint8_t in_flight(const struct lane *lane)
 {
@@ -16,28 +18,36 @@ bool lane_has_room(const struct lane *lane)
 	       in_flight(lane) < QP_SENDS - SENDS_KEPT;
 }
 
-static void post(struct lane *lane, enum ibv_wr_opcode opcode, uint32_t length, bool paced,
-		 uint64_t now)
+static void post_bare(struct lane *lane, enum ibv_wr_opcode opcode, uint32_t length,
+		      unsigned int flags)
 {
-	struct epoch *epoch = &lane->epoch;
-	struct flight *flight = &lane->flights[epoch->posted % QP_SENDS];
 	struct stripe_conn *conn = lane->conn;
 	struct ibv_send_wr *bad;
 
-	if (!lane_busy(lane))
-		epoch->silent_since = now;
-	epoch->posted++;
-	flight->at = now;
-	flight->weight = length + PACE_OVERHEAD;
-	epoch->pace.queued += flight->weight;
-	flight->ahead = paced ? epoch->pace.queued : 0;
-
+	conn->wr.wr_id = lane->epoch.posted++;
 	conn->wr.opcode = opcode;
+	conn->wr.send_flags = flags;
 	/* To mlx5, a length of 0 means 2 GiB. */
 	conn->wr.num_sge = !!length;
 	conn->sge.length = length;
 	if (ibv_post_send(lane->qp.qp, &conn->wr, &bad))
 		lane_fence(lane, "its queue pair failed");
+}
+
+static void post(struct lane *lane, enum ibv_wr_opcode opcode, uint32_t length, bool paced,
+		 uint64_t now)
+{
+	struct epoch *epoch = &lane->epoch;
+	struct flight *flight = &lane->flights[epoch->posted % QP_SENDS];
+
+	if (!lane_busy(lane))
+		epoch->silent_since = now;
+	epoch->signalled = epoch->posted + 1;
+	flight->at = now;
+	flight->weight = length + PACE_OVERHEAD;
+	epoch->pace.queued += flight->weight;
+	flight->ahead = paced ? epoch->pace.queued : 0;
+	post_bare(lane, opcode, length, IBV_SEND_SIGNALED);
 }
 
 static void aim_at_ring(const struct lane *lane, uint32_t offset)
@@ -91,7 +101,10 @@ void lane_post_ack(struct lane *lane, uint64_t now)
 	lane->epoch.told = lane->epoch.received;
 	aim_at_ring(lane, 0);
 	lane->conn->wr.imm_data = htobe32(wire_imm_pack(WIRE_ACK, 0, 0, lane->epoch.told));
-	post(lane, IBV_WR_RDMA_WRITE_WITH_IMM, 0, false, now);
+	if ((uint8_t)(lane->epoch.posted - lane->epoch.signalled) < UNSIGNALLED_MAX)
+		post_bare(lane, IBV_WR_RDMA_WRITE_WITH_IMM, 0, 0);
+	else
+		post(lane, IBV_WR_RDMA_WRITE_WITH_IMM, 0, false, now);
 }
 
 void lane_post_probe(struct lane *lane, uint32_t length, uint64_t now)

@@ -11,10 +11,7 @@
 #define QP_REPOST	16	/* receives that are posted in one call */
 
 /* A failed completion has no opcode, so the request's id tells the queues apart. */
-enum qp_queue {
-	QP_SEND,
-	QP_RECEIVE,
-};
+#define QP_RECEIVE	UINT64_MAX
 
 struct qp {
 	struct ibv_qp *qp;

@@ -6,13 +6,16 @@
 static void write_credit(const struct stripe_conn *conn, struct wire_credit *credit, void *data,
 			 const struct buffer *buffer, int tag)
 {
+	const uint8_t *rail = conn->rail_indexes, *end = rail + conn->lane_count;
+	__be32 *key = credit->keys;
+
 	credit->address = htobe64((uintptr_t)data);
 	credit->size = htobe32(buffer->room);
 	credit->tag = htobe32(tag);
 	if (!buffer->region)
 		return;
-	for (unsigned int i = 0; i < conn->lane_count; i++)
-		credit->keys[i] = htobe32(peek(&buffer->region->on[conn->lanes[i].rail->index].rkey));
+	for (const struct registration *on = buffer->region->on; rail < end; rail++)
+		*key++ = htobe32(peek(&on[*rail].rkey));
 }
 
 /* A receive may offer more than is registered. A send that needs it is then too long. */
@@ -24,6 +27,19 @@ static struct buffer buffer_in(struct stripe_region *region, const char *data, s
 		.region = region_pin(region),
 		.room = MIN(MIN(size, left), STRIPE_MESSAGE_MAX),
 	};
+}
+
+/* The lane of the last chunk is one that the sender finds quick, and polls for the ack. */
+static void post_credit(struct stripe_conn *conn, const struct item *item)
+{
+	struct lane *lane = conn->receiver->last_lane;
+
+	if (!lane || !(conn->usable & BIT(lane->index)) || !lane_has_room(lane))
+		lane = conn_choose_lane(conn, item->length);
+	if (lane)
+		lane_post_item(lane, item, now_ns());
+	else
+		conn_defer(conn, item);
 }
 
 static struct recv *start(struct stripe_conn *conn, unsigned int count, void *const *data,
@@ -49,8 +65,7 @@ static struct recv *start(struct stripe_conn *conn, unsigned int count, void *co
 		write_credit(conn, credit_at(conn, slot, i), data[i], &recv->buffers[i], tags[i]);
 	}
 	conn->pending++;
-	conn_defer(conn, &item);
-	conn_push(conn, now_ns());
+	post_credit(conn, &item);
 	return recv;
 }
 
@@ -100,6 +115,7 @@ void recv_chunk_arrived(struct lane *lane, const struct wire_imm *imm, uint32_t 
 	}
 	conn->progressed = true;
 	conn->receiver->flusher.written |= BIT(lane->index);
+	conn->receiver->last_lane = lane;
 	lane->bytes += length;
 	buffer->size += length;
 	buffer->chunks = imm->low ?: buffer->chunks;

@@ -83,6 +83,7 @@ struct flusher {
 struct receiver {
 	uint64_t sequence;
 	uint32_t taken;			/* a bit per slot */
+	struct lane *last_lane;		/* that brought a chunk */
 	struct recv recvs[STRIPE_RECVS_MAX];
 	struct flusher flusher;
 };

@@ -2,6 +2,9 @@
 /* Matching sends to credits, and cutting them into chunks. */
 #include "stripe/conn.h"
 
+/* So many keep the planes busy by themselves, and chunks of twice the size halve the CPU's work. */
+#define MANY_SENDS	3
+
 static void queue_send(struct stripe_conn *conn, struct send *send)
 {
 	struct sender *sender = conn->sender;
@@ -46,7 +49,8 @@ static int start(struct stripe_conn *conn, const void *data, size_t size, bool c
 	struct send *send;
 	int buffer;
 
-	if (!grant->unmatched)
+	conn->just_polled = !grant->unmatched;
+	if (conn->just_polled)
 		conn_poll(conn, now);
 	if (peek(&conn->error))
 		return conn_report(conn);
@@ -119,15 +123,16 @@ int stripe_send_some(struct stripe_conn *conn, const void *data, size_t size, in
 /* Cuts fall on multiples of the chunk, and so of the 128 bytes that LL128 needs whole. */
 void send_push(struct stripe_conn *conn, uint64_t now)
 {
+	uint32_t chunk = conn->chunk << (conn->pending >= MANY_SENDS && !conn->soft);
 	struct sender *sender = conn->sender;
 
 	while (sender->first) {
 		struct send *send = sender->first;
 		uint32_t left = send->size - send->issued;
-		bool last = left <= conn->chunk + conn->chunk / 4;
+		bool last = left <= chunk + chunk / 4;
 		struct item item = {
 			.offset = send->issued,
-			.length = last ? left : conn->chunk,
+			.length = last ? left : chunk,
 			.send = send - sender->sends,
 		};
 		struct lane *lane = conn_choose_lane(conn, item.length);

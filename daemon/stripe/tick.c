@@ -73,6 +73,11 @@ static void start_lanes(struct stripe_conn *conn, uint32_t stuck, uint64_t now)
 	}
 }
 
+static bool lacks_ack(const struct lane *lane)
+{
+	return lane->conn->sender && lane->conn->pending && lane->epoch.sent != lane->epoch.acked;
+}
+
 /*
  * Probes bear witness against a silent lane. They also find a lane that died with the peer's
  * credit, chunk or ack on it, when this end has nothing in flight.
@@ -93,7 +98,7 @@ static void probe(struct stripe_conn *conn, bool silent, bool waiting, uint64_t 
 	for_each_bit(i, conn->up) {
 		struct lane *lane = &conn->lanes[i];
 
-		if (lanes & BIT(i) && !lane_busy(lane))
+		if ((lanes & BIT(i) || lacks_ack(lane)) && !lane_busy(lane))
 			lane_post_probe(lane, 0, now);
 		if (lane_busy(lane))
 			conn->watch.busy |= BIT(i);
