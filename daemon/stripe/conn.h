@@ -9,6 +9,11 @@
 #include "stripe/request.h"
 #include "stripe/watch.h"
 
+/* With this many messages in flight, the CPU's work matters more than one message's delay. */
+#define CONN_BUSY	3
+/* About what polling eight lanes takes. */
+#define CONN_POLL_GAP	250
+
 /* Items that wait for a lane: those to replay, and credits. */
 struct backlog {
 	struct item *items;
@@ -53,7 +58,6 @@ struct stripe_conn {
 	uint32_t telling;		/* may have something to tell */
 	uint32_t chunk;
 	bool soft;
-	bool just_polled;		/* by a send, so the test that follows need not */
 	struct backlog backlog;
 	struct ibv_send_wr wr;		/* kept, since clearing it costs more than filling it */
 	struct ibv_sge sge;
@@ -106,6 +110,13 @@ int conn_report(struct stripe_conn *conn);
 
 /* poll.c: returns whether anything completed. */
 bool conn_poll(struct stripe_conn *conn, uint64_t now);
+
+/* NCCL makes several calls in a row on a busy connection, and one poll serves them all. */
+static inline void conn_poll_if_due(struct stripe_conn *conn, uint64_t now)
+{
+	if (conn->pending < CONN_BUSY || now >= peek(&conn->polled_at) + CONN_POLL_GAP)
+		conn_poll(conn, now);
+}
 
 /* tick.c */
 void conn_tick(struct stripe_conn *conn, uint64_t now);

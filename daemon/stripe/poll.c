@@ -148,9 +148,8 @@ int stripe_test(struct stripe_request *request, bool *done, int *sizes)
 		/* It is this host's own affair, so it outlives the peer. */
 		*done = flush_test(container_of(request, struct flush, request), now_ns());
 	} else {
-		if (!request->done && !conn->just_polled)
-			conn_poll(conn, now_ns());
-		conn->just_polled = false;
+		if (!request->done)
+			conn_poll_if_due(conn, now_ns());
 		*done = request->done;
 		if (!*done)
 			err = conn_report(conn);

@@ -2,9 +2,6 @@
 /* Matching sends to credits, and cutting them into chunks. */
 #include "stripe/conn.h"
 
-/* So many keep the planes busy by themselves, and chunks of twice the size halve the CPU's work. */
-#define MANY_SENDS	3
-
 static void queue_send(struct stripe_conn *conn, struct send *send)
 {
 	struct sender *sender = conn->sender;
@@ -49,9 +46,8 @@ static int start(struct stripe_conn *conn, const void *data, size_t size, bool c
 	struct send *send;
 	int buffer;
 
-	conn->just_polled = !grant->unmatched;
-	if (conn->just_polled)
-		conn_poll(conn, now);
+	if (!grant->unmatched)
+		conn_poll_if_due(conn, now);
 	if (peek(&conn->error))
 		return conn_report(conn);
 	sender->starved = !grant->unmatched;
@@ -123,7 +119,7 @@ int stripe_send_some(struct stripe_conn *conn, const void *data, size_t size, in
 /* Cuts fall on multiples of the chunk, and so of the 128 bytes that LL128 needs whole. */
 void send_push(struct stripe_conn *conn, uint64_t now)
 {
-	uint32_t chunk = conn->chunk << (conn->pending >= MANY_SENDS && !conn->soft);
+	uint32_t chunk = conn->chunk << (conn->pending >= CONN_BUSY && !conn->soft);
 	struct sender *sender = conn->sender;
 
 	while (sender->first) {
