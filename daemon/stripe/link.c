@@ -56,6 +56,8 @@ static void adopt(struct stripe_conn *conn, int fd)
 		hang_up(conn, &link->fd);
 	/* What was on the old stream may be lost. */
 	conn->unpublished = BIT(conn->lane_count) - 1;
+	if (link->parting)
+		link_bye(conn);
 }
 
 static int greet(const struct stripe_conn *conn, enum wire_greeting_kind kind, int fd)
@@ -274,6 +276,7 @@ void link_bye(struct stripe_conn *conn)
 	pthread_mutex_lock(&conn->lock);
 	record = record_bye(conn);
 	pthread_mutex_unlock(&conn->lock);
+	conn->link.parting = true;
 	write_records(conn, &record, 1);
 }
 

@@ -19,6 +19,7 @@ struct link {
 	size_t undelivered;	/* at most */
 	uint64_t check_at;	/* when what was sent should be delivered, or 0 */
 	bool stalled;
+	bool parting;		/* it has said goodbye */
 
 	struct {
 		int fd;		/* or -1 */

@@ -264,6 +264,27 @@ static void close_outlasts_a_swallowed_ack(void)
 	finish();
 }
 
+static void pause_receiver(struct packet *packet)
+{
+	if (packet->payload)
+		packet->to->faults.paused = true;
+}
+
+/* No ack gets out, and the stream comes back only after the receiver has begun to close. */
+static void goodbye_is_repeated_on_a_new_stream(void)
+{
+	fabric_plain(2, 1);
+	nodes_build();
+	start(AREA_HOST);
+	fiber_sleep(1500 * MSEC);
+	sockets_break(nodes[SENDER].host);
+	sockets_break(nodes[RECEIVER].host);
+	fabric.on_packet = pause_receiver;
+	flow->size = KIB;
+	flow_offer(flow, 1);
+	finish();
+}
+
 /* A rank may compute for longer than the timeout. */
 static void slow_peer_is_no_error(void)
 {
@@ -395,6 +416,7 @@ const struct test plane_tests[] = {
 	{ "traffic_resumes_after_an_outage", traffic_resumes_after_an_outage, 40 },
 	{ "all_nics_are_reset", all_nics_are_reset, 4 },
 	{ "close_outlasts_a_swallowed_ack", close_outlasts_a_swallowed_ack, 8 },
+	{ "goodbye_is_repeated_on_a_new_stream", goodbye_is_repeated_on_a_new_stream, 1 },
 	{ "slow_peer_is_no_error", slow_peer_is_no_error, 4 },
 	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
 	{ "fence_needs_no_tcp_and_no_caller", fence_needs_no_tcp_and_no_caller, 1 },

@@ -21,7 +21,7 @@ static struct schedule {
 	struct flow *const *flows;
 	unsigned int flow_count, spared, blow_count;
 	struct blow blows[BLOWS_MAX];
-	bool stopped;
+	bool paused, stopped;
 } schedule;
 
 static void count_packet(struct packet *packet)
@@ -54,6 +54,12 @@ static void last_for(struct blow *blow, uint64_t most_ns)
 		fiber_wait(&blow->wake, random_scale(50 * USEC, most_ns));
 }
 
+/* Ending one pause in the midst of a pause of all would leave a spared plane paused alone. */
+static bool may_mend(enum fault fault)
+{
+	return !schedule.stopped && !(fault == FAULT_PAUSE && schedule.paused);
+}
+
 static void harm_planes(struct blow *blow)
 {
 	unsigned int planes = (one_in(2) ? all_planes() : random_next()) & ~schedule.spared;
@@ -61,7 +67,7 @@ static void harm_planes(struct blow *blow)
 
 	planes_fail(planes & all_planes(), fault);
 	last_for(blow, 2 * SEC);
-	if (!schedule.stopped)
+	if (may_mend(fault))
 		planes_mend(planes & all_planes(), fault);
 }
 
@@ -80,7 +86,7 @@ static void harm_nic(struct blow *blow)
 		if (one_in(6))
 			return;
 		last_for(blow, 2 * SEC);
-		if (!schedule.stopped)
+		if (may_mend(fault))
 			fault_end(nic, fault);
 		last_for(blow, 300 * MSEC);
 	}
@@ -89,7 +95,9 @@ static void harm_nic(struct blow *blow)
 static void pause_all(struct blow *blow)
 {
 	planes_fail(all_planes(), FAULT_PAUSE);
+	schedule.paused = true;
 	last_for(blow, 400 * MSEC);
+	schedule.paused = false;
 	planes_mend(all_planes(), FAULT_PAUSE);
 }
 
