@@ -28,7 +28,7 @@ static int check_gid_index(const struct stripe *engine, char *line)
 		gid_choose(&engine->rails[i], &endpoint, indexes);
 	if (endpoint.gid_kinds)
 		return 0;
-	append(line, "no port has a GID at index %d; unset NCCL_IB_GID_INDEX, and each port's own is found",
+	append(line, "no port has a GID at index %d; unset NCCL_IB_GID_INDEX",
 	       engine->config.gid_index);
 	return -EINVAL;
 }

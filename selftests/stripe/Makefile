@@ -22,7 +22,9 @@ CHECKED := $(CC) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 $(eval $(call stripe_rules,$(B)/fast,$(FAST)))
 $(eval $(call stripe_rules,$(B)/checked,$(CHECKED)))
 
-$(B)/tests: $(call stripe_objects,$(B)/checked,main promise schedule setup planes calls)
+TEST_PARTS := main promise schedule setup calls pair planes flushes streams
+
+$(B)/tests: $(call stripe_objects,$(B)/checked,$(TEST_PARTS))
 	$(Q)$(CHECKED) -o $@ $^
 
 $(B)/measure $(B)/cost: $(B)/%: $(call stripe_objects,$(B)/fast) $(B)/fast/%.o

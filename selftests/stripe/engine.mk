@@ -8,7 +8,7 @@ STRIPE_SOURCES := $(wildcard $(STRIPE)/model/*.c) $(addprefix $(STRIPE)/,node.c 
 STRIPE_FLAGS := -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -I$(ENGINE)/.. -I$(ENGINE)/../.. \
 	-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wshadow \
 	-Wmissing-prototypes $(if $(filter 1,$(WERROR)),-Werror)
-SIMULATED := $(shell sed -n 's/^SIMULATE(\(.*\));/\1/p' $(STRIPE)/model/libc.c)
+SIMULATED := $(shell sed -n 's/^typeof(\(.*\)) sim_.*/\1/p' $(STRIPE)/model/libc.c)
 
 # stripe_objects DIR [NAME...]
 stripe_objects = $(1)/engine.o $(STRIPE_SOURCES:$(STRIPE)/%.c=$(1)/%.o) $(2:%=$(1)/%.o)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a connection's two threads. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -134,12 +135,12 @@ static void *run_end(void *arg)
 	if (!err && end->conn)
 		err = prepare(end);
 	if (!err && end->conn) {
-		trace(END_FORMAT " is connected", END_NAME(end));
+		trace("%s is connected", end->name);
 		end->connected = true;
 		end->done_at = sim.now;
 		err = move_messages(end, sends ? sender_step : receiver_step);
 	}
-	trace(END_FORMAT " closes, with error %d", END_NAME(end), err);
+	trace("%s closes, with error %d", end->name, err);
 	end->error = err;
 	end->failed_at = sim.now;
 	if (end->region && end->flow->erratic && one_in(2)) {
@@ -172,6 +173,8 @@ struct flow *flow_start(struct node *from, struct node *to, enum area_kind kind)
 
 		end->flow = flow;
 		end->node = side == SENDER ? from : to;
+		snprintf(end->name, sizeof(end->name), "host%u's %s", end->node->host->index,
+			 side == SENDER ? "sender" : "receiver");
 		end->area.host = end->node->host;
 		end->area.kind = kind;
 		end->area.size = kind == AREA_HOLLOW ? HOLLOW_BUFFER_SIZE : BUFFER_SIZE;
@@ -212,12 +215,12 @@ void flow_drain(struct flow *flow, uint64_t timeout_ns)
 	bool finished = flow_wait(flow, timeout_ns);
 
 	for (const struct end *end = sender; end <= receiver; end++)
-		require(!end->error, END_FORMAT " gets '%s': %s", END_NAME(end),
+		require(!end->error, "%s gets '%s': %s", end->name,
 			strerror(-end->error), node_warning(end->node, "") ?: "nothing is logged");
 	for (const struct end *end = sender; end <= receiver; end++)
-		require(end->connected, END_FORMAT " never connects", END_NAME(end));
-	require(finished, END_FORMAT " is stuck: of %" PRIu64 ", %" PRIu64 " are sent and %" PRIu64
-		" received", END_NAME(sender), flow->offered, sender->done, receiver->done);
+		require(end->connected, "%s never connects", end->name);
+	require(finished, "%s is stuck: of %" PRIu64 ", %" PRIu64 " are sent and %" PRIu64
+		" received", sender->name, flow->offered, sender->done, receiver->done);
 }
 
 void flow_end(struct flow *flow)
@@ -238,7 +241,7 @@ int flow_wait_closed(struct flow *flow, enum side side, uint64_t timeout_ns)
 	uint64_t deadline = sim.now + timeout_ns;
 
 	while (!end->closed) {
-		require(sim.now < deadline, END_FORMAT " hangs", END_NAME(end));
+		require(sim.now < deadline, "%s hangs", end->name);
 		fiber_wait(&flow->watchers, deadline - sim.now);
 	}
 	return end->error;

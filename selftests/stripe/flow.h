@@ -41,6 +41,7 @@ struct slot {
 struct end {
 	struct flow *flow;
 	struct node *node;
+	char name[32];
 	struct area area;
 	struct fiber *fiber;
 	struct stripe_conn *conn;
@@ -93,8 +94,5 @@ int sender_step(struct end *end);
 int receiver_step(struct end *end);
 void receiver_written(struct area *area, size_t start, size_t offset, const uint8_t *data,
 		      size_t size);
-
-#define END_FORMAT	"host%u's %s"
-#define END_NAME(end)	(end)->node->host->index, (end) == (end)->flow->ends ? "sender" : "receiver"
 
 #endif

@@ -16,7 +16,10 @@
 #define SECONDS_PER_SEED	120
 #define VIRTUAL_LIMIT_NS	(1000 * SEC)
 
-static const struct test *const suites[] = { setup_tests, call_tests, plane_tests, promise_tests };
+static const struct test *const suites[] = {
+	setup_tests, call_tests, plane_tests, flush_tests, stream_tests, promise_tests,
+};
+
 static const struct test *running;
 static unsigned int first_seed = 1, last_seed;
 static unsigned int *seed;	/* shared with the child */

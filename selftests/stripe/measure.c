@@ -41,8 +41,10 @@ static unsigned int ready_lanes(const struct host *host)
 /* From host 0, to each of the others in turn. Returns when all their lanes are ready. */
 static void connect_all(unsigned int count)
 {
+	unsigned int others = fabric.host_count - 1;
+
 	for (flow_count = 0; flow_count < count; flow_count++)
-		flows[flow_count] = flow_start(nodes, &nodes[1 + flow_count % (fabric.host_count - 1)],
+		flows[flow_count] = flow_start(nodes, nodes + 1 + flow_count % others,
 					       AREA_HOLLOW);
 	for (unsigned int i = 0; i < count; i++)
 		flow_drain(flows[i], 200 * SEC);
@@ -97,7 +99,8 @@ static void measure_gap(void)
 		const struct end *end = &flows[i]->ends[RECEIVER];
 
 		for (; end->done < marks[i]; fiber_sleep(100 * USEC))
-			require(!end->closed, "a connection fails: %s", node_warning(end->node, ""));
+			require(!end->closed, "a connection fails: %s",
+				node_warning(end->node, ""));
 	}
 	fiber_sleep(2 * MSEC);
 	for (unsigned int i = 0; i < flow_count; i++)
@@ -237,7 +240,7 @@ int main(int argc, char **argv)
 		sim_reset(strtoull(argv[1], NULL, 10));
 		fiber_main(run, (void *)&scenarios[i], 1000 * SEC);
 	}
-	fputs("usage: measure [--trace] SEED rate KIB [SLOWDOWN] | death COMMANDS | pause | small | peers COUNT\n",
-	      stderr);
+	fputs("usage: measure [--trace] SEED SCENARIO\n", stderr);
+	fputs("  rate KIB [SLOWDOWN] | death COMMANDS | pause | small | peers COUNT\n", stderr);
 	return 2;
 }

@@ -41,8 +41,14 @@ static inline unsigned int all_planes(void)
 	return (1U << fabric.planes) - 1;
 }
 
+/* The first plane of the mask from this one on, or fabric.planes. */
+static inline unsigned int next_plane(unsigned int mask, unsigned int from)
+{
+	return __builtin_ctz((mask | 1U << fabric.planes) >> from << from);
+}
+
 #define for_each_plane(plane, mask) \
-	for (unsigned int plane = 0; plane < fabric.planes; plane++) \
-		if (!((mask) & 1U << plane)) {} else
+	for (unsigned int plane = next_plane(mask, 0); (plane) < fabric.planes; \
+	     (plane) = next_plane(mask, (plane) + 1))
 
 #endif

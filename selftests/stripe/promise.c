@@ -22,9 +22,9 @@ static struct story {
 	unsigned int shared;	/* a plane that every group has */
 } story;
 
-#define for_each_flow(flow) \
-	for (struct flow **each = story.flows, *flow; \
-	     each < story.flows + story.flow_count && (flow = *each); each++)
+#define for_each_flow(it) \
+	for (typeof(*story.flows) *each = story.flows, it; \
+	     each < story.flows + story.flow_count && ((it) = *each); each++)
 
 static void draw_fabric(void)
 {
@@ -62,7 +62,9 @@ static void draw_node(struct node *node, bool unlike, bool soft)
 	}
 	if (!unlike)
 		return;
-	node->planes = (random_next() | random_next() | 1U << story.shared) & all_planes();
+	for_each_plane(plane, all_planes())
+		if (plane != story.shared && one_in(4))
+			node->planes &= ~(1U << plane);
 	do
 		node->near = random_next() & node->planes;
 	while (!node->near);
@@ -115,7 +117,8 @@ static void offer(void)
 		bool many = one_in(3);
 
 		flow->size = 0;
-		flow->mixed_max = many ? random_scale(1, 8 * KIB) : random_scale(64 * KIB, 512 * KIB);
+		flow->mixed_max = many ? random_scale(1, 8 * KIB) :
+					 random_scale(64 * KIB, 512 * KIB);
 		flow_offer(flow, many ? random_between(1, 48) : random_between(1, 4));
 	}
 }
@@ -293,14 +296,14 @@ static void expect_timeout(const struct end *end, const struct end *peer, uint64
 	char name[32];
 
 	require(end->failed_at >= since + TIMEOUT_NS - 100 * MSEC,
-		END_FORMAT " gives up after only %.3f s", END_NAME(end),
+		"%s gives up after only %.3f s", end->name,
 		(double)(end->failed_at - since) / SEC);
 	if (end->error == -ECONNRESET && peer->error == -ETIMEDOUT)
 		return;
-	require(end->error == -ETIMEDOUT, END_FORMAT " gets error %d", END_NAME(end), end->error);
+	require(end->error == -ETIMEDOUT, "%s gets error %d", end->name, end->error);
 	snprintf(name, sizeof(name), "host%u", peer->node->host->index);
 	line = node_warning(end->node, name);
-	require(line, END_FORMAT " does not name its peer", END_NAME(end));
+	require(line, "%s does not name its peer", end->name);
 	if (story.flow_count > 1)
 		return;
 	for_each_plane(plane, end->node->planes & peer->node->planes)

@@ -120,7 +120,7 @@ static void stall_caller(struct blow *blow)
 	struct flow *flow = schedule.flows[random_below(schedule.flow_count)];
 	struct end *end = &flow->ends[random_below(2)];
 
-	trace("FAULT: " END_FORMAT " stops calling", END_NAME(end));
+	trace("FAULT: %s stops calling", end->name);
 	end->stalls_until = sim.now + random_scale(MSEC, 500 * MSEC);
 }
 

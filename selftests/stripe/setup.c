@@ -197,6 +197,12 @@ static void too_few_queue_pairs(void)
 	nodes_close();
 }
 
+static void expect_class(const struct ibv_ah_attr *path)
+{
+	require(path->sl == 3 && (fabric.infiniband || path->grh.traffic_class == 106),
+		"a lane has level %u and class %u", path->sl, path->grh.traffic_class);
+}
+
 static void user_chooses_the_class(void)
 {
 	struct flow *flow;
@@ -211,14 +217,9 @@ static void user_chooses_the_class(void)
 	flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
 	flow_drain(flow, SOON_NS);
 	fiber_sleep(100 * MSEC);
-	for (enum side side = SENDER; side <= RECEIVER; side++) {
-		for_each_plane(plane, all_planes()) {
-			const struct ibv_ah_attr *path = &nodes[side].host->nics[plane].qps[0]->attr.ah_attr;
-
-			require(path->sl == 3 && (fabric.infiniband || path->grh.traffic_class == 106),
-				"a lane has level %u and class %u", path->sl, path->grh.traffic_class);
-		}
-	}
+	for (enum side side = SENDER; side <= RECEIVER; side++)
+		for_each_plane(plane, all_planes())
+			expect_class(&nodes[side].host->nics[plane].qps[0]->attr.ah_attr);
 	flow_free(flow);
 	nodes_close();
 }
@@ -315,7 +316,8 @@ static int call_as_stranger(const struct flow *flow)
 		memset(&greeting, random_next(), sizeof(greeting));
 	fiber_sleep(100 * USEC);
 	if (!one_in(4))
-		tcp_send(fd, &greeting, one_in(2) ? sizeof(greeting) : random_below(sizeof(greeting)));
+		tcp_send(fd, &greeting,
+			 one_in(2) ? sizeof(greeting) : random_below(sizeof(greeting)));
 	return fd;
 }
 

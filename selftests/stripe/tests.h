@@ -12,6 +12,7 @@ struct test {
 };
 
 /* Each ends with an empty entry. */
-extern const struct test promise_tests[], setup_tests[], call_tests[], plane_tests[];
+extern const struct test promise_tests[], setup_tests[], call_tests[];
+extern const struct test plane_tests[], flush_tests[], stream_tests[];
 
 #endif

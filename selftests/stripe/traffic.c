@@ -95,8 +95,9 @@ static struct slot *place(struct end *end)
 		return NULL;
 	end->buffer_used = at;
 	end->placed++;
-	for (unsigned int i = 0; end == end->flow->ends && end->area.bytes && i < slot->batch->count;
-	     i++)
+	if (end != &end->flow->ends[SENDER] || !end->area.bytes)
+		return slot;
+	for (unsigned int i = 0; i < slot->batch->count; i++)
 		memcpy(end->area.bytes + slot->offsets[i], slot->batch->messages[i].content,
 		       slot->batch->messages[i].size);
 	return slot;
@@ -121,7 +122,7 @@ static int test_slots(struct end *end, int (*test)(struct end *end, struct slot 
 	}
 	if (end->done == end->posted || !is_complete(oldest))
 		return 0;
-	trace(END_FORMAT " is done with batch %" PRIu64, END_NAME(end), end->done);
+	trace("%s is done with batch %" PRIu64, end->name, end->done);
 	for (unsigned int i = 0; i < oldest->batch->count; i++)
 		end->bytes += oldest->batch->messages[i].size;
 	if (sim.now - end->done_at > end->longest_gap)
@@ -163,7 +164,7 @@ static int post_send(struct end *end, struct slot *slot)
 
 	if (err || !slot->requests[i])
 		return err;
-	trace(END_FORMAT " sends %u bytes of batch %" PRIu64, END_NAME(end), message->size,
+	trace("%s sends %u bytes of batch %" PRIu64, end->name, message->size,
 	      end->posted);
 	end->posted += ++slot->posted == slot->batch->count;
 	return 1;
@@ -178,12 +179,15 @@ int sender_step(struct end *end)
 
 static void check_bytes(const struct end *end, const struct slot *slot)
 {
+	if (!end->area.bytes || fabric.hostile)
+		return;
 	area_look(&end->area);
-	for (unsigned int i = 0; end->area.bytes && !fabric.hostile && i < slot->batch->count; i++) {
+	for (unsigned int i = 0; i < slot->batch->count; i++) {
 		const struct message *message = &slot->batch->messages[i];
+		const uint8_t *bytes = end->area.bytes + slot->offsets[i];
 
-		require(!memcmp(end->area.bytes + slot->offsets[i], message->content, message->size),
-			END_FORMAT " has wrong bytes in a message of %u", END_NAME(end),
+		require(!memcmp(bytes, message->content, message->size),
+			"%s has wrong bytes in a message of %u", end->name,
 			message->size);
 	}
 }
@@ -243,10 +247,11 @@ static int post_receive(struct end *end, struct slot *slot)
 		tags[i] = slot->batch->messages[i].tag;
 		regions[i] = sizes[i] ? end->region : NULL;
 	}
-	err = stripe_recv(end->conn, slot->batch->count, data, sizes, tags, regions, slot->requests);
+	err = stripe_recv(end->conn, slot->batch->count, data, sizes, tags, regions,
+			  slot->requests);
 	if (err || !slot->requests[0])
 		return err;
-	trace(END_FORMAT " posts batch %" PRIu64, END_NAME(end), end->posted);
+	trace("%s posts batch %" PRIu64, end->name, end->posted);
 	end->posted++;
 	return 1;
 }
@@ -266,8 +271,8 @@ void receiver_written(struct area *area, size_t start, size_t offset, const uint
 
 	if (fabric.hostile)
 		return;
-	require(end != end->flow->ends, "a send buffer is written");
-	require(!end->closed, END_FORMAT " has a late write, after it closed", END_NAME(end));
+	require(end != &end->flow->ends[SENDER], "a send buffer is written");
+	require(!end->closed, "%s has a late write, after it closed", end->name);
 	for (uint64_t number = end->done; number < end->placed; number++) {
 		const struct slot *slot = slot_of(end, number);
 
@@ -283,6 +288,6 @@ void receiver_written(struct area *area, size_t start, size_t offset, const uint
 			return;
 		}
 	}
-	fail(END_FORMAT " has a late write, or a stray one: %zu bytes at %zu", END_NAME(end), size,
+	fail("%s has a late write, or a stray one: %zu bytes at %zu", end->name, size,
 	     offset);
 }

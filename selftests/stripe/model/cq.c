@@ -95,8 +95,8 @@ static struct ibv_wc *cq_add(struct qp *qp, bool receive, uint64_t id, enum ibv_
 	struct cq *cq = cq_of(receive ? qp->ibv.recv_cq : qp->ibv.send_cq);
 	struct cqe *cqe;
 
-	require((int)cq->count < cq->ibv.cqe, QP_FORMAT " overruns its completion queue",
-		QP_NAME(qp));
+	require((int)cq->count < cq->ibv.cqe, "%s overruns its completion queue",
+		qp->name);
 	cqe = cq_entry(cq, cq->count++);
 	memset(&cqe->wc, one_in(2) ? 0xa5 : 0, sizeof(cqe->wc));
 	cqe->wc.wr_id = id;

@@ -53,7 +53,7 @@ int ibv_fork_init(void)
 
 struct ibv_device **ibv_get_device_list(int *num_devices)
 {
-	struct ibv_device **list = must_alloc(sizeof(struct ibv_device *[PLANES_MAX + 1]));
+	struct ibv_device **list = must_alloc((PLANES_MAX + 1) * sizeof(struct ibv_device *));
 	struct host *host = current->host;
 	int count = 0;
 
@@ -90,9 +90,9 @@ static int query_port(struct ibv_context *ibv, uint8_t port, struct ibv_port_att
 
 	current_calls()->system++;
 	if (context_is_lost(context_of(ibv)))
-		return EIO;
+		return failure(EIO);
 	if (!port || port > nic->port)
-		return EINVAL;
+		return failure(EINVAL);
 	memset(attr, 0, size);
 	attr->state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
 	attr->phys_state = up ? 5 : 3;
@@ -155,7 +155,7 @@ int ibv_close_device(struct ibv_context *ibv)
 {
 	struct context *context = context_of(ibv);
 
-	require(!context->users, NIC_FORMAT " is closed with %u objects", NIC_NAME(context->nic),
+	require(!context->users, "%s is closed with %u objects", context->nic->name,
 		context->users);
 	context->nic->host->verbs_objects--;
 	free(context);
@@ -169,7 +169,7 @@ int ibv_query_device(struct ibv_context *ibv, struct ibv_device_attr *attr)
 
 	current_calls()->system++;
 	if (context_is_lost(context_of(ibv)))
-		return EIO;
+		return failure(EIO);
 	*attr = (struct ibv_device_attr){
 		.node_guid = guid,
 		.sys_image_guid = guid,

@@ -25,6 +25,7 @@ static void nic_init(struct nic *nic, struct host *host, unsigned int plane)
 	nic->device.node_type = IBV_NODE_CA;
 	nic->device.transport_type = IBV_TRANSPORT_IB;
 	snprintf(nic->device.name, sizeof(nic->device.name), "sim_%u", plane);
+	snprintf(nic->name, sizeof(nic->name), "host%u/sim_%u", host->index, plane);
 	transport_init(nic);
 }
 

@@ -32,6 +32,7 @@ struct nic_faults {
 
 struct nic {
 	struct ibv_device device;
+	char name[32];
 	struct host *host;
 	unsigned int plane;
 	uint8_t port;
@@ -131,12 +132,16 @@ void nic_command(struct nic *nic);
 /* Whether a request for a resource fails. If so, errno is ENOMEM. */
 bool is_refused(void);
 
+/* Verbs and pthreads give their errors as positive numbers. */
+static inline int failure(int err)
+{
+	errno = err;
+	return err;
+}
+
 static inline struct calls *current_calls(void)
 {
 	return current->engine ? &current->host->by_engine : &current->host->by_caller;
 }
-
-#define NIC_FORMAT	"host%u/%s"
-#define NIC_NAME(nic)	(nic)->host->index, (nic)->device.name
 
 #endif

@@ -37,7 +37,7 @@ static void vanish(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, death);
 
-	trace(NIC_FORMAT " is gone", NIC_NAME(nic));
+	trace("%s is gone", nic->name);
 	timer_stop(timer);
 	for (unsigned int i = 0; i < nic->qp_room; i++) {
 		if (!nic->qps[i])
@@ -128,13 +128,13 @@ static void set(struct nic *nic, enum fault fault, bool on)
 
 void fault_begin(struct nic *nic, enum fault fault)
 {
-	trace("FAULT " NIC_FORMAT ": %s", NIC_NAME(nic), names[fault]);
+	trace("FAULT %s: %s", nic->name, names[fault]);
 	set(nic, fault, true);
 }
 
 void fault_end(struct nic *nic, enum fault fault)
 {
-	trace("MEND " NIC_FORMAT ": %s", NIC_NAME(nic), names[fault]);
+	trace("MEND %s: %s", nic->name, names[fault]);
 	set(nic, fault, false);
 }
 

@@ -16,34 +16,32 @@
 #define SPIN_LIMIT	2000000
 #define WAKE_NS		(5 * USEC)
 
-#define SIMULATE(name)	__typeof__(name) sim_##name
-
-SIMULATE(pthread_create);
-SIMULATE(pthread_join);
-SIMULATE(pthread_sigmask);
-SIMULATE(pthread_setname_np);
-SIMULATE(pthread_mutex_init);
-SIMULATE(pthread_mutex_destroy);
-SIMULATE(pthread_mutex_lock);
-SIMULATE(pthread_mutex_unlock);
-SIMULATE(pthread_cond_init);
-SIMULATE(pthread_cond_destroy);
-SIMULATE(pthread_cond_wait);
-SIMULATE(pthread_cond_signal);
-SIMULATE(pthread_cond_broadcast);
-SIMULATE(clock_gettime);
-SIMULATE(nanosleep);
-SIMULATE(getrandom);
-SIMULATE(gethostname);
-SIMULATE(getrlimit);
-SIMULATE(fcntl);
-SIMULATE(close);
-SIMULATE(malloc);
-SIMULATE(calloc);
-SIMULATE(reallocarray);
-SIMULATE(aligned_alloc);
-SIMULATE(vasprintf);
-SIMULATE(free);
+typeof(pthread_create) sim_pthread_create;
+typeof(pthread_join) sim_pthread_join;
+typeof(pthread_sigmask) sim_pthread_sigmask;
+typeof(pthread_setname_np) sim_pthread_setname_np;
+typeof(pthread_mutex_init) sim_pthread_mutex_init;
+typeof(pthread_mutex_destroy) sim_pthread_mutex_destroy;
+typeof(pthread_mutex_lock) sim_pthread_mutex_lock;
+typeof(pthread_mutex_unlock) sim_pthread_mutex_unlock;
+typeof(pthread_cond_init) sim_pthread_cond_init;
+typeof(pthread_cond_destroy) sim_pthread_cond_destroy;
+typeof(pthread_cond_wait) sim_pthread_cond_wait;
+typeof(pthread_cond_signal) sim_pthread_cond_signal;
+typeof(pthread_cond_broadcast) sim_pthread_cond_broadcast;
+typeof(clock_gettime) sim_clock_gettime;
+typeof(nanosleep) sim_nanosleep;
+typeof(getrandom) sim_getrandom;
+typeof(gethostname) sim_gethostname;
+typeof(getrlimit) sim_getrlimit;
+typeof(fcntl) sim_fcntl;
+typeof(close) sim_close;
+typeof(malloc) sim_malloc;
+typeof(calloc) sim_calloc;
+typeof(reallocarray) sim_reallocarray;
+typeof(aligned_alloc) sim_aligned_alloc;
+typeof(vasprintf) sim_vasprintf;
+typeof(free) sim_free;
 
 struct mutex {
 	struct fiber *owner;
@@ -74,7 +72,7 @@ int sim_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fu
 	struct fiber *fiber;
 
 	if (is_refused())
-		return EAGAIN;
+		return failure(EAGAIN);
 	fiber = fiber_start(host, function, arg);
 	fiber->engine = true;
 	*thread = (pthread_t)fiber;

@@ -35,18 +35,20 @@ static int resolve(struct qp *qp, const struct ibv_ah_attr *address)
 	require(address->is_global || fabric.infiniband, "a RoCE address has no GRH");
 	require(address->is_global || !fabric.requires_grh, "the port needs a GRH");
 	if (address->is_global && !gid_entry(nic, address->grh.sgid_index, &qp->source))
-		return ENODATA;
+		return failure(ENODATA);
 	qp->source_lid = nic_lid(nic);
 	peer = nic_find(nic, address);
-	qp->loopback = peer == nic || (address->is_global &&
-				       !memcmp(&address->grh.dgid, &qp->source.gid, sizeof(union ibv_gid)));
+	qp->loopback = peer == nic;
+	if (address->is_global)
+		qp->loopback |= !memcmp(address->grh.dgid.raw, qp->source.gid.raw,
+					sizeof(qp->source.gid.raw));
 	if (fabric.infiniband || qp->loopback)
 		return 0;
 	if (peer && !nic->faults.no_neighbour &&
 	    (!fabric.neighbours_expire || nic_reaches(nic, peer)))
 		return 0;
 	fiber_sleep(RESOLVE_NS);
-	return ETIMEDOUT;
+	return failure(ETIMEDOUT);
 }
 
 static int ready_to_receive(struct qp *qp, const struct ibv_qp_attr *attr)
@@ -55,9 +57,9 @@ static int ready_to_receive(struct qp *qp, const struct ibv_qp_attr *attr)
 		    attr->dest_qp_num <= PSN_MASK && attr->ah_attr.sl < 16 &&
 		    attr->max_dest_rd_atomic <= READS_MAX && attr->min_rnr_timer < 32;
 
-	require(good || fabric.hostile, QP_FORMAT " has a wrong attribute for RTR", QP_NAME(qp));
+	require(good || fabric.hostile, "%s has a wrong attribute for RTR", qp->name);
 	if (!good)
-		return EINVAL;
+		return failure(EINVAL);
 	qp->attr.ah_attr = attr->ah_attr;
 	qp->attr.path_mtu = attr->path_mtu;
 	qp->attr.dest_qp_num = attr->dest_qp_num;
@@ -70,8 +72,8 @@ static int ready_to_receive(struct qp *qp, const struct ibv_qp_attr *attr)
 static void ready_to_send(struct qp *qp, const struct ibv_qp_attr *attr)
 {
 	require(attr->timeout < 32 && attr->retry_cnt < 8 && attr->rnr_retry < 8 &&
-		attr->max_rd_atomic <= READS_MAX, QP_FORMAT " has a wrong attribute for RTS",
-		QP_NAME(qp));
+		attr->max_rd_atomic <= READS_MAX, "%s has a wrong attribute for RTS",
+		qp->name);
 	qp->attr.timeout = attr->timeout;
 	qp->attr.retry_cnt = attr->retry_cnt;
 	qp->attr.max_rd_atomic = attr->max_rd_atomic;
@@ -87,7 +89,7 @@ static int enter(struct qp *qp, const struct ibv_qp_attr *attr)
 	switch (attr->qp_state) {
 	case IBV_QPS_INIT:
 		require(attr->port_num == qp->nic->port && !attr->pkey_index,
-			QP_FORMAT " has a wrong port or partition", QP_NAME(qp));
+			"%s has a wrong port or partition", qp->name);
 		qp->attr.qp_access_flags = attr->qp_access_flags;
 		return 0;
 	case IBV_QPS_RTR:
@@ -97,7 +99,7 @@ static int enter(struct qp *qp, const struct ibv_qp_attr *attr)
 		return 0;
 	case IBV_QPS_ERR:
 		if (qp->state == IBV_QPS_RESET)
-			return EINVAL;
+			return failure(EINVAL);
 		qp->nic->stopped += qp->state == IBV_QPS_RTS;
 		qp->leaks = fabric.fence_leaks;
 		qp_break(qp);
@@ -123,7 +125,7 @@ int ibv_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	require((mask & ~transition->optional) == (transition->needed | IBV_QP_STATE),
 		"the mask %#x does not suit state %d", mask, to);
 	require(!transition->needed || ibv->state == transition->from,
-		QP_FORMAT " cannot go from state %d to %d", QP_NAME(qp), ibv->state, to);
+		"%s cannot go from state %d to %d", qp->name, ibv->state, to);
 	if (to == IBV_QPS_RTR && !context_is_lost(context))
 		err = resolve(qp, &attr->ah_attr);
 	err = err ?: context_command(context);
@@ -131,7 +133,7 @@ int ibv_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	if (!err && transition->needed && qp->state != transition->from)
 		err = EINVAL;
 	err = err ?: enter(qp, attr);
-	trace(QP_FORMAT " goes to state %d, peer qp%#x: error %d", QP_NAME(qp), to,
+	trace("%s goes to state %d, peer qp%#x: error %d", qp->name, to,
 	      qp->attr.dest_qp_num, err);
 	if (!err) {
 		qp->state = to;

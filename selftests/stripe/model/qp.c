@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Making queue pairs, and posting to them. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,6 +92,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 		.qp_type = IBV_QPT_RC,
 	};
 	qp->nic = nic;
+	snprintf(qp->name, sizeof(qp->name), "%s/qp%#x", nic->name, qp->ibv.qp_num);
 	qp->attr.cap = *cap;
 	qp->signal_all = init->sq_sig_all;
 	qp->flush.fire = flush;
@@ -100,7 +102,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 	cq_attach(init->recv_cq);
 	pd_of(pd)->users++;
 	nic->host->queue_bytes += queue_bytes(cap);
-	trace(QP_FORMAT " is created", QP_NAME(qp));
+	trace("%s is created", qp->name);
 	return &qp->ibv;
 }
 
@@ -116,7 +118,7 @@ int ibv_destroy_qp(struct ibv_qp *ibv)
 		fiber_sleep(LEAK_NS);
 		err = context_command(context);
 	}
-	trace(QP_FORMAT " is destroyed", QP_NAME(qp));
+	trace("%s is destroyed", qp->name);
 	if (!err) {
 		nic->qps[ibv->qp_num - FIRST_QPN] = NULL;
 		nic->qp_count--;
@@ -138,13 +140,13 @@ int ibv_destroy_qp(struct ibv_qp *ibv)
 static void check_send(const struct qp *qp, const struct ibv_send_wr *wr)
 {
 	require(qp->state == IBV_QPS_RTS || qp->state == IBV_QPS_ERR,
-		QP_FORMAT " is given a send in state %d", QP_NAME(qp), qp->state);
+		"%s is given a send in state %d", qp->name, qp->state);
 	require(qp->sends_posted - qp->sends_freed < qp->attr.cap.max_send_wr,
-		QP_FORMAT " overruns its send queue", QP_NAME(qp));
+		"%s overruns its send queue", qp->name);
 	require((unsigned int)wr->num_sge <= qp->attr.cap.max_send_sge, "a send has too many SGEs");
 	require(!(wr->send_flags & ~IBV_SEND_SIGNALED), "a send has flags that are not simulated");
 	if (wr->opcode == IBV_WR_RDMA_READ)
-		require(qp->attr.max_rd_atomic, QP_FORMAT " may not read", QP_NAME(qp));
+		require(qp->attr.max_rd_atomic, "%s may not read", qp->name);
 	else
 		require(wr->opcode == IBV_WR_RDMA_WRITE || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM,
 			"opcode %d is not simulated", wr->opcode);
@@ -170,7 +172,7 @@ static void add_send(struct qp *qp, const struct ibv_send_wr *wr)
 	}
 	wqe->packets = wqe->size ? (wqe->size - 1) / qp_mtu(qp) + 1 : 1;
 	qp->posted_psn += wqe->packets;
-	trace(QP_FORMAT " posts opcode %d, %u bytes, immediate %#x", QP_NAME(qp), wqe->opcode,
+	trace("%s posts opcode %d, %u bytes, immediate %#x", qp->name, wqe->opcode,
 	      wqe->size, be32toh(wqe->immediate));
 }
 
@@ -189,7 +191,7 @@ int qp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr 
 {
 	*bad = wr;
 	if (queues_fail(ibv->context))
-		return EIO;
+		return failure(EIO);
 	for (; wr; wr = wr->next) {
 		check_send(qp_of(ibv), wr);
 		add_send(qp_of(ibv), wr);
@@ -202,13 +204,13 @@ int qp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 {
 	struct qp *qp = qp_of(ibv);
 
-	require(qp->state != IBV_QPS_RESET, QP_FORMAT " is given a receive in RESET", QP_NAME(qp));
+	require(qp->state != IBV_QPS_RESET, "%s is given a receive in RESET", qp->name);
 	*bad = wr;
 	if (queues_fail(ibv->context))
-		return EIO;
+		return failure(EIO);
 	for (; wr; wr = wr->next) {
 		require(qp->recvs_posted - qp->recvs_freed < qp->attr.cap.max_recv_wr,
-			QP_FORMAT " overruns its receive queue", QP_NAME(qp));
+			"%s overruns its receive queue", qp->name);
 		qp->recvs[qp->recvs_posted++ % qp->attr.cap.max_recv_wr] = wr->wr_id;
 	}
 	ring(qp);

@@ -32,8 +32,10 @@ struct wqe {
 };
 
 struct qp {
+	TAILQ_ENTRY(qp) link;	/* among the NIC's senders, if queued */
 	struct ibv_qp ibv;
 	struct nic *nic;
+	char name[48];
 	enum ibv_qp_state state;
 	struct ibv_qp_attr attr;
 	struct ibv_gid_entry source;
@@ -49,7 +51,6 @@ struct qp {
 	unsigned int retries;
 	struct timer timeout;
 	bool queued;
-	TAILQ_ENTRY(qp) link;
 
 	/* The responder. */
 	uint64_t *recvs;
@@ -88,8 +89,5 @@ int qp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 void qp_break(struct qp *qp);
 /* Discards all requests and completions. */
 void qp_reset(struct qp *qp);
-
-#define QP_FORMAT	NIC_FORMAT "/qp%#x"
-#define QP_NAME(qp)	NIC_NAME((qp)->nic), (qp)->ibv.qp_num
 
 #endif

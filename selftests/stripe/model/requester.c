@@ -5,7 +5,7 @@
 
 static void give_up(struct qp *qp, enum ibv_wc_status status)
 {
-	trace(QP_FORMAT " fails: %s", QP_NAME(qp), ibv_wc_status_str(status));
+	trace("%s fails: %s", qp->name, ibv_wc_status_str(status));
 	complete_send(qp, status);
 	qp_break(qp);
 }
@@ -17,7 +17,7 @@ static void retry(struct qp *qp)
 		give_up(qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
-	trace(QP_FORMAT " sends again", QP_NAME(qp));
+	trace("%s sends again", qp->name);
 	qp->sending = qp->sends_done;
 	qp->next_psn = qp->unacked_psn;
 	transport_kick(qp);
@@ -40,7 +40,7 @@ static struct mr *local_mr(const struct qp *qp, const struct ibv_sge *sge, unsig
 	struct mr *mr = NULL;
 
 	require(mr_find(qp->ibv.pd, sge->lkey, sge->addr, sge->length, access, &mr) != KEY_WRONG,
-		QP_FORMAT " has a wrong local key, or is out of its bounds", QP_NAME(qp));
+		"%s has a wrong local key, or is out of its bounds", qp->name);
 	return mr;
 }
 

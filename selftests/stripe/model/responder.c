@@ -18,17 +18,18 @@ static bool admit(struct qp *qp, const struct packet *packet, struct mr **mr)
 	const char *wrong = NULL;
 
 	if (packet->total)
-		check = mr_find(qp->ibv.pd, packet->rkey, packet->remote, packet->total, access, mr);
+		check = mr_find(qp->ibv.pd, packet->rkey, packet->remote, packet->total, access,
+				mr);
 	if (check == KEY_WRONG)
 		wrong = "a wrong remote key, or an access out of bounds";
 	else if (!(qp->attr.qp_access_flags & access) || (read && !qp->attr.max_dest_rd_atomic))
 		wrong = "an access that it does not allow";
 	else if (packet->mtu != qp_mtu(qp))
 		wrong = "another path MTU than its own";
-	require(!wrong || fabric.hostile, QP_FORMAT " meets %s", QP_NAME(qp), wrong);
+	require(!wrong || fabric.hostile, "%s meets %s", qp->name, wrong);
 	if (!wrong && check == KEY_GOOD)
 		return true;
-	trace(QP_FORMAT " refuses a request", QP_NAME(qp));
+	trace("%s refuses a request", qp->name);
 	answer(qp, PACKET_NAK_ACCESS);
 	qp_break(qp);
 	return false;
@@ -60,7 +61,7 @@ static void serve_write(struct qp *qp, const struct packet *packet)
 
 	if (completes && qp->recvs_done == qp->recvs_posted) {
 		require(fabric.hostile || qp->nic->faults.dying,
-			QP_FORMAT " has no receive posted (RNR)", QP_NAME(qp));
+			"%s has no receive posted (RNR)", qp->name);
 		return;
 	}
 	if (!admit(qp, packet, &mr))
@@ -71,7 +72,7 @@ static void serve_write(struct qp *qp, const struct packet *packet)
 	qp->expected_psn += packet->count;
 	qp->nak_sent = false;
 	if (completes) {
-		trace(QP_FORMAT " receives %u bytes, immediate %#x", QP_NAME(qp), packet->total,
+		trace("%s receives %u bytes, immediate %#x", qp->name, packet->total,
 		      be32toh(packet->immediate));
 		complete_recv(qp, IBV_WC_SUCCESS, packet->total, packet->immediate);
 	}

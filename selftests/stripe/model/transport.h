@@ -17,8 +17,8 @@ enum packet_kind {
 
 /* Up to fabric.burst packets of one request, which share a fate. */
 struct packet {
-	struct timer arrival;
 	STAILQ_ENTRY(packet) link;
+	struct timer arrival;
 	struct packet *next_made;
 	struct nic *from, *to;
 	enum packet_kind kind;
