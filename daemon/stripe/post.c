@@ -4,7 +4,7 @@
 
 /* Items leave room in the send queue for an ack and a probe. */
 #define SENDS_KEPT	2
-/* An ack needs a completion only to free that queue: it is the sender that misses a lost one. */
+/* An ack needs a completion only to free that queue. A probe finds one that is stuck. */
 #define UNSIGNALLED_MAX	15
 
 static uint8_t in_flight(const struct lane *lane)

@@ -139,7 +139,7 @@ static bool owes_counts(struct stripe_conn *conn)
 		if (lane->state >= LANE_FENCING)
 			owes |= lane->epoch.joined;
 		else if (lane->state == LANE_UP)
-			owes |= lane_busy(lane) || lane->epoch.to_tell ||
+			owes |= lane->epoch.posted != lane->epoch.completed || lane->epoch.to_tell ||
 				now < lane->epoch.silent_since + QUIET;
 	}
 	pthread_mutex_unlock(&conn->lock);

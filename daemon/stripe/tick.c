@@ -73,9 +73,14 @@ static void start_lanes(struct stripe_conn *conn, uint32_t stuck, uint64_t now)
 	}
 }
 
+/* Acks have no completions of their own, so neither end sees that one is stuck. */
 static bool lacks_ack(const struct lane *lane)
 {
-	return lane->conn->sender && lane->conn->pending && lane->epoch.sent != lane->epoch.acked;
+	const struct stripe_conn *conn = lane->conn;
+
+	if (conn->sender)
+		return conn->pending && lane->epoch.sent != lane->epoch.acked;
+	return !conn->progressed && lane->epoch.posted != lane->epoch.completed;
 }
 
 /*
