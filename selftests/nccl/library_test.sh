@@ -13,7 +13,7 @@ exports()
 
 needs()
 {
-	said=$(objdump -p "$PLUGIN" | awk '$1 ~ /^(NEEDED|RPATH|RUNPATH)$/ { print $2 }' | sort | xargs)
+	said=$(objdump -p "$PLUGIN" | sed -En '/ld-linux/d; s/^ *(NEEDED|R(UN)?PATH) *//p' | sort | xargs)
 	[[ $said == "libc.so.6 libibverbs.so.1" ]]
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# What the plugin's file holds, and what mpnic-rdma-bench says when it cannot start.
+# What mpnic-rdma-bench says when it cannot start.
 
 # shellcheck source=selftests/unit/tap.sh
 . "$(dirname "$0")/tap.sh"
@@ -15,27 +15,13 @@ ends()
 	[[ $? == "$1" && $said =~ $2 ]]
 }
 
-exports()
-{
-	said=$(nm -D --defined-only --format=just-symbols "$PLUGIN" | sort -V | xargs)
-	[[ $said == "$(echo ncclNetPlugin_v{8..12})" ]]
-}
-
-needs()
-{
-	said=$(readelf -d "$PLUGIN" | sed -n '/ld-linux/d; s/.*NEEDED.*\[\(.*\)\]/\1/p' | sort | xargs)
-	[[ $said == 'libc.so.6 libibverbs.so.1' ]]
-}
-
 # What is taken gets as far as the plugin.
 takes()
 {
 	ends 3 'names no_such_0' "$@" localhost
 }
 
-check "the plugin exports only its interfaces" exports
-check "and needs only libc and libibverbs" needs
-check "it is found beside the program, and names a missing device" takes
+check "the plugin is found beside the program, and names a missing device" takes
 NCCL_NET_PLUGIN=absent,$PLUGIN check "or as the first in NCCL_NET_PLUGIN that loads" takes
 NCCL_NET_PLUGIN=absent check "a missing plugin is named" ends 3 'libnccl-net-absent.so.*install it'
 NCCL_NET_PLUGIN=libm.so.6 check "so is a library that is no plugin" ends 3 'ncclNetPlugin_v8'
