@@ -3,6 +3,8 @@
 #include "stripe/conn.h"
 
 #define PROOFS		3
+/* Meanwhile the other lanes are probed, and the tick grows if they are as late. */
+#define LATE_PROOFS	8
 /* A lane that fails again within STEADY waits twice as long as before. */
 #define HOLD_MIN	(100 * MSEC)
 #define HOLD_MAX	(4 * SEC)
@@ -97,7 +99,7 @@ void lane_proof_done(struct lane *lane, uint64_t took, uint64_t now)
 	epoch->round_trip = epoch->proofs ? MIN(epoch->round_trip, took) : took;
 	if (conn->up && took > 2 * watch_tick_length(&conn->watch)) {
 		epoch->proofs = 0;
-		if (++epoch->late_proofs == PROOFS)
+		if (++epoch->late_proofs == LATE_PROOFS)
 			mark_out(lane, "it delivers much later than the others");
 	} else if (++epoch->proofs == PROOFS) {
 		come_up(lane, now);

@@ -51,6 +51,7 @@ static void adopt(struct stripe_conn *conn, int fd)
 	link->have = 0;
 	link->undelivered = 0;
 	link->stalled = false;
+	link->bye_sent = false;
 	link->complain_at = 0;
 	if (watch(conn, fd))
 		hang_up(conn, &link->fd);
@@ -78,6 +79,9 @@ void link_answer(struct stripe_conn *conn, int fd)
 		hang_up(conn, &fd);
 		conn->link.stalled = true;
 		conn->link.check_at = 0;
+		/* The receiver may be closing, so its wish does not wait for the next turn. */
+		if (conn->sender && !(conn->link.call.fd >= 0 && conn->link.call.sent))
+			conn->link.call.at = 0;
 	}
 	conn_wake_service(conn);
 }
@@ -162,6 +166,8 @@ static bool call_is_due(struct stripe_conn *conn, uint64_t now)
 		return true;
 	if (now < link->call.at + CALL_GAP_URGENT || (link->call.fd >= 0 && link->call.sent))
 		return false;
+	if (link->fd < 0 || link->bye_sent)
+		return true;
 	pthread_mutex_lock(&conn->lock);
 	urgent = !conn->up;
 	pthread_mutex_unlock(&conn->lock);
@@ -273,6 +279,10 @@ void link_bye(struct stripe_conn *conn)
 {
 	struct wire_record record;
 
+	if (conn->link.bye_sent)
+		return;
+	conn->link.bye_sent = true;
+	conn->link.check_at = now_ns() + DELIVERY_TIME;
 	pthread_mutex_lock(&conn->lock);
 	record = record_bye(conn);
 	pthread_mutex_unlock(&conn->lock);

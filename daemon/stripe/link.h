@@ -19,6 +19,7 @@ struct link {
 	size_t undelivered;	/* at most */
 	uint64_t check_at;	/* when what was sent should be delivered, or 0 */
 	bool stalled;
+	bool bye_sent;		/* on this stream */
 	bool parting;		/* it has said goodbye */
 
 	struct {
@@ -37,6 +38,7 @@ void link_init(struct link *link, const struct wire_name *peer,
 bool link_serve(struct stripe_conn *conn, bool ready, uint64_t now);
 /* Takes over the socket of a caller that has shown the secret. */
 void link_answer(struct stripe_conn *conn, int fd);
+/* Sends the final counts, once per stream. */
 void link_bye(struct stripe_conn *conn);
 void link_close(struct stripe_conn *conn);
 

@@ -4,7 +4,8 @@
 
 /* How long set-up waits for more lanes once it has one. */
 #define STRAGGLERS	(100 * MSEC)
-#define LINGER		(1 * SEC)
+/* Enough to replace a stream that has stalled. */
+#define LINGER		(2 * SEC)
 /* A NIC that is dying acknowledges acks too. By this time the sender has fenced it. */
 #define QUIET		(250 * MSEC)
 #define LINGER_STEP	(100 * USEC)
@@ -169,6 +170,7 @@ static void part(struct stripe_conn *conn)
 		}
 		nanosleep(&step, NULL);
 		pthread_mutex_lock(&engine->lock);
+		link_bye(conn);
 		told = conn->link.fd >= 0 && tcp_delivered(conn->link.fd);
 		pthread_mutex_unlock(&engine->lock);
 	}

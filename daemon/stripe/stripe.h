@@ -119,7 +119,7 @@ int stripe_connect(struct stripe *engine, const struct stripe_group *group, int 
 int stripe_accept(struct stripe_listener *listener, struct stripe_conn **conn);
 void stripe_listener_close(struct stripe_listener *listener);
 /*
- * Waits up to a second for the peer to learn what arrived. Nothing is written afterwards.
+ * Waits up to two seconds for the peer to learn what arrived. Nothing is written afterwards.
  * Logs at STRIPE_INFO, for each plane: "plane 0 (mlx5_0) carried 123 bytes to|from PEER".
  */
 void stripe_conn_close(struct stripe_conn *conn);

@@ -110,6 +110,15 @@ static void probe(struct stripe_conn *conn, bool silent, bool waiting, uint64_t 
 	}
 }
 
+/* Whether a lane that is being proven seems late, but is not yet called so. */
+static bool is_comparing(const struct stripe_conn *conn)
+{
+	for_each_bit(i, conn->polled & ~conn->up)
+		if (conn->lanes[i].epoch.late_proofs && !conn->lanes[i].cause)
+			return true;
+	return false;
+}
+
 static void time_out(struct stripe_conn *conn)
 {
 	double seconds = (double)conn->engine->config.timeout_ns / SEC;
@@ -167,7 +176,7 @@ void conn_tick(struct stripe_conn *conn, uint64_t now)
 	conn_choose_usable(conn);
 	if (conn->sender && conn->lane_count)
 		start_lanes(conn, stuck, now);
-	probe(conn, verdict.silent, waiting, now);
+	probe(conn, verdict.silent || is_comparing(conn), waiting, now);
 	check_timeout(conn, stuck, waiting, now);
 	conn->progressed = false;
 }

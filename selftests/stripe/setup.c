@@ -291,7 +291,7 @@ static void abort_in_an_outage(void)
 	start = sim.now;
 	for (size_t i = 0; i < ARRAY_SIZE(flows); i++)
 		flow_free(flows[i]);
-	require(sim.now - start < 2 * SEC, "each connection waits for its peer in turn");
+	require(sim.now - start < 4 * SEC, "each connection waits for its peer in turn");
 	nodes_close();
 }
 
