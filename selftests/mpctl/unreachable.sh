@@ -79,7 +79,10 @@ on 3 mpctl set mp0 --key-file "$MPNIC_CONFIG_DIR/fabric.key"
 check "once mended it is not named, though it has sent nothing" clean
 
 on 3 mpctl set mp0 --key-file "$TMP/other.key"
-check "an idle peer whose key is changed" soon says 1 1 "another key.*from h3 at $h3_port" doctor
+# A host can be named only once it has sent something, and an idle one sends nothing.
+reaches 3 1 -W 0.2
+check "a peer whose key is changed as it runs" \
+	soon says 1 1 "another key.*from h3 at $h3_port" doctor
 
 remake_3 --fabric-id 7
 check "a peer that returns with another fabric id" \
