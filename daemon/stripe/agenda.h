@@ -14,6 +14,7 @@ struct agenda_entry {
 struct agenda {
 	struct tcp_poller poller;
 	pthread_mutex_t lock;	/* the list and its entries; no other is taken under it */
+
 	TAILQ_HEAD(, agenda_entry) entries;
 };
 

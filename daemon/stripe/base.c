@@ -37,7 +37,8 @@ void append_error(char *line, int err)
 	if ((err != -ENOMEM && err != -EPERM) || getrlimit(RLIMIT_MEMLOCK, &limit) ||
 	    limit.rlim_cur == RLIM_INFINITY)
 		return;
-	append(line, "; the memory-lock limit is %llu KiB: raise it with \"ulimit -l unlimited\", or \"--ulimit memlock=-1\" for a container",
+	append(line,
+	       "; the memory-lock limit is %llu KiB: raise it with \"ulimit -l unlimited\", or \"--ulimit memlock=-1\" for a container",
 	       (unsigned long long)limit.rlim_cur / 1024);
 }
 

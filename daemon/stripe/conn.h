@@ -30,24 +30,24 @@ struct stripe_conn {
 	struct receiver *receiver;
 
 	/* The engine's lock guards these. */
-	struct link link;
 	LIST_ENTRY(stripe_conn) lively_node, listener_node;
+	struct link link;
 	uint64_t lively_until;		/* or 0 */
 
 	/* The service thread reads these without a lock. */
-	struct agenda_entry entry;
-	_Atomic uint32_t unpublished;	/* lanes whose state the peer has not been sent */
 	_Atomic uint64_t polled_at;
+	_Atomic uint32_t unpublished;	/* lanes whose state the peer has not been sent */
 	atomic_int error;
+	struct agenda_entry entry;
 
 	pthread_mutex_t lock;		/* all below */
 	char peer[PEER_NAME_MAX];
 	struct lane *lanes;
 	unsigned int lane_count;	/* 0 until the peer has answered */
+	uint32_t credit_size;
 	uint64_t rails;			/* the lanes' */
 	uint8_t rail_indexes[STRIPE_PLANES_MAX];
 	struct stripe_region *ring;
-	uint32_t credit_size;
 
 	struct ibv_cq *cqs[STRIPE_PLANES_MAX];	/* side by side, since each poll reads all */
 	uint32_t polled, up, fencing;	/* by state */

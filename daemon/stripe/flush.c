@@ -77,7 +77,8 @@ static bool round_ends(struct stripe_conn *conn, uint64_t now)
 	uint32_t flushed = read_through(conn, now);
 
 	if (flusher->elsewhere)
-		return flushed || !(flusher->unposted | flusher->posted) || now >= flusher->deadline;
+		return flushed || !(flusher->unposted | flusher->posted) ||
+		       now >= flusher->deadline;
 	flusher->unflushed &= ~flushed;
 	if (flusher->unflushed && now >= flusher->deadline)
 		turn_elsewhere(conn, now);

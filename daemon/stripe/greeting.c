@@ -67,7 +67,8 @@ int greeting_check(const struct stripe_config *config, const struct stripe_group
 	uint32_t ours = planes_of(config, group->ports), theirs = be32toh(greeting->planes);
 
 	if (greeting->version != htobe16(WIRE_VERSION)) {
-		append(line, " speaks version %u of mpnic's RDMA protocol, and this host version %u; install the same plugin on every host of the job",
+		append(line,
+		       " speaks version %u of mpnic's RDMA protocol, and this host version %u; install the same plugin on every host of the job",
 		       be16toh(greeting->version), WIRE_VERSION);
 		return -EPROTO;
 	}

@@ -163,7 +163,7 @@ void lane_fence(struct lane *lane, const char *cause)
 	else if (lane->state == LANE_MAKING && lane->conn->sender)
 		go_down(lane);		/* the peer has heard of no new epoch */
 	else
-		lane_stopped(lane);	/* the peer sends nothing before it hears that we can receive */
+		lane_stopped(lane);	/* the peer sends only when we can receive */
 }
 
 /* The sender keeps its old, settled epoch until it has a pair to offer. */

@@ -87,8 +87,10 @@ static struct stripe_conn *find_or_admit(struct stripe_listener *listener,
 
 void listener_answer(struct stripe_listener *listener, int fd, const struct wire_greeting *call)
 {
-	struct stripe_conn *conn = refuse(listener, fd, call) ? NULL : find_or_admit(listener, call);
+	struct stripe_conn *conn = NULL;
 
+	if (!refuse(listener, fd, call))
+		conn = find_or_admit(listener, call);
 	if (conn)
 		link_answer(conn, fd);
 	else

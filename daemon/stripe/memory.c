@@ -61,7 +61,8 @@ static int extend(struct stripe_region *region, uint64_t rails, char *line)
 			if (region->what.gpu && err == -EFAULT)
 				append(line, "; load nvidia-peermem, or use the GPU's open driver");
 			else if (region->what.gpu)
-				append(line, "; if that port cannot reach the GPU, list the others in MPNIC_RDMA_DEVICES");
+				append(line,
+				       "; if that port cannot reach the GPU, list the others in MPNIC_RDMA_DEVICES");
 			return err;
 		}
 		if (!region->rails)

@@ -10,19 +10,22 @@ struct memory {
 	unsigned int rail_count;
 
 	pthread_mutex_t lock;	/* all below, and the regions; held through slow verbs */
+
 	LIST_HEAD(, stripe_region) regions;	/* those that are on a rail */
 	void *cache;		/* a tree of those that overlap no other */
 	uint64_t reopen_at[STRIPE_PORTS_MAX];
 };
 
 struct stripe_region {
-	struct memory *memory;
 	LIST_ENTRY(stripe_region) node;
+	struct memory *memory;
 	struct stripe_memory what;
 	unsigned int refs;
 	bool cached, ring;
+
 	/* The data path uses these without the lock. */
 	atomic_uint pins;	/* keep the struct, but not the registrations */
+
 	_Atomic uint64_t rails;	/* 0 once it is deregistered */
 	struct registration {
 		_Atomic uint32_t lkey, rkey;

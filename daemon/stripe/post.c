@@ -151,7 +151,8 @@ static void tell(struct lane *lane, const struct lane *about, uint64_t now)
 	if (about->state == LANE_FENCING)
 		item.imm = wire_imm_pack(WIRE_FENCE, about->index, 0, epoch);
 	else if (about->state == LANE_STOPPED || about->state == LANE_DOWN)
-		item.imm = wire_imm_pack(WIRE_COUNT, about->index, count >> 5, epoch | (count & 31));
+		item.imm = wire_imm_pack(WIRE_COUNT, about->index, count >> 5,
+					 epoch | (count & 31));
 	else
 		return;
 	lane_post_item(lane, &item, now);

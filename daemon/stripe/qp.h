@@ -23,7 +23,7 @@ struct qp {
 
 struct qp_fault {
 	const char *cause;
-	int err;		/* not 0 if a limit of this host was met, rather than a dead plane */
+	int err;		/* not 0 if it is a limit of this host, and no dead plane */
 };
 
 /* Each gives no cause if it succeeds. The caller holds the rail until it has destroyed the pair. */

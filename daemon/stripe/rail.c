@@ -19,7 +19,8 @@ static int open_named(struct rail *rail, char *line)
 			append(line, "; the job needs access to /dev/infiniband");
 		}
 	} else {
-		append(line, "libibverbs has no device %s; check the name with ibv_devices, and that its provider library and /dev/infiniband are there",
+		append(line,
+		       "libibverbs has no device %s; check the name with ibv_devices, and that its provider library and /dev/infiniband are there",
 		       name);
 	}
 	if (devices)
@@ -67,8 +68,8 @@ static uint32_t mbps_of(const struct ibv_port_attr *attr)
 
 int rail_describe(struct rail *rail, char *line)
 {
-	struct ibv_device_attr device;
-	struct ibv_port_attr port;
+	struct ibv_device_attr device = {};
+	struct ibv_port_attr port = {};
 	int err = -ibv_query_device(rail->context, &device) ?: rail_query(rail, &port);
 
 	if (err) {

@@ -43,7 +43,8 @@ static void post_credit(struct stripe_conn *conn, const struct item *item)
 }
 
 static struct recv *start(struct stripe_conn *conn, unsigned int count, void *const *data,
-			  const size_t *sizes, const int *tags, struct stripe_region *const *regions)
+			  const size_t *sizes, const int *tags,
+			  struct stripe_region *const *regions)
 {
 	struct receiver *receiver = conn->receiver;
 	unsigned int slot = __builtin_ctz(~receiver->taken);

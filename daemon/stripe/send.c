@@ -151,8 +151,9 @@ void send_credit_arrived(struct stripe_conn *conn, const struct wire_imm *imm)
 {
 	struct sender *sender = conn->sender;
 	struct grant *grant = &sender->grants[imm->low % STRIPE_RECVS_MAX];
+	uint32_t ahead = (imm->low - sender->sequence) & WIRE_IMM_LOW;
 
-	if (((imm->low - sender->sequence) & WIRE_IMM_LOW) >= STRIPE_RECVS_MAX || grant->unmatched) {
+	if (ahead >= STRIPE_RECVS_MAX || grant->unmatched) {
 		conn_breach(conn, "a credit out of turn");
 		return;
 	}

@@ -140,8 +140,8 @@ static bool owes_counts(struct stripe_conn *conn)
 		if (lane->state >= LANE_FENCING)
 			owes |= lane->epoch.joined;
 		else if (lane->state == LANE_UP)
-			owes |= lane->epoch.posted != lane->epoch.completed || lane->epoch.to_tell ||
-				now < lane->epoch.silent_since + QUIET;
+			owes |= lane->epoch.posted != lane->epoch.completed ||
+				lane->epoch.to_tell || now < lane->epoch.silent_since + QUIET;
 	}
 	pthread_mutex_unlock(&conn->lock);
 	return owes && !conn->error;
