@@ -105,6 +105,7 @@ static void release_lane(struct lane *lane)
 	}
 	if (lane->cause)
 		lane->rail->out--;
+	lane->rail->queued -= lane->counted_queue;
 	free(lane->keys);
 }
 

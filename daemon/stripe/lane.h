@@ -76,6 +76,7 @@ struct lane {
 	const char *cause;		/* why it is out, or NULL */
 	uint64_t hold, down_at, wait;
 	uint64_t bytes, counted_bytes;
+	uint64_t counted_queue;		/* its part of the rail's */
 
 	struct job job;
 	bool stale;			/* the pair is to be destroyed */

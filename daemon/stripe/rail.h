@@ -23,6 +23,7 @@ struct rail {
 
 	_Atomic enum stripe_hint hint;
 	_Atomic uint64_t sent, received, replayed, faults;
+	_Atomic uint64_t queued;	/* in the NIC, as of each connection's last tick */
 	atomic_uint out, needed;
 };
 

@@ -21,6 +21,28 @@ void conn_count_bytes(struct stripe_conn *conn)
 	}
 }
 
+/*
+ * A NIC serves its queue pairs in turn, so a write may not complete until nearly all that the
+ * rail holds has gone. Two ticks outlast that, however suddenly the crowd came.
+ */
+static void measure_crowding(struct stripe_conn *conn)
+{
+	uint64_t longest = 0;
+
+	for (unsigned int i = 0; i < conn->lane_count; i++) {
+		struct lane *lane = &conn->lanes[i];
+		uint64_t queued = lane->state == LANE_UP ? lane->epoch.pace.queued : 0;
+		struct rail *rail = lane->rail;
+
+		if (queued != lane->counted_queue)
+			rail->queued += queued - lane->counted_queue;
+		lane->counted_queue = queued;
+		if (queued && rail->info.mbps)
+			longest = MAX(longest, peek(&rail->queued) * 8 * USEC / rail->info.mbps);
+	}
+	conn->watch.crowding = MIN(longest / 2, WATCH_TICK_MAX);
+}
+
 /* Whatever has not been polled by now is not counted, and will be sent again. */
 static void give_up_draining(struct stripe_conn *conn, uint64_t now)
 {
@@ -162,6 +184,7 @@ void conn_tick(struct stripe_conn *conn, uint64_t now)
 	struct watch_verdict verdict = watch_tick(&conn->watch, conn->up, now);
 	uint32_t stuck = 0;
 
+	measure_crowding(conn);
 	conn->tick_at = now + watch_tick_length(&conn->watch);
 	conn_count_bytes(conn);
 	give_up_draining(conn, now);

@@ -19,6 +19,7 @@ struct watch {
 	uint64_t least;		/* of a tick */
 	uint64_t round_trip;	/* of the quickest lane, which a tick outlasts */
 	uint64_t silence;	/* the longest of late that ended well */
+	uint64_t crowding;	/* for the wait behind other connections in this host's NICs */
 	uint64_t pause_at;	/* when all lanes were last seen to stand still */
 	uint32_t heard;		/* had a completion in this tick */
 	uint32_t busy;		/* had work in the NIC at the last */
@@ -34,7 +35,7 @@ struct watch_verdict {
 
 static inline uint64_t watch_tick_length(const struct watch *watch)
 {
-	return MAX(MAX(watch->silence, watch->least), watch->round_trip);
+	return MAX(MAX(watch->silence, watch->least), MAX(watch->round_trip, watch->crowding));
 }
 
 /* For each completed write, with how long its lane was seen to be silent. */

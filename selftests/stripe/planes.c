@@ -175,6 +175,32 @@ static void long_planes_share(void)
 	pair_finish();
 }
 
+/* As in an all-to-all: each write waits its turn in the NIC, while a standby answers at once. */
+static void crowded_port_is_not_fenced(void)
+{
+	struct flow *flows[160];
+
+	pair_build();
+	fabric.burst = random_between(2, 8);
+	nodes[SENDER].near = 0x1;
+	nodes[RECEIVER].near = 0x1;
+	nodes_open();
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++) {
+		flows[i] = flow_start(&nodes[SENDER], &nodes[RECEIVER], AREA_HOLLOW);
+		flows[i]->size = 512 * KIB;
+		flow_drain(flows[i], SOON_NS);
+	}
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_offer(flows[i], 2);
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_drain(flows[i], SOON_NS);
+	expect_no_fence();
+	require(!nic_of(RECEIVER, 1)->placed, "the standby has carried traffic");
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_free(flows[i]);
+	nodes_close();
+}
+
 const struct test plane_tests[] = {
 	{ "healthy_planes_share", healthy_planes_share, 1 },
 	{ "long_planes_share", long_planes_share, 8 },
@@ -183,6 +209,7 @@ const struct test plane_tests[] = {
 	{ "drained_plane_is_the_last_resort", drained_plane_is_the_last_resort, 4 },
 	{ "standby_takes_over_and_hands_back", standby_takes_over_and_hands_back, 4 },
 	{ "pause_fences_nothing", pause_fences_nothing, 8 },
+	{ "crowded_port_is_not_fenced", crowded_port_is_not_fenced, 2 },
 	{ "slow_peer_is_no_error", slow_peer_is_no_error, 4 },
 	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
 	{ "slow_plane_is_tried_again", slow_plane_is_tried_again, 1 },
