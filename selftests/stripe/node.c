@@ -80,6 +80,7 @@ int node_open(struct node *node)
 		snprintf(port->device, sizeof(port->device), "%s", nic->device.name);
 		port->number = nic->port;
 		port->plane = plane;
+		port->ifindex = 2 + plane;
 	}
 	current->host = node->host;
 	return stripe_open(&node->config, &node->engine);

@@ -201,8 +201,26 @@ static void crowded_port_is_not_fenced(void)
 	nodes_close();
 }
 
+/* A storage VLAN, say, has IPv4, whichever family the planes have. */
+static void port_prefers_its_own_address(void)
+{
+	pair_build();
+	fabric.ipv6 = !one_in(4);
+	for (enum side side = SENDER; side <= RECEIVER; side++) {
+		for_each_plane(plane, all_planes()) {
+			nic_of(side, plane)->gid_index = 3;
+			nic_of(side, plane)->has_vlan = true;
+		}
+	}
+	pair_start(AREA_HOST);
+	expect_loaded(0xf);
+	expect_no_fence();
+	pair_finish();
+}
+
 const struct test plane_tests[] = {
 	{ "healthy_planes_share", healthy_planes_share, 1 },
+	{ "port_prefers_its_own_address", port_prefers_its_own_address, 4 },
 	{ "long_planes_share", long_planes_share, 8 },
 	{ "leaving_and_returning_are_logged_once", leaving_and_returning_are_logged_once, 16 },
 	{ "drain_empties_a_plane", drain_empties_a_plane, 4 },

@@ -202,6 +202,11 @@ bool gid_entry(const struct nic *nic, unsigned int index, struct ibv_gid_entry *
 		return !index;
 	entry->gid_type = index % 2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
 	entry->ndev_ifindex = 2 + nic->plane;
+	if (nic->has_vlan && (index | 1) == GIDS_MAX - 1) {
+		entry->ndev_ifindex += 2 * PLANES_MAX;
+		memcpy(entry->gid.raw, "\0\0\0\0\0\0\0\0\0\0\xff\xff\xac", 13);
+		return true;
+	}
 	if (index >= LINK_LOCAL_GIDS)
 		return (index | 1) == nic->gid_index && !nic->faults.no_address;
 	memcpy(entry->gid.raw, "\xfe\x80\0\0\0\0\0\0\x02\0\0\xff\xfe", 13);
