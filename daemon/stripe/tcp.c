@@ -10,12 +10,52 @@
 #include "stripe/tcp.h"
 
 #define SOCKET_FLAGS	(SOCK_NONBLOCK | SOCK_CLOEXEC)
+/* Linux's default limit on descriptors, fs.nr_open. */
+#define SOCKETS_MAX	(1U << 20)
+
+/*
+ * A child that the job forks, such as a data loader, keeps the queue pairs answering after the
+ * job has died. If it kept the sockets too, the peers would wait for as long as it lived.
+ */
+static _Atomic uint64_t sockets[SOCKETS_MAX / 64];
+
+static void close_in_child(void)
+{
+	for (unsigned int word = 0; word < SOCKETS_MAX / 64; word++) {
+		for_each_bit(bit, peek(&sockets[word])) {
+			close((int)(word * 64 + bit));
+			sockets[word] &= ~BIT(bit);
+		}
+	}
+}
+
+static __attribute__((constructor)) void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, close_in_child);
+}
+
+/* Takes the result of a call that makes a socket. */
+static int own(int fd)
+{
+	if (fd < 0)
+		return -errno;
+	if ((unsigned int)fd < SOCKETS_MAX)
+		sockets[fd / 64] |= BIT(fd % 64);
+	return fd;
+}
+
+static void release(int fd)
+{
+	if ((unsigned int)fd < SOCKETS_MAX)
+		sockets[fd / 64] &= ~BIT(fd % 64);
+	close(fd);
+}
 
 static int close_failed(int fd)
 {
 	int err = -errno;
 
-	close(fd);
+	release(fd);
 	return err;
 }
 
@@ -77,10 +117,10 @@ static socklen_t size_of(const union stripe_address *address)
 /* Accepted sockets inherit the option. */
 static int tcp_socket(const union stripe_address *address)
 {
-	int fd = socket(address->sa.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0), on = 1;
+	int fd = own(socket(address->sa.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0)), on = 1;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	return setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ? close_failed(fd) : fd;
 }
 
@@ -97,9 +137,7 @@ int tcp_listen(union stripe_address *address)
 
 int tcp_accept(int listener)
 {
-	int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
-
-	return fd < 0 ? -errno : fd;
+	return own(accept4(listener, NULL, NULL, SOCKET_FLAGS));
 }
 
 int tcp_dial(const union stripe_address *address)
@@ -111,12 +149,12 @@ int tcp_dial(const union stripe_address *address)
 	return fd;
 }
 
-/* A child that the job forked, such as a data loader, may still hold the socket. */
+/* A child that is just being made may still hold the socket. */
 void tcp_close(const struct tcp_poller *poller, int fd)
 {
 	epoll_ctl(poller->epoll, EPOLL_CTL_DEL, fd, NULL);
 	shutdown(fd, SHUT_RDWR);
-	close(fd);
+	release(fd);
 }
 
 ssize_t tcp_send(int fd, const void *data, size_t size)

@@ -28,6 +28,7 @@ $(B)/unit/cluster_test: $(OBJ)/unit/cluster.o
 $(B)/unit/cluster_test: private LDFLAGS += $(shell sed -n 's/^__typeof__(\(.*\)) .*/-Wl,--wrap=\1/p' cluster.c)
 
 $(B)/unit/jobs_test: $(OBJ)/nccl/hints.o
+$(B)/unit/stripe_tcp_test: $(OBJ)/stripe/tcp.o
 $(B)/unit/nccl_test: $(patsubst %,$(OBJ)/nccl/%.o,address groups log planes settings sysfs)
 
 run: all
