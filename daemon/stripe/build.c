@@ -45,6 +45,8 @@ static struct qp_fault make_verbs(struct lane *lane, struct qp *qp, char *line)
 	struct loopback *loopback = &conn->engine->loopbacks[rail->index];
 	struct qp_fault fault;
 
+	if (lane_is_barred(lane))
+		return (struct qp_fault){ LANE_BARRED, 0 };
 	if (rail->lost)
 		memory_reopen(&conn->engine->memory, rail, loopback);
 	if (!rail_get(rail))

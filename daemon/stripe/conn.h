@@ -45,7 +45,8 @@ struct stripe_conn {
 	struct lane *lanes;
 	unsigned int lane_count;	/* 0 until the peer has answered */
 	uint32_t credit_size;
-	uint64_t rails;			/* the lanes' */
+
+	_Atomic uint64_t rails;		/* the lanes', less those that cannot reach its memory */
 	uint8_t rail_indexes[STRIPE_PLANES_MAX];
 	struct stripe_region *ring;
 
@@ -86,6 +87,13 @@ static inline struct wire_credit *credit_at(const struct stripe_conn *conn, unsi
 					    unsigned int buffer)
 {
 	return (void *)((char *)conn->ring->what.data + credit_offset(conn, slot, buffer));
+}
+
+#define LANE_BARRED	"this standby cannot reach the GPU's memory"
+
+static inline bool lane_is_barred(const struct lane *lane)
+{
+	return !(lane->conn->rails & BIT(lane->rail->index));
 }
 
 static inline void conn_wake_service(struct stripe_conn *conn)

@@ -32,6 +32,8 @@ static uint32_t read_through(struct stripe_conn *conn, uint64_t now)
 
 		if (posted)
 			err = loopback_test(loopback, flusher->tickets[i]);
+		else if (!(flusher->region->rails & BIT(rail->index)))
+			err = -EIO;
 		else
 			err = loopback_read(loopback, flusher->data,
 					    peek(&flusher->region->on[rail->index].rkey),

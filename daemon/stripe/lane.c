@@ -84,6 +84,8 @@ static void come_up(struct lane *lane, uint64_t now)
 	conn->watch.strikes[lane->index] = 0;
 	conn->watch.heard |= BIT(lane->index);
 	conn->suspect &= ~BIT(lane->index);
+	if (lane->lost_at && now < lane->lost_at + lane->hold + HOLD_MIN)
+		watch_repent(&conn->watch, now);
 	if (lane->cause)
 		rail_returned(lane->rail);
 	lane->cause = NULL;
@@ -117,6 +119,7 @@ static void go_down(struct lane *lane)
 			lane->hold = 0;
 		lane->hold = MIN(MAX(2 * lane->hold, HOLD_MIN), HOLD_MAX);
 		lane->wait = lane->hold;
+		lane->lost_at = lane->down_at;
 		lane->epoch.up_at = 0;
 	}
 	lane_set(lane, LANE_DOWN);

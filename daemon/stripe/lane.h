@@ -75,6 +75,7 @@ struct lane {
 	enum stripe_hint hint, peer_hint;
 	const char *cause;		/* why it is out, or NULL */
 	uint64_t hold, down_at, wait;
+	uint64_t lost_at;		/* the end of the last epoch in which it was up */
 	uint64_t bytes, counted_bytes;
 	uint64_t counted_queue;		/* its part of the rail's */
 

@@ -60,9 +60,6 @@ static int extend(struct stripe_region *region, uint64_t rails, char *line)
 			append_error(line, err);
 			if (region->what.gpu && err == -EFAULT)
 				append(line, "; load nvidia-peermem, or use the GPU's open driver");
-			else if (region->what.gpu)
-				append(line,
-				       "; if that port cannot reach the GPU, list the others in MPNIC_RDMA_DEVICES");
 			return err;
 		}
 		if (!region->rails)
@@ -150,8 +147,24 @@ static struct stripe_region *find_or_create(struct memory *memory, const struct 
 	return region;
 }
 
-int memory_register(struct memory *memory, const struct stripe_memory *what, uint64_t rails,
-		    struct stripe_region **result, char *line)
+/* A NIC beyond the GPU's PCIe root may have no way to it. The job can do without that one. */
+static int extend_to_group(struct stripe_region *region, const struct stripe_group *group,
+			   char *line)
+{
+	uint64_t optional = region->what.gpu && group->near ? group->ports & ~group->near : 0;
+	int err = extend(region, group->ports & ~optional, line);
+
+	for_each_bit(i, err ? 0 : optional & ~region->refused & ~region->rails) {
+		char ignored[LINE_MAX_SIZE] = "";
+
+		if (extend(region, BIT(i), ignored))
+			region->refused |= BIT(i);
+	}
+	return err;
+}
+
+int memory_register(struct memory *memory, const struct stripe_memory *what,
+		    const struct stripe_group *group, struct stripe_region **result, char *line)
 {
 	struct stripe_region *region;
 	int err;
@@ -163,7 +176,7 @@ int memory_register(struct memory *memory, const struct stripe_memory *what, uin
 	pthread_mutex_lock(&memory->lock);
 	region = find_or_create(memory, what);
 	if (region) {
-		err = extend(region, rails, line);
+		err = extend_to_group(region, group, line);
 		if (err && !--region->refs)
 			destroy(region);
 	} else {

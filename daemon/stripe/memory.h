@@ -22,6 +22,7 @@ struct stripe_region {
 	struct stripe_memory what;
 	unsigned int refs;
 	bool cached, ring;
+	uint64_t refused;	/* standbys that cannot reach this GPU */
 
 	/* The data path uses these without the lock. */
 	atomic_uint pins;	/* keep the struct, but not the registrations */
@@ -37,8 +38,8 @@ void memory_init(struct memory *memory, struct rail *rails, unsigned int rail_co
 void memory_close(struct memory *memory);
 
 /* Each appends the cause of an error to the line. */
-int memory_register(struct memory *memory, const struct stripe_memory *what, uint64_t rails,
-		    struct stripe_region **region, char *line);
+int memory_register(struct memory *memory, const struct stripe_memory *what,
+		    const struct stripe_group *group, struct stripe_region **region, char *line);
 int memory_extend(struct stripe_region *region, uint64_t rails, char *line);
 /* Zeroed memory for credits, on no rail yet. Never waits. Deregistering frees it. */
 struct stripe_region *memory_ring(struct memory *memory, size_t size);

@@ -110,14 +110,16 @@ static void address(struct ibv_ah_attr *ah, const struct qp *qp, const struct ra
 struct qp_fault qp_join(const struct qp *qp, const struct rail *rail,
 			const struct wire_endpoint *peer, int traffic_class)
 {
+	/* Only a loopback reads, and it serves every connection's flushes. */
+	uint8_t reads = peer == &qp->self ? rail->reads : 1;
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTR,
 		.path_mtu = MIN(qp->self.mtu, peer->mtu),
 		.dest_qp_num = be32toh(peer->qpn) & PSN_MASK,
 		.rq_psn = be32toh(peer->psn) & PSN_MASK,
 		.sq_psn = be32toh(qp->self.psn),
-		.max_dest_rd_atomic = 1,
-		.max_rd_atomic = 1,
+		.max_dest_rd_atomic = reads,
+		.max_rd_atomic = reads,
 		.min_rnr_timer = RNR_TIMER,
 		.timeout = ACK_TIMEOUT,
 		.retry_cnt = RETRIES,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "stripe/rail.h"
 
+#define READS_MAX	16
+
 static int open_named(struct rail *rail, char *line)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL), **device;
@@ -84,6 +86,7 @@ int rail_describe(struct rail *rail, char *line)
 	}
 	rail->info.guid = be64toh(device.sys_image_guid);
 	rail->info.max_qps = device.max_qp;
+	rail->reads = MIN(MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom), READS_MAX);
 	rail->info.mbps = mbps_of(&port);
 	/* A driver that has dma-buf gets as far as refusing the descriptor. */
 	rail->info.dmabuf = !ibv_reg_dmabuf_mr(rail->pd, 0, 0, 0, -1, 0) &&

@@ -12,6 +12,7 @@ struct rail {
 	const struct stripe_port *port;
 	unsigned int index;
 	struct stripe_port_info info;
+	uint8_t reads;		/* that a queue pair can have in flight */
 
 	/* These change only while the rail is lost and has no users, under the memory's lock. */
 	struct ibv_context *context;

@@ -119,11 +119,21 @@ int stripe_register(struct stripe_conn *conn, const struct stripe_memory *memory
 		    struct stripe_region **region)
 {
 	char line[LINE_MAX_SIZE] = "";
-	int err = memory_register(&conn->engine->memory, memory, conn->group.ports, region, line);
+	int err = memory_register(&conn->engine->memory, memory, &conn->group, region, line);
 
-	if (err)
+	if (err) {
 		say(&conn->engine->config, STRIPE_WARN, "%s", line);
-	return err;
+		return err;
+	}
+	if (!(conn->rails & ~(*region)->rails))
+		return 0;
+	pthread_mutex_lock(&conn->lock);
+	conn->rails &= (*region)->rails;
+	for (unsigned int i = 0; i < conn->lane_count; i++)
+		if (lane_is_barred(&conn->lanes[i]))
+			lane_fence(&conn->lanes[i], LANE_BARRED);
+	pthread_mutex_unlock(&conn->lock);
+	return 0;
 }
 
 /* Whether the sender may lack an ack, or need the answer to a fence. */

@@ -25,5 +25,7 @@ struct watch_verdict watch_tick(struct watch *watch, uint32_t up, uint64_t now)
 		watch->pause_at = now;
 	watch->still = verdict.silent && !witnessed;
 	watch->heard = 0;
+	if (now >= watch->patient_until)
+		watch->patience = 0;
 	return verdict;
 }

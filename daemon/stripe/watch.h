@@ -14,12 +14,14 @@
 /* Soft-RoCE waits for a CPU. */
 #define WATCH_TICK_MIN_SOFT	(10 * MSEC)
 #define WATCH_TICK_MAX		(16 * MSEC)
+#define WATCH_PATIENCE_TIME	(60 * SEC)
 
 struct watch {
 	uint64_t least;		/* of a tick */
 	uint64_t round_trip;	/* of the quickest lane, which a tick outlasts */
 	uint64_t silence;	/* the longest of late that ended well */
 	uint64_t crowding;	/* for the wait behind other connections in this host's NICs */
+	uint64_t patience, patient_until;	/* after a fence that was needless */
 	uint64_t pause_at;	/* when all lanes were last seen to stand still */
 	uint32_t heard;		/* had a completion in this tick */
 	uint32_t busy;		/* had work in the NIC at the last */
@@ -35,7 +37,16 @@ struct watch_verdict {
 
 static inline uint64_t watch_tick_length(const struct watch *watch)
 {
-	return MAX(MAX(watch->silence, watch->least), MAX(watch->round_trip, watch->crowding));
+	uint64_t seen = MAX(watch->silence, MAX(watch->round_trip, watch->crowding));
+
+	return MAX(seen, MAX(watch->least, watch->patience));
+}
+
+/* A plane that works again at once was more likely crowded than dead. */
+static inline void watch_repent(struct watch *watch, uint64_t now)
+{
+	watch->patience = MIN(4 * MAX(watch->least, watch->patience), WATCH_TICK_MAX);
+	watch->patient_until = now + WATCH_PATIENCE_TIME;
 }
 
 /* For each completed write, with how long its lane was seen to be silent. */

@@ -106,6 +106,47 @@ static void standby_takes_over_and_hands_back(void)
 	pair_finish();
 }
 
+static void standby_that_cannot_reach_the_gpu(void)
+{
+	enum side side = random_below(2);
+
+	pair_build();
+	nodes[SENDER].near = 0x1;
+	nodes[RECEIVER].near = 0x1;
+	nic_of(side, 1)->shuns_gpu = true;
+	nic_of(side, 2)->shuns_gpu = true;
+	pair_start(AREA_GPU);
+	expect_loaded(0x1);
+	require(node_warning(&nodes[side], "cannot reach the GPU"), "the standby is not named");
+	get_going();
+	planes_fail(0x1, FAULT_BLACK_HOLE);
+	flow_drain(pair, RETURN_NS);
+	expect_loaded(0x8);
+	pair_finish();
+}
+
+/* As under incast, which stops one plane for some milliseconds at a time. */
+static void short_pauses_soon_fence_nothing(void)
+{
+	uint64_t faults = 0;
+
+	pair_build();
+	pair_start(AREA_HOST);
+	for (unsigned int round = 0; round < 8; round++) {
+		if (round == 4)
+			faults = node_stats(&nodes[SENDER], 1).faults;
+		get_going();
+		planes_fail(0x2, FAULT_PAUSE);
+		fiber_sleep(8 * MSEC);
+		planes_mend(0x2, FAULT_PAUSE);
+		pair_move(4096);
+		fiber_sleep(2 * SEC);
+	}
+	require(faults, "the first pauses fence nothing, so they show nothing");
+	require(node_stats(&nodes[SENDER], 1).faults == faults, "the plane is fenced every time");
+	pair_finish();
+}
+
 static void pause_fences_nothing(void)
 {
 	pair_build();
@@ -226,6 +267,8 @@ const struct test plane_tests[] = {
 	{ "drain_empties_a_plane", drain_empties_a_plane, 4 },
 	{ "drained_plane_is_the_last_resort", drained_plane_is_the_last_resort, 4 },
 	{ "standby_takes_over_and_hands_back", standby_takes_over_and_hands_back, 4 },
+	{ "standby_that_cannot_reach_the_gpu", standby_that_cannot_reach_the_gpu, 8 },
+	{ "short_pauses_soon_fence_nothing", short_pauses_soon_fence_nothing, 1 },
 	{ "pause_fences_nothing", pause_fences_nothing, 8 },
 	{ "crowded_port_is_not_fenced", crowded_port_is_not_fenced, 2 },
 	{ "slow_peer_is_no_error", slow_peer_is_no_error, 4 },

@@ -185,6 +185,10 @@ static struct ibv_mr *mr_new(struct ibv_pd *pd, char *address, size_t size, uint
 		errno = EFAULT;
 		return NULL;
 	}
+	if (area && !pinned && nic->shuns_gpu) {
+		errno = EOPNOTSUPP;
+		return NULL;
+	}
 	if (!context_pin(context, pinned))
 		return NULL;
 	mr = context_alloc(context, sizeof(*mr));
