@@ -13,6 +13,7 @@
 
 #include "lib/config/key.h"
 #include "lib/health/published.h"
+#include "lib/rdma/jobs.h"
 #include "mpctl/cli/emit.h"
 #include "mpctl/cli/host.h"
 #include "mpctl/cli/lookup.h"
@@ -156,6 +157,8 @@ static void collect(struct report *r)
 	add_copies(r, "configuration.txt", mpnic_config_dir(), "*.conf.d/*.conf");
 	add_copies(r, NULL, mpnic_run_dir(), MPNIC_VERDICTS_FILE);
 	add_copies(r, NULL, mpnic_run_dir(), "*.prom");
+	add_copies(r, NULL, mpnic_run_dir(), JOBS_PLANES_FILE);
+	add_copies(r, NULL, mpnic_run_dir(), JOBS_FILE);
 }
 
 /* A key may have been pasted into a file or a comment, and an older daemon logged such. */
