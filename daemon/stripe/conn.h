@@ -9,6 +9,11 @@
 #include "stripe/request.h"
 #include "stripe/watch.h"
 
+/* With this many messages in flight, the CPU's work matters more than one message's delay. */
+#define CONN_BUSY	3
+/* About what polling eight lanes takes. */
+#define CONN_POLL_GAP	250
+
 /* Items that wait for a lane: those to replay, and credits. */
 struct backlog {
 	struct item *items;
@@ -25,24 +30,27 @@ struct stripe_conn {
 	struct receiver *receiver;
 
 	/* The engine's lock guards these. */
-	struct link link;
 	LIST_ENTRY(stripe_conn) lively_node, listener_node;
+	struct link link;
 	uint64_t lively_until;		/* or 0 */
 
 	/* The service thread reads these without a lock. */
-	struct agenda_entry entry;
-	_Atomic uint32_t unpublished;	/* lanes whose state the peer has not been sent */
 	_Atomic uint64_t polled_at;
+	_Atomic uint32_t unpublished;	/* lanes whose state the peer has not been sent */
 	atomic_int error;
+	struct agenda_entry entry;
 
 	pthread_mutex_t lock;		/* all below */
 	char peer[PEER_NAME_MAX];
 	struct lane *lanes;
 	unsigned int lane_count;	/* 0 until the peer has answered */
-	uint64_t rails;			/* the lanes' */
-	struct stripe_region *ring;
 	uint32_t credit_size;
 
+	_Atomic uint64_t rails;		/* the lanes', less those that cannot reach its memory */
+	uint8_t rail_indexes[STRIPE_PLANES_MAX];
+	struct stripe_region *ring;
+
+	struct ibv_cq *cqs[STRIPE_PLANES_MAX];	/* side by side, since each poll reads all */
 	uint32_t polled, up, fencing;	/* by state */
 	uint32_t usable;		/* the best of those that are up */
 	uint32_t needed;		/* the same with the suspects, as the rails count it */
@@ -81,6 +89,13 @@ static inline struct wire_credit *credit_at(const struct stripe_conn *conn, unsi
 	return (void *)((char *)conn->ring->what.data + credit_offset(conn, slot, buffer));
 }
 
+#define LANE_BARRED	"this standby cannot reach the GPU's memory"
+
+static inline bool lane_is_barred(const struct lane *lane)
+{
+	return !(lane->conn->rails & BIT(lane->rail->index));
+}
+
 static inline void conn_wake_service(struct stripe_conn *conn)
 {
 	agenda_add(&conn->engine->agenda, &conn->entry);
@@ -103,6 +118,13 @@ int conn_report(struct stripe_conn *conn);
 
 /* poll.c: returns whether anything completed. */
 bool conn_poll(struct stripe_conn *conn, uint64_t now);
+
+/* NCCL makes several calls in a row on a busy connection, and one poll serves them all. */
+static inline void conn_poll_if_due(struct stripe_conn *conn, uint64_t now)
+{
+	if (conn->pending < CONN_BUSY || now >= peek(&conn->polled_at) + CONN_POLL_GAP)
+		conn_poll(conn, now);
+}
 
 /* tick.c */
 void conn_tick(struct stripe_conn *conn, uint64_t now);

@@ -32,6 +32,8 @@ static uint32_t read_through(struct stripe_conn *conn, uint64_t now)
 
 		if (posted)
 			err = loopback_test(loopback, flusher->tickets[i]);
+		else if (!(flusher->region->rails & BIT(rail->index)))
+			err = -EIO;
 		else
 			err = loopback_read(loopback, flusher->data,
 					    peek(&flusher->region->on[rail->index].rkey),
@@ -77,7 +79,8 @@ static bool round_ends(struct stripe_conn *conn, uint64_t now)
 	uint32_t flushed = read_through(conn, now);
 
 	if (flusher->elsewhere)
-		return flushed || !(flusher->unposted | flusher->posted) || now >= flusher->deadline;
+		return flushed || !(flusher->unposted | flusher->posted) ||
+		       now >= flusher->deadline;
 	flusher->unflushed &= ~flushed;
 	if (flusher->unflushed && now >= flusher->deadline)
 		turn_elsewhere(conn, now);

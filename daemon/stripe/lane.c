@@ -3,6 +3,8 @@
 #include "stripe/conn.h"
 
 #define PROOFS		3
+/* Meanwhile the other lanes are probed, and the tick grows if they are as late. */
+#define LATE_PROOFS	8
 /* A lane that fails again within STEADY waits twice as long as before. */
 #define HOLD_MIN	(100 * MSEC)
 #define HOLD_MAX	(4 * SEC)
@@ -30,6 +32,7 @@ void lane_set(struct lane *lane, enum lane_state state)
 	struct stripe_conn *conn = lane->conn;
 
 	lane->state = state;
+	conn->cqs[lane->index] = lane->qp.cq;
 	set_bit_if(&conn->polled, lane->index, state >= LANE_JOINED && state <= LANE_FENCING);
 	set_bit_if(&conn->up, lane->index, state == LANE_UP);
 	set_bit_if(&conn->fencing, lane->index, state == LANE_FENCING);
@@ -81,6 +84,8 @@ static void come_up(struct lane *lane, uint64_t now)
 	conn->watch.strikes[lane->index] = 0;
 	conn->watch.heard |= BIT(lane->index);
 	conn->suspect &= ~BIT(lane->index);
+	if (lane->lost_at && now < lane->lost_at + lane->hold + HOLD_MIN)
+		watch_repent(&conn->watch, now);
 	if (lane->cause)
 		rail_returned(lane->rail);
 	lane->cause = NULL;
@@ -96,7 +101,7 @@ void lane_proof_done(struct lane *lane, uint64_t took, uint64_t now)
 	epoch->round_trip = epoch->proofs ? MIN(epoch->round_trip, took) : took;
 	if (conn->up && took > 2 * watch_tick_length(&conn->watch)) {
 		epoch->proofs = 0;
-		if (++epoch->late_proofs == PROOFS)
+		if (++epoch->late_proofs == LATE_PROOFS)
 			mark_out(lane, "it delivers much later than the others");
 	} else if (++epoch->proofs == PROOFS) {
 		come_up(lane, now);
@@ -114,6 +119,7 @@ static void go_down(struct lane *lane)
 			lane->hold = 0;
 		lane->hold = MIN(MAX(2 * lane->hold, HOLD_MIN), HOLD_MAX);
 		lane->wait = lane->hold;
+		lane->lost_at = lane->down_at;
 		lane->epoch.up_at = 0;
 	}
 	lane_set(lane, LANE_DOWN);
@@ -160,7 +166,7 @@ void lane_fence(struct lane *lane, const char *cause)
 	else if (lane->state == LANE_MAKING && lane->conn->sender)
 		go_down(lane);		/* the peer has heard of no new epoch */
 	else
-		lane_stopped(lane);	/* the peer sends nothing before it hears that we can receive */
+		lane_stopped(lane);	/* the peer sends only when we can receive */
 }
 
 /* The sender keeps its old, settled epoch until it has a pair to offer. */

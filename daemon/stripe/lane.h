@@ -42,6 +42,7 @@ struct flight {
 struct epoch {
 	uint16_t number;
 	uint8_t posted, completed;	/* writes */
+	uint8_t signalled;		/* those up to the last that will have a completion */
 	uint8_t sent, acked;		/* items */
 	uint8_t received, told;
 	uint8_t used_receives;
@@ -74,7 +75,9 @@ struct lane {
 	enum stripe_hint hint, peer_hint;
 	const char *cause;		/* why it is out, or NULL */
 	uint64_t hold, down_at, wait;
+	uint64_t lost_at;		/* the end of the last epoch in which it was up */
 	uint64_t bytes, counted_bytes;
+	uint64_t counted_queue;		/* its part of the rail's */
 
 	struct job job;
 	bool stale;			/* the pair is to be destroyed */
@@ -87,7 +90,7 @@ struct lane {
 
 static inline bool lane_busy(const struct lane *lane)
 {
-	return lane->epoch.posted != lane->epoch.completed;
+	return lane->epoch.signalled != lane->epoch.completed;
 }
 
 /* lane.c: the states. */

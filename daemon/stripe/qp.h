@@ -11,10 +11,7 @@
 #define QP_REPOST	16	/* receives that are posted in one call */
 
 /* A failed completion has no opcode, so the request's id tells the queues apart. */
-enum qp_queue {
-	QP_SEND,
-	QP_RECEIVE,
-};
+#define QP_RECEIVE	UINT64_MAX
 
 struct qp {
 	struct ibv_qp *qp;
@@ -26,7 +23,7 @@ struct qp {
 
 struct qp_fault {
 	const char *cause;
-	int err;		/* not 0 if a limit of this host was met, rather than a dead plane */
+	int err;		/* not 0 if it is a limit of this host, and no dead plane */
 };
 
 /* Each gives no cause if it succeeds. The caller holds the rail until it has destroyed the pair. */

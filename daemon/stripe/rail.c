@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "stripe/rail.h"
 
+#define READS_MAX	16
+
 static int open_named(struct rail *rail, char *line)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL), **device;
@@ -19,7 +21,8 @@ static int open_named(struct rail *rail, char *line)
 			append(line, "; the job needs access to /dev/infiniband");
 		}
 	} else {
-		append(line, "libibverbs has no device %s; check the name with ibv_devices, and that its provider library and /dev/infiniband are there",
+		append(line,
+		       "libibverbs has no device %s; check the name with ibv_devices, and that its provider library and /dev/infiniband are there",
 		       name);
 	}
 	if (devices)
@@ -67,8 +70,8 @@ static uint32_t mbps_of(const struct ibv_port_attr *attr)
 
 int rail_describe(struct rail *rail, char *line)
 {
-	struct ibv_device_attr device;
-	struct ibv_port_attr port;
+	struct ibv_device_attr device = {};
+	struct ibv_port_attr port = {};
 	int err = -ibv_query_device(rail->context, &device) ?: rail_query(rail, &port);
 
 	if (err) {
@@ -83,6 +86,7 @@ int rail_describe(struct rail *rail, char *line)
 	}
 	rail->info.guid = be64toh(device.sys_image_guid);
 	rail->info.max_qps = device.max_qp;
+	rail->reads = MIN(MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom), READS_MAX);
 	rail->info.mbps = mbps_of(&port);
 	/* A driver that has dma-buf gets as far as refusing the descriptor. */
 	rail->info.dmabuf = !ibv_reg_dmabuf_mr(rail->pd, 0, 0, 0, -1, 0) &&

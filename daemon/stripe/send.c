@@ -47,7 +47,7 @@ static int start(struct stripe_conn *conn, const void *data, size_t size, bool c
 	int buffer;
 
 	if (!grant->unmatched)
-		conn_poll(conn, now);
+		conn_poll_if_due(conn, now);
 	if (peek(&conn->error))
 		return conn_report(conn);
 	sender->starved = !grant->unmatched;
@@ -119,15 +119,16 @@ int stripe_send_some(struct stripe_conn *conn, const void *data, size_t size, in
 /* Cuts fall on multiples of the chunk, and so of the 128 bytes that LL128 needs whole. */
 void send_push(struct stripe_conn *conn, uint64_t now)
 {
+	uint32_t chunk = conn->chunk << (conn->pending >= CONN_BUSY && !conn->soft);
 	struct sender *sender = conn->sender;
 
 	while (sender->first) {
 		struct send *send = sender->first;
 		uint32_t left = send->size - send->issued;
-		bool last = left <= conn->chunk + conn->chunk / 4;
+		bool last = left <= chunk + chunk / 4;
 		struct item item = {
 			.offset = send->issued,
-			.length = last ? left : conn->chunk,
+			.length = last ? left : chunk,
 			.send = send - sender->sends,
 		};
 		struct lane *lane = conn_choose_lane(conn, item.length);
@@ -150,8 +151,9 @@ void send_credit_arrived(struct stripe_conn *conn, const struct wire_imm *imm)
 {
 	struct sender *sender = conn->sender;
 	struct grant *grant = &sender->grants[imm->low % STRIPE_RECVS_MAX];
+	uint32_t ahead = (imm->low - sender->sequence) & WIRE_IMM_LOW;
 
-	if (((imm->low - sender->sequence) & WIRE_IMM_LOW) >= STRIPE_RECVS_MAX || grant->unmatched) {
+	if (ahead >= STRIPE_RECVS_MAX || grant->unmatched) {
 		conn_breach(conn, "a credit out of turn");
 		return;
 	}

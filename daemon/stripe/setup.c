@@ -4,7 +4,10 @@
 
 /* How long set-up waits for more lanes once it has one. */
 #define STRAGGLERS	(100 * MSEC)
-#define LINGER		(1 * SEC)
+/* Enough to replace a stream that has stalled. */
+#define LINGER		(2 * SEC)
+/* A NIC that is dying acknowledges acks too. By this time the sender has fenced it. */
+#define QUIET		(250 * MSEC)
 #define LINGER_STEP	(100 * USEC)
 
 int setup_check_group(const struct stripe *engine, const struct stripe_group *group)
@@ -116,27 +119,39 @@ int stripe_register(struct stripe_conn *conn, const struct stripe_memory *memory
 		    struct stripe_region **region)
 {
 	char line[LINE_MAX_SIZE] = "";
-	int err = memory_register(&conn->engine->memory, memory, conn->group.ports, region, line);
+	int err = memory_register(&conn->engine->memory, memory, &conn->group, region, line);
 
-	if (err)
+	if (err) {
 		say(&conn->engine->config, STRIPE_WARN, "%s", line);
-	return err;
+		return err;
+	}
+	if (!(conn->rails & ~(*region)->rails))
+		return 0;
+	pthread_mutex_lock(&conn->lock);
+	conn->rails &= (*region)->rails;
+	for (unsigned int i = 0; i < conn->lane_count; i++)
+		if (lane_is_barred(&conn->lanes[i]))
+			lane_fence(&conn->lanes[i], LANE_BARRED);
+	pthread_mutex_unlock(&conn->lock);
+	return 0;
 }
 
 /* Whether the sender may lack an ack, or need the answer to a fence. */
 static bool owes_counts(struct stripe_conn *conn)
 {
+	uint64_t now = now_ns();
 	bool owes = false;
 
 	pthread_mutex_lock(&conn->lock);
-	conn_poll(conn, now_ns());
+	conn_poll(conn, now);
 	for (unsigned int i = 0; i < conn->lane_count; i++) {
 		const struct lane *lane = &conn->lanes[i];
 
 		if (lane->state >= LANE_FENCING)
 			owes |= lane->epoch.joined;
 		else if (lane->state == LANE_UP)
-			owes |= lane_busy(lane) || lane->epoch.to_tell;
+			owes |= lane->epoch.posted != lane->epoch.completed ||
+				lane->epoch.to_tell || now < lane->epoch.silent_since + QUIET;
 	}
 	pthread_mutex_unlock(&conn->lock);
 	return owes && !conn->error;
@@ -165,6 +180,7 @@ static void part(struct stripe_conn *conn)
 		}
 		nanosleep(&step, NULL);
 		pthread_mutex_lock(&engine->lock);
+		link_bye(conn);
 		told = conn->link.fd >= 0 && tcp_delivered(conn->link.fd);
 		pthread_mutex_unlock(&engine->lock);
 	}

@@ -21,6 +21,28 @@ void conn_count_bytes(struct stripe_conn *conn)
 	}
 }
 
+/*
+ * A NIC serves its queue pairs in turn, so a write may not complete until nearly all that the
+ * rail holds has gone. Two ticks outlast that, however suddenly the crowd came.
+ */
+static void measure_crowding(struct stripe_conn *conn)
+{
+	uint64_t longest = 0;
+
+	for (unsigned int i = 0; i < conn->lane_count; i++) {
+		struct lane *lane = &conn->lanes[i];
+		uint64_t queued = lane->state == LANE_UP ? lane->epoch.pace.queued : 0;
+		struct rail *rail = lane->rail;
+
+		if (queued != lane->counted_queue)
+			rail->queued += queued - lane->counted_queue;
+		lane->counted_queue = queued;
+		if (queued && rail->info.mbps)
+			longest = MAX(longest, peek(&rail->queued) * 8 * USEC / rail->info.mbps);
+	}
+	conn->watch.crowding = MIN(longest / 2, WATCH_TICK_MAX);
+}
+
 /* Whatever has not been polled by now is not counted, and will be sent again. */
 static void give_up_draining(struct stripe_conn *conn, uint64_t now)
 {
@@ -73,6 +95,16 @@ static void start_lanes(struct stripe_conn *conn, uint32_t stuck, uint64_t now)
 	}
 }
 
+/* Acks have no completions of their own, so neither end sees that one is stuck. */
+static bool lacks_ack(const struct lane *lane)
+{
+	const struct stripe_conn *conn = lane->conn;
+
+	if (conn->sender)
+		return conn->pending && lane->epoch.sent != lane->epoch.acked;
+	return !conn->progressed && lane->epoch.posted != lane->epoch.completed;
+}
+
 /*
  * Probes bear witness against a silent lane. They also find a lane that died with the peer's
  * credit, chunk or ack on it, when this end has nothing in flight.
@@ -93,11 +125,20 @@ static void probe(struct stripe_conn *conn, bool silent, bool waiting, uint64_t 
 	for_each_bit(i, conn->up) {
 		struct lane *lane = &conn->lanes[i];
 
-		if (lanes & BIT(i) && !lane_busy(lane))
+		if ((lanes & BIT(i) || lacks_ack(lane)) && !lane_busy(lane))
 			lane_post_probe(lane, 0, now);
 		if (lane_busy(lane))
 			conn->watch.busy |= BIT(i);
 	}
+}
+
+/* Whether a lane that is being proven seems late, but is not yet called so. */
+static bool is_comparing(const struct stripe_conn *conn)
+{
+	for_each_bit(i, conn->polled & ~conn->up)
+		if (conn->lanes[i].epoch.late_proofs && !conn->lanes[i].cause)
+			return true;
+	return false;
 }
 
 static void time_out(struct stripe_conn *conn)
@@ -143,6 +184,7 @@ void conn_tick(struct stripe_conn *conn, uint64_t now)
 	struct watch_verdict verdict = watch_tick(&conn->watch, conn->up, now);
 	uint32_t stuck = 0;
 
+	measure_crowding(conn);
 	conn->tick_at = now + watch_tick_length(&conn->watch);
 	conn_count_bytes(conn);
 	give_up_draining(conn, now);
@@ -157,7 +199,7 @@ void conn_tick(struct stripe_conn *conn, uint64_t now)
 	conn_choose_usable(conn);
 	if (conn->sender && conn->lane_count)
 		start_lanes(conn, stuck, now);
-	probe(conn, verdict.silent, waiting, now);
+	probe(conn, verdict.silent || is_comparing(conn), waiting, now);
 	check_timeout(conn, stuck, waiting, now);
 	conn->progressed = false;
 }

@@ -1,100 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One connection on four planes, and one thing that happens to them. */
+/* Planes that leave, return, stand by, pause or are drained. */
 #include <inttypes.h>
 
-#include "flow.h"
 #include "model/fault.h"
+#include "pair.h"
 #include "tests.h"
-
-#define SOON_NS		SEC
-/* Longer than the longest hold-down. */
-#define RETURN_NS	(6 * SEC)
-
-static struct flow *flow;
-
-static void build(void)
-{
-	fabric_plain(2, 4);
-	nodes_build();
-}
-
-static void move(unsigned int messages)
-{
-	flow_offer(flow, messages);
-	flow_drain(flow, SOON_NS);
-}
-
-static void start(enum area_kind kind)
-{
-	nodes_open();
-	flow = flow_start(&nodes[SENDER], &nodes[RECEIVER], kind);
-	move(0);
-	fiber_sleep(50 * MSEC);
-}
-
-static void finish(void)
-{
-	flow_end(flow);
-	flow_drain(flow, SOON_NS);
-	flow_free(flow);
-	nodes_close();
-}
-
-static struct nic *nic_of(enum side side, unsigned int plane)
-{
-	return &nodes[side].host->nics[plane];
-}
-
-static void expect_loaded(unsigned int expected)
-{
-	unsigned int loaded = 0;
-
-	for_each_plane(plane, all_planes())
-		nic_of(RECEIVER, plane)->placed = 0;
-	move(32);
-	for_each_plane(plane, all_planes())
-		loaded |= !!nic_of(RECEIVER, plane)->placed << plane;
-	require(loaded == expected, "planes %#x carry load, and not %#x", loaded, expected);
-}
-
-static void expect_warnings(unsigned int count)
-{
-	for (enum side side = SENDER; side <= RECEIVER; side++)
-		require(nodes[side].warnings == count, "host%u has warned %u times, and not %u: %s",
-			side, nodes[side].warnings, count, node_warning(&nodes[side], "") ?: "");
-}
-
-static void expect_no_fence(void)
-{
-	for (enum side side = SENDER; side <= RECEIVER; side++)
-		for_each_plane(plane, all_planes())
-			require(!nic_of(side, plane)->stopped, "plane %u was fenced", plane);
-	expect_warnings(0);
-}
-
-/* Returns with messages in flight. */
-static void get_going(void)
-{
-	flow_offer(flow, 32);
-	fiber_sleep(random_between(15 * USEC, 60 * USEC));
-}
 
 static void healthy_planes_share(void)
 {
 	uint64_t sent = 0, received = 0;
 
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	expect_loaded(0xf);
 	fiber_sleep(100 * MSEC);
 	for_each_plane(plane, all_planes()) {
 		sent += node_stats(&nodes[SENDER], plane).sent;
 		received += node_stats(&nodes[RECEIVER], plane).received;
 	}
-	require(sent == flow->ends[SENDER].bytes && received == sent,
+	require(sent == pair->ends[SENDER].bytes && received == sent,
 		"the totals say %" PRIu64 " bytes sent and %" PRIu64 " received", sent, received);
 	expect_no_fence();
-	finish();
+	pair_finish();
 }
 
 static void leaving_and_returning_are_logged_once(void)
@@ -106,12 +33,12 @@ static void leaving_and_returning_are_logged_once(void)
 	enum fault fault = faults[random_below(ARRAY_SIZE(faults))];
 	enum side side = random_below(2);
 
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	for (unsigned int round = 0; round < 3; round++) {
 		get_going();
 		fault_begin(nic_of(side, 2), fault);
-		move(32);
+		pair_move(32);
 		fiber_sleep(3 * SEC);
 		expect_loaded(0xb);
 		expect_warnings(2 * round + 1);
@@ -123,15 +50,15 @@ static void leaving_and_returning_are_logged_once(void)
 		expect_warnings(2 * round + 2);
 		require(!node_stats(&nodes[side], 2).out, "the plane is still counted as out");
 	}
-	finish();
+	pair_finish();
 }
 
 static void drain_empties_a_plane(void)
 {
 	enum side side = random_below(2);
 
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	get_going();
 	node_hint(&nodes[side], 1, STRIPE_HINT_DRAINED);
 	fiber_sleep(100 * MSEC);
@@ -139,50 +66,91 @@ static void drain_empties_a_plane(void)
 
 	/* The cable is changed, and nothing waits for it. */
 	fault_begin(nic_of(side, 1), FAULT_CARRIER);
-	flow_offer(flow, 32);
-	flow_drain(flow, MSEC);
+	flow_offer(pair, 32);
+	flow_drain(pair, MSEC);
 	fiber_sleep(SEC);
 	fault_end(nic_of(side, 1), FAULT_CARRIER);
 	node_hint(&nodes[side], 1, STRIPE_HINT_NONE);
 	fiber_sleep(RETURN_NS);
 	expect_loaded(0xf);
-	finish();
+	pair_finish();
 }
 
 static void drained_plane_is_the_last_resort(void)
 {
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	node_hint(&nodes[random_below(2)], 1, STRIPE_HINT_DRAINED);
 	fiber_sleep(100 * MSEC);
 	get_going();
 	planes_fail(0xd, FAULT_BLACK_HOLE);
-	move(0);
+	pair_move(0);
 	expect_loaded(0x2);
-	finish();
+	pair_finish();
 }
 
 static void standby_takes_over_and_hands_back(void)
 {
-	build();
+	pair_build();
 	nodes[SENDER].near = 0x1;
 	nodes[RECEIVER].near = 0x1;
-	start(AREA_HOST);
+	pair_start(AREA_HOST);
 	expect_loaded(0x1);
 	get_going();
 	planes_fail(0x7, FAULT_BLACK_HOLE);
-	flow_drain(flow, RETURN_NS);
+	flow_drain(pair, RETURN_NS);
 	expect_loaded(0x8);
 	planes_mend(0x7, FAULT_BLACK_HOLE);
 	fiber_sleep(RETURN_NS);
 	expect_loaded(0x1);
-	finish();
+	pair_finish();
+}
+
+static void standby_that_cannot_reach_the_gpu(void)
+{
+	enum side side = random_below(2);
+
+	pair_build();
+	nodes[SENDER].near = 0x1;
+	nodes[RECEIVER].near = 0x1;
+	nic_of(side, 1)->shuns_gpu = true;
+	nic_of(side, 2)->shuns_gpu = true;
+	pair_start(AREA_GPU);
+	expect_loaded(0x1);
+	require(node_warning(&nodes[side], "cannot reach the GPU"), "the standby is not named");
+	get_going();
+	planes_fail(0x1, FAULT_BLACK_HOLE);
+	flow_drain(pair, RETURN_NS);
+	expect_loaded(0x8);
+	pair_finish();
+}
+
+/* As under incast, which stops one plane for some milliseconds at a time. */
+static void short_pauses_soon_fence_nothing(void)
+{
+	uint64_t faults = 0;
+
+	pair_build();
+	pair_start(AREA_HOST);
+	for (unsigned int round = 0; round < 8; round++) {
+		if (round == 4)
+			faults = node_stats(&nodes[SENDER], 1).faults;
+		get_going();
+		planes_fail(0x2, FAULT_PAUSE);
+		fiber_sleep(8 * MSEC);
+		planes_mend(0x2, FAULT_PAUSE);
+		pair_move(4096);
+		fiber_sleep(2 * SEC);
+	}
+	require(faults, "the first pauses fence nothing, so they show nothing");
+	require(node_stats(&nodes[SENDER], 1).faults == faults, "the plane is fenced every time");
+	pair_finish();
 }
 
 static void pause_fences_nothing(void)
 {
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	get_going();
 	planes_fail(0xf, FAULT_PAUSE);
 	fiber_sleep(100 * MSEC);
@@ -191,165 +159,120 @@ static void pause_fences_nothing(void)
 		planes_mend(1U << plane, FAULT_PAUSE);
 		fiber_sleep(random_below(200 * USEC));
 	}
-	move(32);
+	pair_move(32);
 	fiber_sleep(100 * MSEC);
 	expect_no_fence();
-	finish();
-}
-
-/* TCP shares the planes' fate, so its backoff has grown long by then. */
-static void traffic_resumes_after_an_outage(void)
-{
-	static const enum fault faults[] = { FAULT_CARRIER, FAULT_BLACK_HOLE, FAULT_VANISH };
-	enum fault fault = faults[random_below(ARRAY_SIZE(faults))];
-
-	build();
-	fabric.tcp_route = TCP_ANY_PLANE;
-	fabric.neighbours_expire = true;
-	start(AREA_HOST);
-	get_going();
-	planes_fail(0xf, fault);
-	fiber_sleep(random_scale(100 * MSEC, 60 * SEC));
-	planes_mend(1U << random_below(4), fault);
-	flow_drain(flow, 2 * SEC);
-	finish();
+	pair_finish();
 }
 
 /* A rank may compute for longer than the timeout. */
 static void slow_peer_is_no_error(void)
 {
-	build();
+	pair_build();
 	nodes[SENDER].config.timeout_ns = 2 * SEC;
 	nodes[RECEIVER].config.timeout_ns = 2 * SEC;
-	start(AREA_HOST);
-	flow->nap_max_ns = 10 * MSEC;
-	flow->ends[random_below(2)].stalls_until = sim.now + 10 * SEC;
-	flow_offer(flow, 32);
-	flow_drain(flow, 11 * SEC);
+	pair_start(AREA_HOST);
+	pair->nap_max_ns = 10 * MSEC;
+	pair->ends[random_below(2)].stalls_until = sim.now + 10 * SEC;
+	flow_offer(pair, 32);
+	flow_drain(pair, 11 * SEC);
 	expect_no_fence();
-	finish();
+	pair_finish();
 }
 
 static void idle_caller_fences_nothing(void)
 {
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	get_going();
-	flow->ends[random_below(2)].stalls_until = sim.now + 500 * MSEC;
-	move(32);
+	pair->ends[random_below(2)].stalls_until = sim.now + 500 * MSEC;
+	pair_move(32);
 	expect_no_fence();
-	finish();
-}
-
-static void fence_needs_no_tcp_and_no_caller(void)
-{
-	build();
-	start(AREA_HOST);
-	fabric.tcp_down = true;
-	flow_offer(flow, flow->depth);
-	fiber_sleep(8 * USEC);
-	flow->ends[RECEIVER].stalls_until = sim.now + 500 * MSEC;
-	planes_fail(0x3, FAULT_BLACK_HOLE);
-	fiber_sleep(300 * MSEC);
-	require(flow->ends[SENDER].done == flow->depth, "the sender waits for the receiver's calls");
-	require(nic_of(RECEIVER, 0)->stopped, "nothing was fenced");
-	finish();
-}
-
-static void flush_reads_through_every_nic(void)
-{
-	build();
-	start(one_in(2) ? AREA_GPU : AREA_DMABUF);
-	expect_loaded(0xf);
-	for_each_plane(plane, all_planes())
-		require(nic_of(RECEIVER, plane)->flushes, "plane %u was never flushed", plane);
-	finish();
-}
-
-static uint64_t count_flushes(void)
-{
-	uint64_t count = 0;
-
-	for_each_plane(plane, all_planes())
-		count += nic_of(RECEIVER, plane)->flushes;
-	return count;
-}
-
-/* The message arrives while the caller is away, and then the one NIC that wrote it dies. */
-static void flush_outlives_its_nic(void)
-{
-	build();
-	start(AREA_GPU);
-	flow->size = KIB;
-	flow->nap_max_ns = random_scale(100 * USEC, 100 * MSEC);
-	flow_offer(flow, 1);
-	fiber_sleep(USEC);
-	flow->ends[RECEIVER].stalls_until = sim.now + 100 * MSEC;
-	fiber_sleep(50 * MSEC);
-	for_each_plane(plane, all_planes())
-		if (nic_of(RECEIVER, plane)->placed)
-			fault_begin(nic_of(RECEIVER, plane), FAULT_VANISH);
-	flow_drain(flow, RETURN_NS);
-	require(count_flushes(), "no other NIC has flushed");
-	require(node_warning(&nodes[RECEIVER], "flush"), "the detour is not logged");
-	finish();
-}
-
-static void flush_follows_a_new_address(void)
-{
-	build();
-	fabric.infiniband = one_in(2);
-	start(AREA_GPU);
-	fault_begin(nic_of(RECEIVER, 2), fabric.infiniband || one_in(2) ? FAULT_NEW_ADDRESS :
-									 FAULT_GID_MOVES);
-	move(32);
-	fiber_sleep(RETURN_NS);
-	nic_of(RECEIVER, 2)->flushes = 0;
-	expect_loaded(0xf);
-	require(nic_of(RECEIVER, 2)->flushes, "the flush still uses the old address");
-	finish();
+	pair_finish();
 }
 
 /* Too few bursts follow for the plane's bad measurement to fade. */
 static void slow_plane_is_tried_again(void)
 {
-	build();
-	start(AREA_HOST);
+	pair_build();
+	pair_start(AREA_HOST);
 	nic_of(SENDER, 2)->faults.slowdown = 200;
-	move(32);
+	pair_move(32);
 	nic_of(SENDER, 2)->faults.slowdown = 0;
 	fiber_sleep(RETURN_NS);
 	expect_loaded(0xf);
-	finish();
+	pair_finish();
 }
 
 /* As between two sites. */
 static void long_planes_share(void)
 {
-	build();
+	pair_build();
 	fabric.delay_ns = random_between(MSEC, 10 * MSEC);
-	start(AREA_HOST);
+	pair_start(AREA_HOST);
 	fiber_sleep(SEC);
 	expect_loaded(0xf);
 	expect_no_fence();
-	finish();
+	pair_finish();
+}
+
+/* As in an all-to-all: each write waits its turn in the NIC, while a standby answers at once. */
+static void crowded_port_is_not_fenced(void)
+{
+	struct flow *flows[160];
+
+	pair_build();
+	fabric.burst = random_between(2, 8);
+	nodes[SENDER].near = 0x1;
+	nodes[RECEIVER].near = 0x1;
+	nodes_open();
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++) {
+		flows[i] = flow_start(&nodes[SENDER], &nodes[RECEIVER], AREA_HOLLOW);
+		flows[i]->size = 512 * KIB;
+		flow_drain(flows[i], SOON_NS);
+	}
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_offer(flows[i], 2);
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_drain(flows[i], SOON_NS);
+	expect_no_fence();
+	require(!nic_of(RECEIVER, 1)->placed, "the standby has carried traffic");
+	for (unsigned int i = 0; i < ARRAY_SIZE(flows); i++)
+		flow_free(flows[i]);
+	nodes_close();
+}
+
+/* A storage VLAN, say, has IPv4, whichever family the planes have. */
+static void port_prefers_its_own_address(void)
+{
+	pair_build();
+	fabric.ipv6 = !one_in(4);
+	for (enum side side = SENDER; side <= RECEIVER; side++) {
+		for_each_plane(plane, all_planes()) {
+			nic_of(side, plane)->gid_index = 3;
+			nic_of(side, plane)->has_vlan = true;
+		}
+	}
+	pair_start(AREA_HOST);
+	expect_loaded(0xf);
+	expect_no_fence();
+	pair_finish();
 }
 
 const struct test plane_tests[] = {
 	{ "healthy_planes_share", healthy_planes_share, 1 },
+	{ "port_prefers_its_own_address", port_prefers_its_own_address, 4 },
 	{ "long_planes_share", long_planes_share, 8 },
 	{ "leaving_and_returning_are_logged_once", leaving_and_returning_are_logged_once, 16 },
 	{ "drain_empties_a_plane", drain_empties_a_plane, 4 },
 	{ "drained_plane_is_the_last_resort", drained_plane_is_the_last_resort, 4 },
 	{ "standby_takes_over_and_hands_back", standby_takes_over_and_hands_back, 4 },
+	{ "standby_that_cannot_reach_the_gpu", standby_that_cannot_reach_the_gpu, 8 },
+	{ "short_pauses_soon_fence_nothing", short_pauses_soon_fence_nothing, 1 },
 	{ "pause_fences_nothing", pause_fences_nothing, 8 },
-	{ "traffic_resumes_after_an_outage", traffic_resumes_after_an_outage, 40 },
+	{ "crowded_port_is_not_fenced", crowded_port_is_not_fenced, 2 },
 	{ "slow_peer_is_no_error", slow_peer_is_no_error, 4 },
 	{ "idle_caller_fences_nothing", idle_caller_fences_nothing, 4 },
-	{ "fence_needs_no_tcp_and_no_caller", fence_needs_no_tcp_and_no_caller, 1 },
-	{ "flush_reads_through_every_nic", flush_reads_through_every_nic, 4 },
-	{ "flush_outlives_its_nic", flush_outlives_its_nic, 16 },
-	{ "flush_follows_a_new_address", flush_follows_a_new_address, 8 },
 	{ "slow_plane_is_tried_again", slow_plane_is_tried_again, 1 },
 	{}
 };

@@ -22,9 +22,9 @@ static struct story {
 	unsigned int shared;	/* a plane that every group has */
 } story;
 
-#define for_each_flow(flow) \
-	for (struct flow **each = story.flows, *flow; \
-	     each < story.flows + story.flow_count && (flow = *each); each++)
+#define for_each_flow(it) \
+	for (typeof(*story.flows) *each = story.flows, it; \
+	     each < story.flows + story.flow_count && ((it) = *each); each++)
 
 static void draw_fabric(void)
 {
@@ -37,6 +37,7 @@ static void draw_fabric(void)
 	fabric.ipv6 = one_in(4);
 	fabric.neighbours_expire = one_in(2);
 	fabric.loopback_needs_carrier = fabric.infiniband || one_in(2);
+	fabric.lost_queues_fail = one_in(3);
 	fabric.delay_ns = random_scale(USEC, 50 * USEC);
 	fabric.command_ns = random_scale(10 * USEC, 2 * MSEC);
 	fabric.commands = one_in(4) ? 1 : COMMANDS_MAX;
@@ -49,8 +50,10 @@ static void draw_fabric(void)
 	story.shared = fabric.tcp_route == TCP_FIRST_PLANE ? 0 : random_below(fabric.planes);
 }
 
-static void draw_node(struct node *node, bool unlike)
+static void draw_node(struct node *node, bool unlike, bool soft)
 {
+	for (unsigned int i = 0; i < fabric.planes; i++)
+		node->config.ports[i].soft = soft;
 	for_each_plane(plane, all_planes()) {
 		struct nic *nic = &node->host->nics[plane];
 
@@ -59,7 +62,9 @@ static void draw_node(struct node *node, bool unlike)
 	}
 	if (!unlike)
 		return;
-	node->planes = (random_next() | random_next() | 1U << story.shared) & all_planes();
+	for_each_plane(plane, all_planes())
+		if (plane != story.shared && one_in(4))
+			node->planes &= ~(1U << plane);
 	do
 		node->near = random_next() & node->planes;
 	while (!node->near);
@@ -81,10 +86,12 @@ static struct flow *draw_flow(void)
 
 static void begin_with(uint64_t timeout_ns, bool unlike)
 {
+	bool soft = one_in(8);
+
 	draw_fabric();
 	nodes_build();
 	for (unsigned int i = 0; i < fabric.host_count; i++) {
-		draw_node(&nodes[i], unlike);
+		draw_node(&nodes[i], unlike, soft);
 		nodes[i].config.timeout_ns = timeout_ns;
 	}
 	nodes_open();
@@ -110,7 +117,8 @@ static void offer(void)
 		bool many = one_in(3);
 
 		flow->size = 0;
-		flow->mixed_max = many ? random_scale(1, 8 * KIB) : random_scale(64 * KIB, 512 * KIB);
+		flow->mixed_max = many ? random_scale(1, 8 * KIB) :
+					 random_scale(64 * KIB, 512 * KIB);
 		flow_offer(flow, many ? random_between(1, 48) : random_between(1, 4));
 	}
 }
@@ -223,10 +231,13 @@ static void scarcity_is_an_error_at_worst(void)
 	fabric.refuse_one_in = 0;
 	for_each_flow(flow)
 		flow_end(flow);
-	for_each_flow(flow)
-		for (enum side side = SENDER; side <= RECEIVER; side++)
-			if (flow->listening)
-				flow_wait_closed(flow, side, TIMEOUT_NS + PATIENCE_NS);
+	for_each_flow(flow) {
+		if (flow->listening)
+			flow_wait_closed(flow, SENDER, TIMEOUT_NS + PATIENCE_NS);
+		/* A listener cannot know of a caller that failed before it called. */
+		if (flow->ends[SENDER].conn || flow->ends[RECEIVER].conn)
+			flow_wait_closed(flow, RECEIVER, TIMEOUT_NS + PATIENCE_NS);
+	}
 	finish();
 }
 
@@ -285,14 +296,14 @@ static void expect_timeout(const struct end *end, const struct end *peer, uint64
 	char name[32];
 
 	require(end->failed_at >= since + TIMEOUT_NS - 100 * MSEC,
-		END_FORMAT " gives up after only %.3f s", END_NAME(end),
+		"%s gives up after only %.3f s", end->name,
 		(double)(end->failed_at - since) / SEC);
 	if (end->error == -ECONNRESET && peer->error == -ETIMEDOUT)
 		return;
-	require(end->error == -ETIMEDOUT, END_FORMAT " gets error %d", END_NAME(end), end->error);
+	require(end->error == -ETIMEDOUT, "%s gets error %d", end->name, end->error);
 	snprintf(name, sizeof(name), "host%u", peer->node->host->index);
 	line = node_warning(end->node, name);
-	require(line, END_FORMAT " does not name its peer", END_NAME(end));
+	require(line, "%s does not name its peer", end->name);
 	if (story.flow_count > 1)
 		return;
 	for_each_plane(plane, end->node->planes & peer->node->planes)

@@ -13,6 +13,7 @@ struct blow {
 	struct fiber *fiber;
 	struct waiters wake;
 	unsigned int countdown;	/* packets */
+	bool of_tcp;		/* they are TCP's, which is then what suffers */
 	struct nic *nic;	/* which carried the last of them */
 };
 
@@ -20,7 +21,7 @@ static struct schedule {
 	struct flow *const *flows;
 	unsigned int flow_count, spared, blow_count;
 	struct blow blows[BLOWS_MAX];
-	bool stopped;
+	bool paused, stopped;
 } schedule;
 
 static void count_packet(struct packet *packet)
@@ -30,10 +31,20 @@ static void count_packet(struct packet *packet)
 	for (unsigned int i = 0; i < schedule.blow_count; i++) {
 		struct blow *blow = &schedule.blows[i];
 
-		if (blow->countdown && !--blow->countdown) {
+		if (!blow->of_tcp && blow->countdown && !--blow->countdown) {
 			blow->nic = one_in(2) ? packet->from : packet->to;
 			fiber_wake_all(&blow->wake, random_below(2 * fabric.delay_ns));
 		}
+	}
+}
+
+static void count_segment(struct host *from, uint8_t *data, size_t size)
+{
+	for (unsigned int i = 0; i < schedule.blow_count; i++) {
+		struct blow *blow = &schedule.blows[i];
+
+		if (blow->of_tcp && blow->countdown && !--blow->countdown)
+			fiber_wake_all(&blow->wake, random_below(50 * USEC));
 	}
 }
 
@@ -43,6 +54,12 @@ static void last_for(struct blow *blow, uint64_t most_ns)
 		fiber_wait(&blow->wake, random_scale(50 * USEC, most_ns));
 }
 
+/* Ending one pause in the midst of a pause of all would leave a spared plane paused alone. */
+static bool may_mend(enum fault fault)
+{
+	return !schedule.stopped && !(fault == FAULT_PAUSE && schedule.paused);
+}
+
 static void harm_planes(struct blow *blow)
 {
 	unsigned int planes = (one_in(2) ? all_planes() : random_next()) & ~schedule.spared;
@@ -50,7 +67,7 @@ static void harm_planes(struct blow *blow)
 
 	planes_fail(planes & all_planes(), fault);
 	last_for(blow, 2 * SEC);
-	if (!schedule.stopped)
+	if (may_mend(fault))
 		planes_mend(planes & all_planes(), fault);
 }
 
@@ -69,7 +86,7 @@ static void harm_nic(struct blow *blow)
 		if (one_in(6))
 			return;
 		last_for(blow, 2 * SEC);
-		if (!schedule.stopped)
+		if (may_mend(fault))
 			fault_end(nic, fault);
 		last_for(blow, 300 * MSEC);
 	}
@@ -78,7 +95,9 @@ static void harm_nic(struct blow *blow)
 static void pause_all(struct blow *blow)
 {
 	planes_fail(all_planes(), FAULT_PAUSE);
+	schedule.paused = true;
 	last_for(blow, 400 * MSEC);
+	schedule.paused = false;
 	planes_mend(all_planes(), FAULT_PAUSE);
 }
 
@@ -101,7 +120,7 @@ static void stall_caller(struct blow *blow)
 	struct flow *flow = schedule.flows[random_below(schedule.flow_count)];
 	struct end *end = &flow->ends[random_below(2)];
 
-	trace("FAULT: " END_FORMAT " stops calling", END_NAME(end));
+	trace("FAULT: %s stops calling", end->name);
 	end->stalls_until = sim.now + random_scale(MSEC, 500 * MSEC);
 }
 
@@ -117,17 +136,20 @@ static void give_hint(struct blow *blow)
 static void *run_blow(void *arg)
 {
 	static void (*const others[])(struct blow *blow) = {
-		harm_planes, harm_planes, pause_all, harm_tcp, harm_tcp, stall_caller, give_hint,
+		harm_planes, harm_planes, pause_all, stall_caller, give_hint,
 	};
 	struct blow *blow = arg;
 
 	if (schedule.stopped)
 		return NULL;
-	blow->countdown = one_in(4) ? 0 : random_scale(1, 200);
+	blow->of_tcp = one_in(8);
+	blow->countdown = one_in(4) ? 0 : random_scale(1, blow->of_tcp ? 16 : 200);
 	fiber_wait(&blow->wake, blow->countdown ? FOREVER : random_scale(USEC, 20 * MSEC));
 	if (schedule.stopped)
 		return NULL;
-	if (one_in(3))
+	if (blow->of_tcp)
+		harm_tcp(blow);
+	else if (one_in(3))
 		others[random_below(ARRAY_SIZE(others))](blow);
 	else
 		harm_nic(blow);
@@ -138,6 +160,7 @@ void schedule_begin(struct flow *const *flows, unsigned int count, unsigned int 
 {
 	schedule = (struct schedule){ .flows = flows, .flow_count = count, .spared = spared };
 	fabric.on_packet = count_packet;
+	fabric.on_tcp = count_segment;
 }
 
 void schedule_add(void)
@@ -155,6 +178,7 @@ void schedule_stop(void)
 {
 	schedule.stopped = true;
 	fabric.on_packet = NULL;
+	fabric.on_tcp = NULL;
 	for (unsigned int i = 0; i < schedule.blow_count; i++) {
 		fiber_wake_all(&schedule.blows[i].wake, 0);
 		fiber_join(schedule.blows[i].fiber);

@@ -57,6 +57,29 @@ static void memory_lock_limit(void)
 	nodes_close();
 }
 
+static void opening_is_all_or_nothing(void)
+{
+	build();
+	fabric.refuse_one_in = 12;
+	if (node_open(&nodes[0]))
+		require(!nodes[0].engine && nodes[0].warnings == 1, "a failure has no one line");
+	nodes_close();
+}
+
+static void ports_are_described(void)
+{
+	struct stripe_port_info info;
+
+	build();
+	fabric.dmabuf = one_in(2);
+	nodes[0].host->nics[1].mbps = 400000;
+	require(!node_open(&nodes[0]), "the engine does not open");
+	stripe_port_info(nodes[0].engine, 1, &info);
+	require(info.mbps == 400000 && info.dmabuf == fabric.dmabuf && info.guid &&
+		info.max_qps == nodes[0].host->nics[1].max_qps, "a port is described wrongly");
+	nodes_close();
+}
+
 static void no_shared_plane(void)
 {
 	struct flow *flow;
@@ -108,19 +131,13 @@ static void no_plane_works(void)
 
 static void wrong_gid_index(void)
 {
-	struct flow *flow;
-
 	build();
-	nodes[0].config.gid_index = GIDS_MAX + 1;
-	if (node_open(&nodes[0])) {
-		nodes[0].engine = NULL;
-	} else {
-		require(!node_open(&nodes[1]), "the other host does not open");
-		flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
-		require(flow_wait_closed(flow, SENDER, SOON_NS), "a wrong GID index gives no error");
-		flow_free(flow);
-	}
-	expect_words(&nodes[0], "GID", "9");
+	nodes[0].config.gid_index = 9;
+	require(node_open(&nodes[0]) == -EINVAL, "a wrong GID index gives no EINVAL");
+	expect_words(&nodes[0], "GID at index 9", "unset");
+	nodes[1].config.gid_index = nodes[1].host->nics[0].gid_index;
+	fault_begin(&nodes[1].host->nics[3], FAULT_NO_ADDRESS);
+	require(!node_open(&nodes[1]), "one port without the GID is an error");
 	nodes_close();
 }
 
@@ -180,6 +197,12 @@ static void too_few_queue_pairs(void)
 	nodes_close();
 }
 
+static void expect_class(const struct ibv_ah_attr *path)
+{
+	require(path->sl == 3 && (fabric.infiniband || path->grh.traffic_class == 106),
+		"a lane has level %u and class %u", path->sl, path->grh.traffic_class);
+}
+
 static void user_chooses_the_class(void)
 {
 	struct flow *flow;
@@ -194,14 +217,9 @@ static void user_chooses_the_class(void)
 	flow = flow_start(&nodes[0], &nodes[1], AREA_HOST);
 	flow_drain(flow, SOON_NS);
 	fiber_sleep(100 * MSEC);
-	for (enum side side = SENDER; side <= RECEIVER; side++) {
-		for_each_plane(plane, all_planes()) {
-			const struct ibv_ah_attr *path = &nodes[side].host->nics[plane].qps[0]->attr.ah_attr;
-
-			require(path->sl == 3 && (fabric.infiniband || path->grh.traffic_class == 106),
-				"a lane has level %u and class %u", path->sl, path->grh.traffic_class);
-		}
-	}
+	for (enum side side = SENDER; side <= RECEIVER; side++)
+		for_each_plane(plane, all_planes())
+			expect_class(&nodes[side].host->nics[plane].qps[0]->attr.ah_attr);
 	flow_free(flow);
 	nodes_close();
 }
@@ -273,7 +291,7 @@ static void abort_in_an_outage(void)
 	start = sim.now;
 	for (size_t i = 0; i < ARRAY_SIZE(flows); i++)
 		flow_free(flows[i]);
-	require(sim.now - start < 2 * SEC, "each connection waits for its peer in turn");
+	require(sim.now - start < 4 * SEC, "each connection waits for its peer in turn");
 	nodes_close();
 }
 
@@ -298,7 +316,8 @@ static int call_as_stranger(const struct flow *flow)
 		memset(&greeting, random_next(), sizeof(greeting));
 	fiber_sleep(100 * USEC);
 	if (!one_in(4))
-		tcp_send(fd, &greeting, one_in(2) ? sizeof(greeting) : random_below(sizeof(greeting)));
+		tcp_send(fd, &greeting,
+			 one_in(2) ? sizeof(greeting) : random_below(sizeof(greeting)));
 	return fd;
 }
 
@@ -377,6 +396,8 @@ static void engine_closes_what_is_left(void)
 const struct test setup_tests[] = {
 	{ "missing_device", missing_device, 1 },
 	{ "memory_lock_limit", memory_lock_limit, 40 },
+	{ "opening_is_all_or_nothing", opening_is_all_or_nothing, 200 },
+	{ "ports_are_described", ports_are_described, 4 },
 	{ "no_shared_plane", no_shared_plane, 1 },
 	{ "refused_dial", refused_dial, 1 },
 	{ "no_plane_works", no_plane_works, 8 },

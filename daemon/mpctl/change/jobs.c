@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,6 +16,15 @@
 /* Well above what mpnicd's probes and their answers come to in that time. */
 #define FLOW_MIN_PACKETS	64
 #define NAMES_MAX		512
+
+static const struct rdma_link *link_of(const struct mpnic_dev *dev, unsigned int plane)
+{
+	const struct mpnic_plane *p = &dev->planes[plane];
+
+	if (!device_ports_here(dev))
+		return NULL;
+	return jobs_link_of(NET_SYSFS, roce_links(), p->port, p->port_name);
+}
 
 /* Only root can open the lock, and nobody else could write beside it. */
 static bool is_ours_to_tell(void)
@@ -37,9 +45,9 @@ static void print_planes(FILE *out, const struct devices *all)
 {
 	fputs(JOBS_PLANES_HEADING, out);
 	for_each_device(dev, *all) {
-		for_each_plane(i, device_ports_here(dev) ? dev->plane_mask : 0) {
+		for_each_plane(i, dev->plane_mask) {
 			const struct mpnic_plane *plane = &dev->planes[i];
-			const struct rdma_link *link = rdma_link_of(roce_links(), plane->port);
+			const struct rdma_link *link = link_of(dev, i);
 
 			if (link)
 				jobs_print_plane(out, dev->ifname, i, plane->port_name, link,
@@ -100,11 +108,6 @@ void jobs_sort_users(const struct rdma_users *connected, const struct jobs_proce
 	}
 }
 
-static const struct rdma_link *link_of(const struct mpnic_dev *dev, unsigned int plane)
-{
-	return device_ports_here(dev) ? rdma_link_of(roce_links(), dev->planes[plane].port) : NULL;
-}
-
 static void find_users(const struct rdma_link *link, enum rdma_use use,
 		       const struct jobs_processes *reports, struct port_users *users)
 {
@@ -139,8 +142,8 @@ static void warn_of_flow(const struct mpnic_plane *plane, const struct rdma_link
 {
 	char names[NAMES_MAX];
 
-	warning("RDMA still flows on %s (%s, %" PRIu64 " packets/s), and mpnic cannot move it%s: %s",
-		plane->port_name, link->name, rate, proviso,
+	warning("RDMA still flows on %s (%s, %ju packets/s), and mpnic cannot move it%s: %s",
+		plane->port_name, link->name, (uintmax_t)rate, proviso,
 		users->count ? rdma_users_format(users, names, sizeof(names)) :
 		"its users cannot be seen from here");
 }

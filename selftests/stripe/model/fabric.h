@@ -32,6 +32,7 @@ struct nic_faults {
 
 struct nic {
 	struct ibv_device device;
+	char name[32];
 	struct host *host;
 	unsigned int plane;
 	uint8_t port;
@@ -40,6 +41,8 @@ struct nic {
 	struct nic_faults faults;
 	unsigned int life;		/* times that it has vanished */
 	unsigned int gid_index;		/* of the one GID that routes */
+	bool has_vlan;			/* whose IPv4 GID is the last, and leads nowhere */
+	bool shuns_gpu;			/* as across PCIe roots */
 	unsigned int renumbered;	/* times that its address has changed */
 	struct timer death;
 	uint64_t command_ends[COMMANDS_MAX];
@@ -87,6 +90,7 @@ struct fabric {
 	bool infiniband, requires_grh, ipv6, dmabuf;
 	bool neighbours_expire;		/* a change to RTR then needs a path that works */
 	bool loopback_needs_carrier;
+	bool lost_queues_fail;		/* posting and polling give errors once the NIC has gone */
 	uint64_t delay_ns;		/* one way */
 	uint64_t command_ns;		/* a verb that goes to the firmware */
 	unsigned int commands;		/* how many of those a NIC runs at once */
@@ -130,12 +134,16 @@ void nic_command(struct nic *nic);
 /* Whether a request for a resource fails. If so, errno is ENOMEM. */
 bool is_refused(void);
 
+/* Verbs and pthreads give their errors as positive numbers. */
+static inline int failure(int err)
+{
+	errno = err;
+	return err;
+}
+
 static inline struct calls *current_calls(void)
 {
 	return current->engine ? &current->host->by_engine : &current->host->by_caller;
 }
-
-#define NIC_FORMAT	"host%u/%s"
-#define NIC_NAME(nic)	(nic)->host->index, (nic)->device.name
 
 #endif
