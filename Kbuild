@@ -6,9 +6,10 @@ mpnic-y += $(addprefix kernel/netlink/, \
 	accel.o command.o dump.o event.o family.o link.o load.o policy.o probe.o)
 mpnic-y += $(addprefix kernel/dev/, \
 	accel.o claim.o divert.o \
-	device.o ethtool.o flow.o gro.o plane.o port.o receive.o socket.o summary.o)
+	device.o ethtool.o flow.o gro.o plane.o pods.o port.o receive.o socket.o summary.o)
 mpnic-y += $(addprefix kernel/discovery/, \
-	derive.o directory.o fdb.o filter.o flood.o handshake.o listed.o tag.o traffic.o)
+	addresses.o announce.o derive.o directory.o fanout.o fdb.o filter.o flood.o handshake.o \
+	listed.o question.o registry.o relay.o tag.o traffic.o)
 mpnic-y += $(addprefix kernel/transport/, \
 	ack.o cell.o channel.o channels.o congestion.o copy.o fq.o inlet.o loss.o piece.o \
 	receiver.o rehash.o reorder.o schedule.o sender.o transmit.o)

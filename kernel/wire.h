@@ -26,6 +26,10 @@
 /* With 32 echoes, these fill an ack to about that size. */
 #define MPNIC_ACK_MAX_RANGES	160
 #define MPNIC_INTAKE_UNIT	256
+/* Addresses that a host announces: enough for 680 dual-stack pods. */
+#define MPNIC_MAX_ANNOUNCED	2048
+/* How often at least; a relay that restarts is then ready before ARP gives up. */
+#define MPNIC_BEAT_NS		1000000000LL
 
 /* Geneve version 0 with 7 words of options, one of them critical. */
 #define MPNIC_GENEVE_FRAME	0x0740
@@ -60,12 +64,18 @@ enum mpnic_type {
 	MPNIC_TYPE_HELLO,
 	MPNIC_TYPE_WELCOME,
 	MPNIC_TYPE_RESET,
+	MPNIC_TYPE_ANNOUNCE,
+	MPNIC_TYPE_RECEIPT,
+	MPNIC_TYPE_RELAYED,
+	MPNIC_TYPE_END
 };
 
 #define MPNIC_FLAG_ACK_NOW	0x01	/* cell, piece */
 #define MPNIC_FLAG_STALLED	0x02	/* cell, piece, poll: no ack reaches the sender */
 #define MPNIC_FLAG_LATE		0x04	/* cell, piece, poll: this plane is a late one */
 #define MPNIC_FLAG_SPRAYED	0x01	/* flood: no other plane has a copy */
+#define MPNIC_FLAG_RELAY	0x02	/* flood: pass it on */
+#define MPNIC_FLAG_REPEATED	0x04	/* flood: the same question has had no answer */
 #define MPNIC_FLAG_REFLECT	0x01	/* load: send MPNIC_LOAD_GAIN times as much back */
 #define MPNIC_FLAG_REFLECTED	0x02	/* load: this is such an answer, and gets none */
 
@@ -226,6 +236,25 @@ struct mpnic_wire_addresses {
 	__u8 link_local[8];	/* what follows fe80::/64 */
 	__be32 ipv4;
 	__u8 ipv6[16];
+} __packed;
+
+#define MPNIC_MAX_ADDRESSES_LEN	(MPNIC_MAX_PLANES * sizeof(struct mpnic_wire_addresses))
+
+/* Some keys of a host's addresses. A receipt has none, and its @first is the next wanted. */
+struct mpnic_wire_announce {
+	__be32 version;		/* differs for another set of keys */
+	__be16 total;
+	__be16 first;
+	__be32 keys[];
+} __packed;
+
+/* A flood, and its sender. Followed by addresses for each bit of @planes, and the frame. */
+struct mpnic_wire_relayed {
+	__u8 node[MPNIC_NODE_LEN];
+	__u8 reserved[2];
+	__be32 boot;
+	__be32 number;
+	__be32 planes;
 } __packed;
 
 #endif

@@ -312,11 +312,11 @@ attribute-sets:
       -
         name: ifindex
         type: u32
-        doc: In the device's own namespace.
+        doc: In the device's own namespace. A pod gets that of its interface on top of the device.
       -
         name: moved
         type: flag
-        doc: The device and its ports are in different namespaces.
+        doc: The device and its ports are in different namespaces, or the caller is a pod.
       -
         name: running
         type: flag
@@ -1150,6 +1150,26 @@ attribute-sets:
         name: sessions
         type: u64
         doc: Sessions made with peers. It is 0 on a host that was always alone.
+      -
+        name: relay-lookups
+        type: u64
+        doc: Other hosts' questions for an address that some host had announced.
+      -
+        name: relay-searches
+        type: u64
+        doc: Other hosts' questions that were passed on to all peers.
+      -
+        name: relay-floods
+        type: u64
+        doc: Other broadcast and multicast frames that were passed on to all peers.
+      -
+        name: relay-limited
+        type: u64
+        doc: Frames that were not passed on, because of their rate or size.
+      -
+        name: relay-full
+        type: u64
+        doc: Announcements of addresses for which there was no room.
   -
     name: plane-stats
     attributes:

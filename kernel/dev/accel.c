@@ -75,15 +75,19 @@ enum mpnic_way mpnic_accel_way(struct mpnic *mp, struct mpnic_detour *detour)
 	return mpnic_claim_find(mp, detour);
 }
 
-static void announce_one(struct mpnic *mp, const struct in6_addr *address, unsigned int *count)
+typedef void visit_t(struct mpnic *mp, const struct in6_addr *address, void *arg);
+
+static void announce_one(struct mpnic *mp, const struct in6_addr *address, void *arg)
 {
+	unsigned int *count = arg;
+
 	if (*count == MAX_ANNOUNCED || !mpnic_network_of(mp, address))
 		return;
 	mpnic_claim_announce(mp, address);
 	++*count;
 }
 
-static void announce_on(struct mpnic *mp, struct net_device *dev, unsigned int *count)
+static void visit_addresses(struct mpnic *mp, struct net_device *dev, visit_t *visit, void *arg)
 {
 	struct in_device *in_dev = __in_dev_get_rcu(dev);
 	struct inet6_dev *idev = __in6_dev_get(dev);
@@ -94,14 +98,14 @@ static void announce_on(struct mpnic *mp, struct net_device *dev, unsigned int *
 	if (in_dev) {
 		in_dev_for_each_ifa_rcu(ifa, in_dev) {
 			ipv6_addr_set_v4mapped(ifa->ifa_local, &address);
-			announce_one(mp, &address, count);
+			visit(mp, &address, arg);
 		}
 	}
 	if (!idev)
 		return;
 	read_lock(&idev->lock);
 	list_for_each_entry(ifa6, &idev->addr_list, if_list)
-		announce_one(mp, &ifa6->addr, count);
+		visit(mp, &ifa6->addr, arg);
 	read_unlock(&idev->lock);
 }
 
@@ -115,10 +119,31 @@ static unsigned int announce(struct mpnic *mp)
 	rcu_read_lock();
 	for_each_netdev_rcu(mp->underlay.net, dev)
 		if (READ_ONCE(mp->running) && can_hold(dev))
-			announce_on(mp, dev, &count);
+			visit_addresses(mp, dev, announce_one, &count);
 	rcu_read_unlock();
 	local_bh_enable();
 	return count;
+}
+
+static void add_key(struct mpnic *mp, const struct in6_addr *address, void *keys)
+{
+	if (mpnic_network_of(mp, address))
+		mpnic_keys_add(keys, address);
+}
+
+/* So that relays need not search for them. */
+static void add_keys(struct net_device *dev, struct mpnic_keys *keys)
+{
+	struct mpnic *mp = netdev_priv(dev);
+	struct net_device *holder;
+
+	if (!rcu_access_pointer(mp->accel.networks))
+		return;
+	local_bh_disable();
+	for_each_netdev_rcu(mp->underlay.net, holder)
+		if (can_hold(holder))
+			visit_addresses(mp, holder, add_key, keys);
+	local_bh_enable();
 }
 
 static void announce_work(struct work_struct *work)
@@ -134,6 +159,7 @@ static void announce_work(struct work_struct *work)
 
 static void start_announcing(struct mpnic *mp)
 {
+	mpnic_announce_soon(&mp->directory.announcer);
 	WRITE_ONCE(mp->accel.announcements, 0);
 	mod_delayed_work(system_percpu_wq, &mp->accel.announce_work, 0);
 }
@@ -220,6 +246,7 @@ int mpnic_accel_init(struct mpnic *mp)
 			.priority = INT_MAX,
 		};
 	INIT_DELAYED_WORK(&accel->announce_work, announce_work);
+	mp->directory.more_keys = add_keys;
 	mp->transport.inlets.undivert = mpnic_undivert;
 	return mpnic_claims_init(&accel->claims);
 }

@@ -110,6 +110,7 @@ static int mpnic_open(struct net_device *dev)
 	mpnic_inlets_start(&mp->transport.inlets);
 	/* Pairs with the acquire in mpnic_receive(). */
 	smp_store_release(&mp->running, true);
+	mpnic_announce_start(&mp->directory.announcer);
 	mpnic_accel_join(mp);
 	return 0;
 }

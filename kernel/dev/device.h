@@ -9,6 +9,12 @@
 struct mpnic_plane;
 struct mpnic_socket;
 
+/* A pod that waits for echoes. Also read without a lock. */
+struct mpnic_prober {
+	const struct net *net;		/* holds no reference */
+	unsigned long at;		/* jiffies */
+};
+
 /* A device is its layers. RTNL guards whatever no other lock is named for. */
 struct mpnic {
 	bool running;			/* peers exist only meanwhile */
@@ -32,6 +38,7 @@ struct mpnic {
 	struct ratelimit_state discover_limit;
 	unsigned long probe_cursor;
 	unsigned long listed_cursor;
+	struct mpnic_prober probers[16];
 };
 
 /* Taken inside RTNL to change the list of devices, their planes, their settings or

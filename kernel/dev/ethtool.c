@@ -44,6 +44,11 @@ static const char *const dev_names[] = {
 	DEV(TX_CUT),
 	DEV(TX_FLOOD_SPRAYED),
 	DEV(SESSIONS),
+	DEV(RELAY_LOOKUPS),
+	DEV(RELAY_SEARCHES),
+	DEV(RELAY_FLOODS),
+	DEV(RELAY_LIMITED),
+	DEV(RELAY_FULL),
 };
 
 static const char *const plane_names[] = {

@@ -227,12 +227,14 @@ static void address_changed(struct net_device *dev, enum mpnic_kind kind,
 		mp = netdev_priv(dev);
 		if (added_host_bits && net_eq(mp->underlay.net, dev_net(dev)))
 			WRITE_ONCE(mp->flooder.host_bits.last[kind], added_host_bits);
-		return;
 	}
 	rcu_read_lock();
-	list_for_each_entry_rcu(mp, &mpnic_devices, list)
-		if (plane_of(mp, dev))
+	list_for_each_entry_rcu(mp, &mpnic_devices, list) {
+		if (dev == mp->underlay.dev || netdev_has_upper_dev_all_rcu(mp->underlay.dev, dev))
+			mpnic_announce_soon(&mp->directory.announcer);
+		else if (plane_of(mp, dev))
 			mod_delayed_work(system_percpu_wq, &mp->underlay.work, 0);
+	}
 	rcu_read_unlock();
 }
 

@@ -44,7 +44,7 @@ static int check_header(const struct mpnic_header *header)
 	    header->plane >= MPNIC_MAX_PLANES)
 		return MPNIC_STAT(RX_DROP_MALFORMED);
 	if (!has_session(header->type) &&
-	    (header->type < MPNIC_TYPE_FLOOD || header->type > MPNIC_TYPE_RESET))
+	    (header->type < MPNIC_TYPE_FLOOD || header->type >= MPNIC_TYPE_END))
 		return MPNIC_STAT(RX_DROP_MALFORMED);
 	return 0;
 }

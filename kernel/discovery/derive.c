@@ -2,52 +2,10 @@
 /* Finds a neighbour on routed planes, where no broadcast reaches: its port has
  * our port's network bits and its own host bits.
  */
-#include <linux/if_arp.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
-#include <net/ndisc.h>
 
 #include "discovery/derive.h"
-
-struct arp_frame {
-	struct ethhdr eth;
-	struct arphdr arp;
-	u8 sender_mac[ETH_ALEN];
-	__be32 sender;
-	u8 target_mac[ETH_ALEN];
-	__be32 target;
-} __packed;
-
-/* Announcements and duplicate detection are meant for everyone. */
-static bool read_arp(const struct sk_buff *frame, struct in6_addr *address)
-{
-	struct arp_frame arp;
-
-	if (skb_copy_bits(frame, 0, &arp, sizeof(arp)) ||
-	    arp.arp.ar_op != htons(ARPOP_REQUEST) ||
-	    arp.arp.ar_pro != htons(ETH_P_IP) || arp.sender == arp.target)
-		return false;
-	ipv6_addr_set_v4mapped(arp.target, address);
-	return true;
-}
-
-static bool read_solicitation(const struct sk_buff *frame,
-			      struct in6_addr *address)
-{
-	struct {
-		struct ipv6hdr ip;
-		struct icmp6hdr icmp;
-		struct in6_addr target;
-	} ns;
-
-	if (skb_copy_bits(frame, ETH_HLEN, &ns, sizeof(ns)) ||
-	    ns.ip.nexthdr != IPPROTO_ICMPV6 ||
-	    ns.icmp.icmp6_type != NDISC_NEIGHBOUR_SOLICITATION ||
-	    ipv6_addr_any(&ns.ip.saddr))
-		return false;
-	*address = ns.target;
-	return mpnic_kind_of(address) == MPNIC_KIND_IPV6;
-}
 
 static unsigned int ipv4_host_bits(const struct net_device *dev, __be32 target)
 {
@@ -95,14 +53,12 @@ static unsigned int host_bits(const struct mpnic_underlay *underlay,
 }
 
 bool mpnic_derive_target(const struct mpnic_underlay *underlay, const struct mpnic_host_bits *bits,
-			 const struct sk_buff *frame, struct mpnic_target *target)
+			 const struct mpnic_question *question, struct mpnic_target *target)
 {
-	__be16 type = ((const struct ethhdr *)frame->data)->h_proto;
-
-	if (!(type == htons(ETH_P_ARP) && read_arp(frame, &target->address)) &&
-	    !(type == htons(ETH_P_IPV6) &&
-	      read_solicitation(frame, &target->address)))
+	if (question->intent != MPNIC_INTENT_ASK || question->in_vlan ||
+	    mpnic_kind_of(&question->target) == MPNIC_KIND_LINK_LOCAL)
 		return false;
+	target->address = question->target;
 	target->host_bits = host_bits(underlay, bits, &target->address);
 	return target->host_bits;
 }

@@ -2,6 +2,7 @@
 #ifndef MPNIC_DISCOVERY_DERIVE_H
 #define MPNIC_DISCOVERY_DERIVE_H
 
+#include "discovery/question.h"
 #include "path/underlay.h"
 
 /* How many bits of an address name the host. Read and written unlocked. */
@@ -18,7 +19,7 @@ struct mpnic_target {
 
 /* Both need RCU, with bottom halves off. */
 bool mpnic_derive_target(const struct mpnic_underlay *underlay, const struct mpnic_host_bits *bits,
-			 const struct sk_buff *frame, struct mpnic_target *target);
+			 const struct mpnic_question *question, struct mpnic_target *target);
 bool mpnic_derive_address(const struct mpnic_port *port, const struct mpnic_target *target,
 			  struct in6_addr *address);
 

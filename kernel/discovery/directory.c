@@ -238,6 +238,8 @@ static void reap_work(struct work_struct *work)
 /* Call once nothing can make a peer. */
 void mpnic_directory_flush(struct mpnic_directory *dir)
 {
+	mpnic_announce_stop(&dir->announcer);
+	mpnic_relay_stop(&dir->relay);
 	cancel_delayed_work_sync(&dir->reap_work);
 	reap(dir, true);
 }
@@ -255,6 +257,7 @@ int mpnic_directory_init(struct mpnic_directory *dir, struct mpnic_underlay *und
 	spin_lock_init(&dir->identity.lock);
 	xa_init_flags(&dir->peers, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 	mpnic_listed_init(&dir->listed);
+	mpnic_announce_init(&dir->announcer);
 	INIT_LIST_HEAD(&dir->reaped);
 	INIT_DEFERRABLE_WORK(&dir->reap_work, reap_work);
 	mpnic_limit_init(&dir->reset_limit, RESETS_PER_SECOND);
@@ -268,8 +271,13 @@ int mpnic_directory_init(struct mpnic_directory *dir, struct mpnic_underlay *und
 	if (err)
 		goto undo_session;
 	err = mpnic_fdb_init(&dir->fdb);
+	if (err)
+		goto undo_node;
+	err = mpnic_relay_init(&dir->relay);
 	if (!err)
 		return 0;
+	rhashtable_destroy(&dir->fdb.by_mac);
+undo_node:
 	rhashtable_destroy(&dir->by_node);
 undo_session:
 	rhashtable_destroy(&dir->by_session);
@@ -278,6 +286,8 @@ undo_session:
 
 void mpnic_directory_destroy(struct mpnic_directory *dir)
 {
+	mpnic_announce_stop(&dir->announcer);
+	mpnic_registry_destroy(&dir->relay.registry);
 	rhashtable_destroy(&dir->fdb.by_mac);
 	rhashtable_destroy(&dir->by_node);
 	rhashtable_destroy(&dir->by_session);

@@ -6,6 +6,7 @@
 
 #include "discovery/fdb.h"
 #include "discovery/listed.h"
+#include "discovery/relay.h"
 
 /* What a device tells its peers of itself. */
 struct mpnic_identity {
@@ -30,6 +31,10 @@ struct mpnic_directory {
 	/* Nothing below is used for each packet. */
 	struct mpnic_identity identity;
 	struct mpnic_list listed;
+	struct mpnic_announcer announcer;
+	/* Adds the addresses that the device serves on other interfaces; under RCU. */
+	void (*more_keys)(struct net_device *dev, struct mpnic_keys *keys);
+	struct mpnic_relay relay;
 	siphash_key_t cookie_secret;
 	struct ratelimit_state reset_limit;
 	spinlock_t lock;		/* writes to the tables, and the rest */

@@ -3,11 +3,14 @@
  * every plane and the receiver keeps the first, so it arrives whichever planes work.
  * When there is much, each frame takes one plane in turn.
  *
- * On routed planes that is a copy for each peer, so a work item sends them.
+ * On routed planes that is a copy for each peer, so a work item sends them. A question
+ * for an address goes to few: to where the address leads, and to the relays.
  */
+#include <linux/jhash.h>
+
+#include "discovery/fanout.h"
 #include "discovery/flood.h"
 #include "discovery/handshake.h"
-#include "discovery/tag.h"
 #include "lib/frame.h"
 #include "path/probe.h"
 
@@ -21,85 +24,66 @@
  */
 #define CHECK_NS		(20 * NSEC_PER_MSEC)
 #define SHUN_NS			(500 * NSEC_PER_MSEC)
+/* ARP and neighbour discovery ask again after a second, unless they are tuned. */
+#define REPEAT_MIN		(HZ / 10)
+#define REPEAT_MAX		(2 * HZ)
+/* Without a relay, so many known peers are asked to stand in. */
+#define STAND_INS		2
 
 struct flood {
-	struct mpnic_directory *dir;
+	struct mpnic_fanout fanout;
 	const struct sk_buff *frame;
-	struct mpnic_digest digest;
-	u32 number;
-	u32 planes;
-	u8 flags;
-	struct sk_buff_head out;
+	struct mpnic_question question;
+	u8 relay_flags;			/* for the copies that relays get */
+	unsigned int relays;		/* that answer, and were sent one */
+	unsigned int stand_ins;		/* still wanted */
 };
-
-static void send_copy(struct flood *flood, unsigned int plane, const struct in6_addr *address)
-{
-	const struct mpnic_envelope to = {
-		.address = address, .type = MPNIC_TYPE_FLOOD,
-		.number = flood->number, .plane = plane, .flags = flood->flags,
-	};
-	struct sk_buff *skb = mpnic_packet_alloc(flood->dir->underlay, flood->frame->len);
-
-	if (!skb)
-		return;
-	skb_put_data(skb, flood->frame->data, flood->frame->len);
-	mpnic_tag_send(flood->dir, &to, skb, &flood->digest, &flood->out);
-}
 
 /* Returns true if the frame asks for a host whose addresses follow from it. */
 static bool to_planes(struct flood *flood, const struct mpnic_host_bits *host_bits)
 {
-	const struct mpnic_underlay *underlay = flood->dir->underlay;
+	const struct mpnic_underlay *underlay = flood->fanout.dir->underlay;
 	struct mpnic_target target;
 	bool targeted, derived = false;
 
-	targeted = mpnic_derive_target(underlay, host_bits, flood->frame, &target);
-	mpnic_for_each_bit(plane, flood->planes) {
+	targeted = mpnic_derive_target(underlay, host_bits, &flood->question, &target);
+	mpnic_for_each_bit(plane, flood->fanout.planes) {
 		const struct mpnic_port *port = rcu_dereference(underlay->ports[plane]);
 		const struct in6_addr *group = mpnic_all_hosts(underlay, plane);
 		struct in6_addr address;
 
 		if (group)
-			send_copy(flood, plane, group);
+			mpnic_fanout_address(&flood->fanout, plane, group);
 		if (targeted && port && mpnic_derive_address(port, &target, &address)) {
-			send_copy(flood, plane, &address);
+			mpnic_fanout_address(&flood->fanout, plane, &address);
 			derived = true;
 		}
 	}
 	return derived;
 }
 
-static void to_peer(struct flood *flood, struct mpnic_peer *peer)
+/* A link-local peer has had the group's copy, but that asks for no relay. */
+static bool to_peer(struct mpnic_fanout *fanout, struct mpnic_peer *peer, u8 relay_flags)
 {
-	struct mpnic_paths *paths = &peer->paths;
-	const struct mpnic_path *path;
+	u8 flags = fanout->flags;
+	bool sent;
 
-	spin_lock(&paths->lock);
-	/* An idle peer whose key was removed must show another, and is served meanwhile. */
-	if (paths->choice.state == MPNIC_PEER_STATE_UP &&
-	    mpnic_peer_key_lasts(peer) != KTIME_MAX)
-		mpnic_peer_touch(peer, ktime_get());
-	/* A link-local peer has had the group's copy. */
-	mpnic_for_each_path(path, paths, paths->planes & flood->planes)
-		if (paths->choice.state != MPNIC_PEER_STATE_LOST && path->proven &&
-		    path->kind != MPNIC_KIND_LINK_LOCAL)
-			send_copy(flood, path->plane, mpnic_path_address(paths, path));
-	spin_unlock(&paths->lock);
+	if (peer->flooded == fanout->number)
+		return false;
+	peer->flooded = fanout->number;
+	fanout->flags |= relay_flags;
+	sent = mpnic_fanout_peer(fanout, peer);
+	fanout->flags = flags;
+	return sent;
 }
 
-static void to_known_peers(struct flood *flood)
+static void to_known(struct mpnic_fanout *fanout, struct mpnic_peer *peer)
 {
-	unsigned long index = 0;
-	struct mpnic_peer *peer;
+	struct flood *flood = container_of(fanout, struct flood, fanout);
 
-	do {
-		mpnic_output_begin(&flood->out);
-		peer = xa_find(&flood->dir->peers, &index, ULONG_MAX, XA_PRESENT);
-		if (peer)
-			to_peer(flood, peer);
-		mpnic_output_end(flood->dir->underlay, &flood->out);
-		index++;
-	} while (peer);
+	fanout->routed_only = true;
+	if (to_peer(fanout, peer, flood->stand_ins ? flood->relay_flags : 0) && flood->stand_ins)
+		flood->stand_ins--;
 }
 
 static void touch(struct mpnic_peer *peer, ktime_t now)
@@ -109,38 +93,86 @@ static void touch(struct mpnic_peer *peer, ktime_t now)
 	spin_unlock(&peer->paths.lock);
 }
 
-static void to_listed(struct flood *flood, const struct mpnic_listed *entry, bool known_are_done)
+static void to_listed(struct flood *flood, const struct mpnic_listed *entry, u8 relay_flags)
 {
-	struct mpnic_peer *peer = mpnic_peer_find_u64(flood->dir, READ_ONCE(entry->node));
+	struct mpnic_fanout *fanout = &flood->fanout;
+	struct mpnic_peer *peer = mpnic_peer_find_u64(fanout->dir, READ_ONCE(entry->node));
 
 	if (peer && mpnic_peer_state(peer) == MPNIC_PEER_STATE_UP &&
 	    READ_ONCE(peer->paths.choice.best)) {
-		if (!known_are_done)
-			to_peer(flood, peer);
+		fanout->routed_only = !relay_flags;
+		if (to_peer(fanout, peer, relay_flags) && relay_flags)
+			flood->relays += mpnic_receipt_is_fresh(&peer->receipt, ktime_get());
 		return;
 	}
 	/* Its other planes may work while the listed one does not. */
 	if (peer)
 		touch(peer, ktime_get());
 	/* A session will give the peer's addresses on the other planes. */
-	mpnic_handshake_knock(flood->dir, &entry->address, &flood->out);
-	mpnic_for_each_bit(plane, flood->planes)
-		send_copy(flood, plane, &entry->address);
+	mpnic_handshake_knock(fanout->dir, &entry->address, &fanout->out);
+	mpnic_for_each_bit(plane, fanout->planes)
+		mpnic_fanout_address(fanout, plane, &entry->address);
 }
 
-static void to_listed_peers(struct flood *flood, bool known_are_done)
+static void to_listed_peers(struct flood *flood)
 {
+	struct mpnic_directory *dir = flood->fanout.dir;
 	const struct mpnic_listed *entry;
 	unsigned long index = 0;
+	unsigned int done = 0;
 
 	do {
-		mpnic_output_begin(&flood->out);
-		entry = xa_find(&flood->dir->listed.entries, &index, ULONG_MAX, XA_PRESENT);
+		bool relays = done++ < MPNIC_RELAY_CANDIDATES && flood->relays < MPNIC_MAX_RELAYS;
+
+		mpnic_output_begin(&flood->fanout.out);
+		entry = xa_find(&dir->listed.entries, &index, ULONG_MAX, XA_PRESENT);
 		if (entry)
-			to_listed(flood, entry, known_are_done);
-		mpnic_output_end(flood->dir->underlay, &flood->out);
+			to_listed(flood, entry, relays ? flood->relay_flags : 0);
+		mpnic_output_end(dir->underlay, &flood->fanout.out);
 		index++;
 	} while (entry);
+}
+
+static bool is_repeated(struct mpnic_flooder *flooder, const struct sk_buff *frame)
+{
+	u32 hash = jhash(frame->data, frame->len, 0);
+	struct mpnic_asked *asked = &flooder->asked[hash % ARRAY_SIZE(flooder->asked)];
+	u32 age = (u32)jiffies - asked->at;
+	bool same = asked->hash == hash;
+
+	*asked = (struct mpnic_asked) { hash, jiffies };
+	return same && age >= REPEAT_MIN && age < REPEAT_MAX;
+}
+
+/* Returns how many known peers to ask. Asking all for each address would grow as N squared. */
+static u32 search_width(struct mpnic_flooder *flooder, struct flood *flood, bool derived)
+{
+	struct mpnic_directory *dir = flooder->dir;
+	bool lists = !xa_empty(&dir->listed.entries);
+	ktime_t now = ktime_get();
+	bool relays = mpnic_registry_is_used(&dir->relay.registry, now);
+	bool repeated = flood->relay_flags & MPNIC_FLAG_REPEATED;
+	struct mpnic_owners owners;
+	u32 width;
+
+	mpnic_registry_find(&dir->relay.registry, mpnic_address_key(&flood->question.target), now,
+			    &owners);
+	for (unsigned int i = 0; i < owners.count; i++)
+		mpnic_fanout_node(&flood->fanout, owners.nodes[i], to_known);
+	if (!repeated && (flood->relays || owners.count))
+		return 0;
+	if (!derived && !lists && !relays)
+		width = U32_MAX;
+	else if (!flood->relays && (lists || relays))
+		width = READ_ONCE(dir->count);
+	else
+		width = repeated ? MPNIC_SEARCH_SAMPLE : 0;
+	if (!width || (width != U32_MAX && !mpnic_search_admit(&flooder->searched, width, now)))
+		return 0;
+	/* The planes where the target's address leads may be dead. A common peer knows others. */
+	if (repeated && !flood->relays && !relays)
+		flood->stand_ins = STAND_INS;
+	return width;
 }
 
 /* Once heavy, floods stay so until the bucket is full again, lest a frame on every
@@ -191,44 +223,53 @@ static void choose_planes(struct mpnic_flooder *flooder, struct flood *flood)
 	u32 shared;
 
 	mpnic_underlay_poll_carrier(underlay);
-	flood->planes = READ_ONCE(underlay->view.carrier) & ~READ_ONCE(underlay->view.drained);
+	flood->fanout.planes = mpnic_fanout_planes(underlay);
 	if (mpnic_seeks_neighbour(flood->frame) ||
 	    !is_heavy(flooder, flood->frame->len + MPNIC_OVERHEAD, now))
 		return;
 	check_planes(flooder, now);
-	flood->flags = MPNIC_FLAG_SPRAYED;
+	flood->fanout.flags = MPNIC_FLAG_SPRAYED;
+	flood->relay_flags = 0;
 	/* If no plane reaches all peers, only copies can. */
-	shared = flood->planes & ~(flooder->shunned[0] | flooder->shunned[1]);
+	shared = flood->fanout.planes & ~(flooder->shunned[0] | flooder->shunned[1]);
 	if (!shared)
 		return;
 	flooder->plane = mpnic_next_bit(shared, flooder->plane);
-	flood->planes = BIT(flooder->plane);
+	flood->fanout.planes = BIT(flooder->plane);
 	mpnic_count(underlay->stats, MPNIC_STAT(TX_FLOOD_SPRAYED));
 }
 
 static void flood_frame(struct mpnic_flooder *flooder, struct sk_buff *skb)
 {
 	const struct mpnic_underlay *underlay = flooder->dir->underlay;
-	struct flood flood = { .dir = flooder->dir, .frame = skb };
-	bool derived;
+	struct flood flood = { .frame = skb, .relay_flags = MPNIC_FLAG_RELAY };
+	u32 width = U32_MAX;
+	bool asks, derived;
 
 	if (skb->len > READ_ONCE(underlay->view.mtu) + VLAN_ETH_HLEN)
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(TX_DROP_TOO_BIG));
 	/* The tag covers the frame as it will arrive. */
 	if (skb_linearize(skb) || (skb->ip_summed == CHECKSUM_PARTIAL && skb_checksum_help(skb)))
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(TX_DROP_NO_MEMORY));
-	flood.number = ++flooder->number;
+	flood.fanout = (struct mpnic_fanout) {
+		.dir = flooder->dir, .payload = skb->data, .len = skb->len,
+		.type = MPNIC_TYPE_FLOOD, .number = ++flooder->number,
+	};
 	mpnic_count(underlay->stats, MPNIC_STAT(TX_FLOODED));
+	mpnic_question_read(skb, &flood.question);
+	asks = flood.question.intent == MPNIC_INTENT_ASK;
+	if (asks && is_repeated(flooder, skb))
+		flood.relay_flags |= MPNIC_FLAG_REPEATED;
 
-	mpnic_output_begin(&flood.out);
+	mpnic_output_begin(&flood.fanout.out);
 	choose_planes(flooder, &flood);
 	derived = to_planes(&flood, &flooder->host_bits);
-	mpnic_output_end(underlay, &flood.out);
+	mpnic_output_end(underlay, &flood.fanout.out);
 
-	/* Asking every known peer for each address would grow as N squared. */
-	if (!derived)
-		to_known_peers(&flood);
-	to_listed_peers(&flood, !derived);
+	to_listed_peers(&flood);
+	if (asks)
+		width = search_width(flooder, &flood, derived);
+	mpnic_fanout_walk(&flood.fanout, &flooder->known_cursor, width, to_known);
 	consume_skb(skb);
 }
 

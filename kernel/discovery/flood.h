@@ -5,6 +5,12 @@
 #include "discovery/derive.h"
 #include "discovery/directory.h"
 
+/* A question that was flooded lately. */
+struct mpnic_asked {
+	u32 hash;
+	u32 at;				/* jiffies */
+};
+
 struct mpnic_flooder {
 	struct mpnic_directory *dir;
 	struct mpnic_host_bits host_bits;
@@ -20,7 +26,10 @@ struct mpnic_flooder {
 	u32 shunned[2];			/* planes that a peer lacks: lately, and before that */
 	ktime_t shunned_at;
 	ktime_t checked_at;
-	unsigned long cursor;		/* among the peers */
+	unsigned long cursor;		/* among the peers, for checks */
+	unsigned long known_cursor;	/* and for copies */
+	ktime_t searched;		/* see mpnic_search_admit() */
+	struct mpnic_asked asked[256];
 };
 
 void mpnic_flood_init(struct mpnic_flooder *flooder, struct mpnic_directory *dir);

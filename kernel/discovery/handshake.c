@@ -97,23 +97,44 @@ void mpnic_handshake_reset(struct mpnic_directory *dir, const struct mpnic_origi
 	send_small(dir, &to, NULL, out);
 }
 
+static void put_port(struct sk_buff *skb, const struct mpnic_addresses *addresses)
+{
+	struct mpnic_wire_addresses *wire = skb_put(skb, sizeof(*wire));
+
+	memcpy(wire->link_local, &addresses->of[MPNIC_KIND_LINK_LOCAL].s6_addr[8],
+	       sizeof(wire->link_local));
+	wire->ipv4 = addresses->of[MPNIC_KIND_IPV4].s6_addr32[3];
+	memcpy(wire->ipv6, &addresses->of[MPNIC_KIND_IPV6], sizeof(wire->ipv6));
+}
+
 static u32 put_addresses(const struct mpnic_underlay *underlay, struct sk_buff *skb)
 {
 	u32 planes = 0;
 
 	for (int plane = 0; plane < MPNIC_MAX_PLANES; plane++) {
 		const struct mpnic_port *port = rcu_dereference(underlay->ports[plane]);
-		struct mpnic_wire_addresses *wire;
 		struct mpnic_addresses own;
 
 		if (!port)
 			continue;
 		mpnic_port_read_addresses(port, &own);
-		wire = skb_put(skb, sizeof(*wire));
-		memcpy(wire->link_local, &own.of[MPNIC_KIND_LINK_LOCAL].s6_addr[8],
-		       sizeof(wire->link_local));
-		wire->ipv4 = own.of[MPNIC_KIND_IPV4].s6_addr32[3];
-		memcpy(wire->ipv6, &own.of[MPNIC_KIND_IPV6], sizeof(wire->ipv6));
+		put_port(skb, &own);
+		planes |= BIT(plane);
+	}
+	return planes;
+}
+
+/* Appends the addresses that the peer's hello gave, and returns their planes. */
+u32 mpnic_peer_put_addresses(const struct mpnic_peer *peer, struct sk_buff *skb)
+{
+	u32 planes = 0;
+
+	for (int plane = 0; plane < MPNIC_MAX_PLANES; plane++) {
+		const struct mpnic_addresses *port = mpnic_paths_far_port(&peer->paths, plane);
+
+		if (!mpnic_kinds(port))
+			continue;
+		put_port(skb, port);
 		planes |= BIT(plane);
 	}
 	return planes;
@@ -134,7 +155,7 @@ static u32 send_hello(struct mpnic_peer *peer, enum mpnic_type type,
 	struct sk_buff *skb;
 
 	skb = mpnic_packet_alloc(underlay, sizeof(*hello) + MPNIC_NAME_LEN + MPNIC_INFO_LEN +
-				 MPNIC_MAX_PLANES * sizeof(struct mpnic_wire_addresses));
+				 MPNIC_MAX_ADDRESSES_LEN);
 	if (!skb)
 		return generation - 1;
 	hello = skb_put_zero(skb, sizeof(*hello));
@@ -175,7 +196,8 @@ void mpnic_peer_knock(struct mpnic_peer *peer, struct sk_buff_head *out)
 	}
 }
 
-static bool is_settled(const struct mpnic_peer *peer)
+/* Is there a session, and does the peer know all that a hello would tell? */
+bool mpnic_peer_is_settled(const struct mpnic_peer *peer)
 {
 	return peer->paths.choice.state == MPNIC_PEER_STATE_UP &&
 	       peer->handshake.told_generation == READ_ONCE(peer->dir->identity.generation);
@@ -230,7 +252,7 @@ void mpnic_peer_touch(struct mpnic_peer *peer, ktime_t now)
 	    !mpnic_paths_silent_for(paths, MPNIC_CONTEST_NS, now))
 		mpnic_fdb_learn(&peer->dir->fdb, peer, peer->mac, now);
 	mpnic_paths_follow_view(paths, now);
-	if (!peer->handshake.knock_at && !is_settled(peer))
+	if (!peer->handshake.knock_at && !mpnic_peer_is_settled(peer))
 		mpnic_alarm_set(&paths->alarm, now);
 }
 
@@ -250,7 +272,7 @@ void mpnic_handshake_timer(struct mpnic_peer *peer, ktime_t now, struct sk_buff_
 	    (now - paths->state_at > give_up || !active))
 		mpnic_paths_set_state(paths, MPNIC_PEER_STATE_LOST, now);
 
-	if (!active || is_settled(peer)) {
+	if (!active || mpnic_peer_is_settled(peer)) {
 		handshake->knock_at = 0;
 		handshake->knocks = 0;
 		return;
@@ -275,6 +297,12 @@ static bool is_own_address(const struct mpnic_peer *peer, const struct mpnic_tag
 	return mpnic_paths_is_source(&peer->paths, packet->header->plane, &packet->from->address);
 }
 
+/* Has a handshake shown that @packet came from an address of @peer? */
+bool mpnic_peer_is_sender(const struct mpnic_peer *peer, const struct mpnic_tagged *packet)
+{
+	return mpnic_peer_state(peer) == MPNIC_PEER_STATE_UP && is_own_address(peer, packet);
+}
+
 /* Gives a path of a peer without a session somewhere to knock. */
 static void guess_address(struct mpnic_paths *paths, struct mpnic_path *path,
 			  const struct in6_addr *address)
@@ -288,7 +316,16 @@ static void guess_address(struct mpnic_paths *paths, struct mpnic_path *path,
 	mpnic_paths_set_remote(paths, remote);
 	WRITE_ONCE(path->kind, kind);
 	WRITE_ONCE(path->proven, false);
+	path->greeted = false;
 	path->trusted = false;
+}
+
+/* If the peer has restarted, holds what would be sent to its old session. */
+static void check_boot(struct mpnic_peer *peer, u32 boot, ktime_t now)
+{
+	if (peer->paths.choice.state == MPNIC_PEER_STATE_UP && boot != peer->handshake.boot &&
+	    boot != peer->handshake.former_boot)
+		mpnic_paths_set_state(&peer->paths, MPNIC_PEER_STATE_CONNECTING, now);
 }
 
 /* Learns what any tagged packet shows of its sender. It proves nothing, so it changes no
@@ -299,7 +336,6 @@ void mpnic_peer_heard(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 	const struct mpnic_header *header = packet->header;
 	struct mpnic_paths *paths = &peer->paths;
 	struct mpnic_path *path = mpnic_path_get(paths, packet->from->plane);
-	u32 boot = ntohl(header->tagged.boot);
 
 	WRITE_ONCE(peer->used_at, jiffies);
 	if (path)
@@ -308,11 +344,8 @@ void mpnic_peer_heard(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 	    (header->plane == path->far_plane || !mpnic_kinds(mpnic_path_addresses(paths, path))) &&
 	    !mpnic_paths_is_source(paths, path->far_plane, &packet->from->address))
 		guess_address(paths, path, &packet->from->address);
-
-	/* It has restarted, so hold what would be sent to its old session. */
-	if (paths->choice.state == MPNIC_PEER_STATE_UP && boot != peer->handshake.boot &&
-	    boot != peer->handshake.former_boot && is_own_address(peer, packet))
-		mpnic_paths_set_state(paths, MPNIC_PEER_STATE_CONNECTING, now);
+	if (is_own_address(peer, packet))
+		check_boot(peer, ntohl(header->tagged.boot), now);
 }
 
 /* May the proven sender of a packet speak for @peer? A stranger may only once the
@@ -342,6 +375,35 @@ static void read_addresses(const struct mpnic_wire_addresses *wire, struct in6_a
 	memcpy(&of[MPNIC_KIND_IPV6], wire->ipv6, sizeof(wire->ipv6));
 	if (mpnic_kind_of(&of[MPNIC_KIND_IPV6]) != MPNIC_KIND_IPV6)
 		of[MPNIC_KIND_IPV6] = in6addr_any;
+}
+
+/* A relay says where a peer is. That proves nothing, so a live session keeps its addresses. */
+void mpnic_peer_introduce(struct mpnic_peer *peer, const struct mpnic_wire_relayed *relayed,
+			  enum mpnic_kind preferred, ktime_t now)
+{
+	const struct mpnic_wire_addresses *wire = (const void *)(relayed + 1);
+	struct mpnic_paths *paths = &peer->paths;
+	u32 planes = ntohl(relayed->planes);
+	struct mpnic_remote *remote;
+	struct mpnic_path *path;
+
+	WRITE_ONCE(peer->used_at, jiffies);
+	check_boot(peer, ntohl(relayed->boot), now);
+	remote = has_live_session(peer) ? NULL : mpnic_remote_copy(paths, fls(planes));
+	if (!remote)
+		return;
+	memset(remote->ports, 0, remote->count * sizeof(*remote->ports));
+	mpnic_for_each_bit(plane, planes)
+		read_addresses(wire++, remote->ports[plane].of);
+	mpnic_paths_set_remote(paths, remote);
+	mpnic_for_each_bit(plane, planes & READ_ONCE(paths->underlay->view.present))
+		mpnic_path_get(paths, plane);
+	mpnic_for_each_path(path, paths, paths->planes) {
+		WRITE_ONCE(path->kind, preferred);
+		WRITE_ONCE(path->proven, false);
+		path->greeted = false;
+		path->trusted = false;
+	}
 }
 
 /* Fills @remote from the hello and makes it the peer's. Paths whose address is gone start
@@ -430,6 +492,15 @@ static bool install(struct mpnic_peer *peer, const struct mpnic_tagged *packet,
 	return true;
 }
 
+/* The cookies have crossed this path both ways, so the first frames need not wait for a ping. */
+static void greet(struct mpnic_paths *paths, const struct mpnic_origin *from)
+{
+	struct mpnic_path *path = paths->of[from->plane];
+
+	if (path && ipv6_addr_equal(mpnic_path_address(paths, path), &from->address))
+		path->greeted = true;
+}
+
 static int take_hello(struct mpnic_peer *peer, const struct mpnic_tagged *packet,
 		      const struct mpnic_wire_hello *hello, ktime_t now, struct sk_buff_head *out)
 {
@@ -468,8 +539,10 @@ static int take_hello(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 		WRITE_ONCE(paths->asked_at, 0);
 	mpnic_paths_set_state(paths, MPNIC_PEER_STATE_UP, now);
 	/* An answer to our own knock is no use of the peer, or neither would ever fall idle. */
-	if (!known)
+	if (!known) {
+		greet(paths, packet->from);
 		mpnic_peer_touch(peer, now);
+	}
 	mpnic_paths_judge(paths, now);
 	if (was_up)
 		return 0;

@@ -20,8 +20,13 @@ void mpnic_handshake_knock(struct mpnic_directory *dir, const struct in6_addr *a
 			   struct sk_buff_head *out);
 void mpnic_handshake_solicit(struct mpnic_directory *dir, u32 sample_shift,
 			     struct sk_buff_head *out);
+bool mpnic_peer_is_sender(const struct mpnic_peer *peer, const struct mpnic_tagged *packet);
+u32 mpnic_peer_put_addresses(const struct mpnic_peer *peer, struct sk_buff *skb);
 
 /* These need the paths' lock too. */
+bool mpnic_peer_is_settled(const struct mpnic_peer *peer);
+void mpnic_peer_introduce(struct mpnic_peer *peer, const struct mpnic_wire_relayed *relayed,
+			  enum mpnic_kind preferred, ktime_t now);
 void mpnic_peer_heard(struct mpnic_peer *peer, const struct mpnic_tagged *packet, ktime_t now);
 ktime_t mpnic_peer_key_lasts(const struct mpnic_peer *peer);
 void mpnic_peer_touch(struct mpnic_peer *peer, ktime_t now);

@@ -4,6 +4,7 @@
 
 #include <linux/rhashtable.h>
 
+#include "discovery/announce.h"
 #include "transport/channels.h"
 
 /* So long a peer's own addresses have to answer for it against a rival. */
@@ -51,6 +52,7 @@ struct mpnic_peer {
 	/* Under paths.lock. */
 	struct mpnic_handshake handshake;
 	struct mpnic_flood_filter flood;
+	struct mpnic_receipt receipt;
 	u32 woken_generation;		/* of the choice that its channels were told of */
 	u32 features;
 	u64 claimant;			/* the node that wants its MAC; or 0 */
@@ -58,6 +60,8 @@ struct mpnic_peer {
 	u8 info_len;
 	char name[MPNIC_NAME_LEN + 1];
 	u8 info[MPNIC_INFO_LEN];
+
+	u32 flooded;			/* the last flood that it was sent; the flooder's own */
 
 	/* Under the directory's lock. */
 	bool dead;

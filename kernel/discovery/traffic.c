@@ -203,24 +203,21 @@ void mpnic_session_receive(struct mpnic_directory *dir, const struct mpnic_origi
 	consume_skb(skb);
 }
 
-static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged *packet,
-			  struct sk_buff *skb, ktime_t now)
+static void take_flood(struct mpnic_peer *peer, const struct mpnic_header *header,
+		       struct sk_buff *skb, ktime_t now)
 {
-	struct mpnic_peer *peer = mpnic_peer_get(dir, packet->header->tagged.node);
+	const struct mpnic_directory *dir = peer->dir;
 	const struct mpnic_underlay *underlay = dir->underlay;
 	bool for_us = ether_addr_equal(skb->data, underlay->dev->dev_addr);
 	u8 source[ETH_ALEN] __aligned(2);
 	bool first;
 
-	if (!peer)
-		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(PEERS_REFUSED));
 	if (mpnic_inlet_level(mpnic_flood_inlet(peer)) >= MPNIC_INLET_FULL)
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(RX_DROP_FULL));
 
 	memcpy(source, skb->data + ETH_ALEN, ETH_ALEN);
 	spin_lock(&peer->paths.lock);
-	mpnic_peer_heard(peer, packet, now);
-	first = mpnic_filter_add(peer, packet->header, skb, now);
+	first = mpnic_filter_add(peer, header, skb, now);
 	/* The sender does not know our MAC, and a hello will tell it. */
 	if (first && for_us) {
 		peer->handshake.told_generation = READ_ONCE(dir->identity.generation) - 1;
@@ -230,6 +227,52 @@ static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged
 	/* A late copy must not take back a MAC that has moved since. */
 	if (first)
 		learn(peer, source, now);
+}
+
+static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged *packet,
+			  struct sk_buff *skb, ktime_t now)
+{
+	struct mpnic_peer *peer = mpnic_peer_get(dir, packet->header->tagged.node);
+
+	if (!peer)
+		return mpnic_drop(dir->underlay->stats, skb, MPNIC_STAT(PEERS_REFUSED));
+	spin_lock(&peer->paths.lock);
+	mpnic_peer_heard(peer, packet, now);
+	spin_unlock(&peer->paths.lock);
+	if (packet->header->version_flags & MPNIC_FLAG_RELAY)
+		mpnic_relay_flood(peer, packet, skb);
+	take_flood(peer, packet->header, skb, now);
+}
+
+/* Returns 0 if it has consumed @skb, or else the counter of the reason to drop it. */
+static int receive_relayed(struct mpnic_directory *dir, const struct mpnic_tagged *packet,
+			   struct sk_buff *skb, ktime_t now)
+{
+	struct mpnic_peer *relay = mpnic_peer_find(dir, packet->header->tagged.node), *peer;
+	const struct mpnic_wire_relayed *relayed = (const void *)skb->data;
+	struct mpnic_header header = {};
+	u32 len = sizeof(*relayed);
+
+	if (skb->len >= len)
+		len += hweight32(ntohl(relayed->planes)) * sizeof(struct mpnic_wire_addresses);
+	if (skb->len < len + ETH_HLEN)
+		return MPNIC_STAT(RX_DROP_SHORT);
+	/* It will make us knock at other addresses, so a stranger will not do. */
+	if (!relay || !mpnic_peer_is_sender(relay, packet) ||
+	    !memcmp(relayed->node, dir->identity.node, MPNIC_NODE_LEN))
+		return MPNIC_STAT(RX_DROP_SOURCE);
+	peer = mpnic_peer_get(dir, relayed->node);
+	if (!peer)
+		return MPNIC_STAT(PEERS_REFUSED);
+
+	spin_lock(&peer->paths.lock);
+	mpnic_peer_introduce(peer, relayed, mpnic_kind_of(&packet->from->address), now);
+	spin_unlock(&peer->paths.lock);
+	header.tagged.boot = relayed->boot;
+	header.tagged.number = relayed->number;
+	skb_pull_rcsum(skb, len);
+	take_flood(peer, &header, skb, now);
+	return 0;
 }
 
 enum mpnic_author mpnic_tagged_receive(struct mpnic_directory *dir,
@@ -261,6 +304,14 @@ enum mpnic_author mpnic_tagged_receive(struct mpnic_directory *dir,
 	} else if (own) {
 		stat = MPNIC_STAT(RX_DROP_SOURCE);
 		author = MPNIC_AUTHOR_TWIN;
+	} else if (header->type == MPNIC_TYPE_ANNOUNCE) {
+		stat = mpnic_relay_announced(dir, &packet, skb, now);
+	} else if (header->type == MPNIC_TYPE_RECEIPT) {
+		stat = mpnic_announce_receipt(dir, &packet, skb, now);
+	} else if (header->type == MPNIC_TYPE_RELAYED) {
+		stat = receive_relayed(dir, &packet, skb, now);
+		if (!stat)
+			return author;
 	} else if (header->type != MPNIC_TYPE_FLOOD) {
 		stat = mpnic_handshake_receive(dir, &packet, skb, now, out);
 	} else {

@@ -255,6 +255,7 @@ int mpnic_nl_listed_add(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "A device lists at most 4096 addresses");
 	if (err || !mp->running)
 		return err;
+	mpnic_announce_soon(&mp->directory.announcer);
 	mpnic_output_begin(&out);
 	mpnic_handshake_knock(&mp->directory, &address, &out);
 	mpnic_output_end(&mp->underlay, &out);

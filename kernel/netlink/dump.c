@@ -189,7 +189,7 @@ static bool put_keys(struct sk_buff *skb, const struct mpnic *mp)
 	return put_flag(skb, MPNIC_A_DEV_HAS_KEY, ring->in_force);
 }
 
-static int put_dev(struct sk_buff *skb, struct mpnic *mp, void *unused)
+static int put_dev(struct sk_buff *skb, struct mpnic *mp, void *net)
 {
 	const struct mpnic_identity *self = &mp->directory.identity;
 	const struct net_device *dev = mp->underlay.dev;
@@ -197,8 +197,9 @@ static int put_dev(struct sk_buff *skb, struct mpnic *mp, void *unused)
 
 	if (nla_put_u32(skb, MPNIC_A_DEV_ID, mp->id) ||
 	    nla_put_string(skb, MPNIC_A_DEV_IFNAME, dev->name) ||
-	    nla_put_u32(skb, MPNIC_A_DEV_IFINDEX, dev->ifindex) ||
-	    put_flag(skb, MPNIC_A_DEV_MOVED, !net_eq(mp->underlay.net, dev_net(dev))) ||
+	    nla_put_u32(skb, MPNIC_A_DEV_IFINDEX, mpnic_ifindex_in(mp, net)) ||
+	    put_flag(skb, MPNIC_A_DEV_MOVED,
+		     !net_eq(mp->underlay.net, dev_net(dev)) || mpnic_is_pod(mp, net)) ||
 	    put_flag(skb, MPNIC_A_DEV_RUNNING, mp->running) ||
 	    nla_put_u32(skb, MPNIC_A_DEV_MTU, dev->mtu) ||
 	    nla_put(skb, MPNIC_A_DEV_MAC, ETH_ALEN, dev->dev_addr) ||
@@ -369,7 +370,7 @@ static int reply(struct genl_info *info, size_t size, put_fn *put, void *object)
 
 int mpnic_nl_dev_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return reply(info, dev_size(info->user_ptr[0]), put_dev, NULL);
+	return reply(info, dev_size(info->user_ptr[0]), put_dev, genl_info_net(info));
 }
 
 static int put_named_peer(struct sk_buff *skb, struct mpnic *mp, void *object)
@@ -446,7 +447,7 @@ int mpnic_nl_dev_dump(struct sk_buff *skb, struct netlink_callback *cb)
 		if (mp->id < cb->args[0] || !mpnic_is_visible(mp, sock_net(skb->sk)))
 			continue;
 		cb->args[0] = mp->id;
-		err = put_message(skb, &message, mp, NULL);
+		err = put_message(skb, &message, mp, sock_net(skb->sk));
 		if (err)
 			break;
 	}

@@ -130,7 +130,7 @@ static void tell_echo(struct net *net, const struct mpnic *mp, const struct mpni
 	genlmsg_multicast_netns(&mpnic_family, net, skb, 0, MPNIC_GROUP_ECHOES, GFP_ATOMIC);
 }
 
-/* A container that was given the device may probe too. */
+/* A container that was given the device may probe too, and so may a pod on top of it. */
 static void echoed(const struct mpnic_paths *paths, const struct mpnic_path *path,
 		   const struct mpnic_echo *echo)
 {
@@ -141,6 +141,11 @@ static void echoed(const struct mpnic_paths *paths, const struct mpnic_path *pat
 	tell_echo(mp->underlay.net, mp, peer, path->plane, echo);
 	if (!net_eq(net, mp->underlay.net))
 		tell_echo(net, mp, peer, path->plane, echo);
+	for (int i = 0; i < ARRAY_SIZE(mp->probers); i++) {
+		net = mpnic_prober_net(mp, &mp->probers[i]);
+		if (net)
+			tell_echo(net, mp, peer, path->plane, echo);
+	}
 }
 
 const struct mpnic_observer mpnic_events = {

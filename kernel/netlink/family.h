@@ -4,7 +4,7 @@
 
 #include <net/genetlink.h>
 
-#include "dev/device.h"
+#include "dev/pods.h"
 
 enum mpnic_group { MPNIC_GROUP_EVENTS, MPNIC_GROUP_ECHOES };
 
@@ -12,12 +12,6 @@ extern struct genl_family mpnic_family;
 extern struct rtnl_link_ops mpnic_link_ops;
 
 void mpnic_link_net_exit(struct net *net);
-
-/* May a caller in @net read @mp? */
-static inline bool mpnic_is_visible(const struct mpnic *mp, const struct net *net)
-{
-	return net_eq(mp->underlay.net, net) || net_eq(dev_net(mp->underlay.dev), net);
-}
 
 struct mpnic *mpnic_nl_find(const struct net *net, const struct nlattr *id,
 			    struct netlink_ext_ack *extack);

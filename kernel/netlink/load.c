@@ -46,6 +46,10 @@ static int load_device(struct mpnic *mp, struct genl_info *info)
 	struct sk_buff_head out;
 	int err;
 
+	if (mpnic_is_pod(mp, genl_info_net(info))) {
+		GENL_SET_ERR_MSG(info, "A pod shares the device, and may not load it");
+		return -EPERM;
+	}
 	/* Pairs with the release in mpnic_open(). */
 	if (!smp_load_acquire(&mp->running)) {
 		GENL_SET_ERR_MSG(info, "The device is down");

@@ -149,6 +149,8 @@ int mpnic_nl_probe(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "The device is down");
 		return -ENETDOWN;
 	}
+	if (!mpnic_prober_add(mp, genl_info_net(info)))
+		goto busy;
 	if (info->attrs[MPNIC_A_PROBE_NODE]) {
 		int err = probe_one(mp, info, limited);
 

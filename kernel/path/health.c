@@ -150,6 +150,7 @@ static enum rank judge(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	if (kinds && !(kinds & BIT(path->kind))) {
 		WRITE_ONCE(path->kind, __ffs(kinds));
 		WRITE_ONCE(path->proven, false);
+		path->greeted = false;
 		path->trusted = false;
 	}
 	announce(paths, path, find_reason(paths, path), now);
@@ -160,7 +161,7 @@ static enum rank judge(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 		return path->fault == MPNIC_REASON_LOSS || path->fault == MPNIC_REASON_MTU ?
 		       RANK_DOUBTFUL : RANK_NONE;
 	if (!path->trusted)
-		return path->narrow ? RANK_DOUBTFUL : RANK_NONE;
+		return path->narrow || path->greeted ? RANK_DOUBTFUL : RANK_NONE;
 	if (path->suspect || path->reason == MPNIC_REASON_MTU)
 		return RANK_DOUBTFUL;
 	if (path->reason || READ_ONCE(paths->underlay->view.spare) & BIT(path->plane))

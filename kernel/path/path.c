@@ -54,6 +54,7 @@ void mpnic_path_restart(struct mpnic_path *path)
 	WRITE_ONCE(path->sampled_at, 0);
 	path->check.next_at = 0;
 	path->fault = MPNIC_REASON_NONE;
+	path->greeted = false;
 	path->trusted = false;
 	path->suspect = false;
 	path->narrow = false;

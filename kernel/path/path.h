@@ -85,6 +85,7 @@ struct mpnic_path {
 	ktime_t pong_at;
 
 	bool proven;			/* the address has answered */
+	bool greeted;			/* the handshake came by it, so it will do until then */
 	bool trusted;			/* since the plane last came up */
 	bool suspect;			/* a probe is missing */
 	bool narrow;			/* small probes pass, and full-size ones do not */

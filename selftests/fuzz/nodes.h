@@ -59,6 +59,7 @@ void stack_init(void);
 bool stack_is_released(void);
 void stack_send(struct node *node, unsigned int flow, u32 len, u32 mss);
 /* To a MAC that no host has. */
+void stack_ask(struct node *node, unsigned int index);
 void stack_flood(struct node *node, u32 len, u32 mss);
 
 /* planes.c */

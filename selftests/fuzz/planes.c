@@ -11,7 +11,7 @@ struct flight {
 };
 
 static LIST_HEAD(flights);
-static struct packet history[MPNIC_TYPE_RESET + 1 - MPNIC_TYPE_CELL][HISTORY];
+static struct packet history[MPNIC_TYPE_END - MPNIC_TYPE_CELL][HISTORY];
 static unsigned int remembered[ARRAY_SIZE(history)];
 
 void planes_deliver(const struct packet *packet)

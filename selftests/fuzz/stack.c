@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The stack above each device. It checks that cells arrive intact, once and in order. */
+#include <linux/if_arp.h>
+
 #include "frame.h"
 #include "nodes.h"
 
@@ -48,6 +50,25 @@ void stack_flood(struct node *node, u32 len, u32 mss)
 	});
 }
 
+/* An ARP request for an address that the other node announces, or just beyond those. */
+void stack_ask(struct node *node, unsigned int index)
+{
+	struct {
+		struct ethhdr eth;
+		struct arphdr arp;
+		u8 unread[ETH_ALEN + sizeof(__be32) + ETH_ALEN];
+		__be32 target;
+	} __packed frame = {
+		.eth = { .h_dest = { [0 ... ETH_ALEN - 1] = 0xff }, .h_proto = htons(ETH_P_ARP) },
+		.arp = { .ar_pro = htons(ETH_P_IP), .ar_op = htons(ARPOP_REQUEST) },
+		.target = host_address(&other(node)->host, index),
+	};
+	struct sk_buff *skb = shim_skb(MPNIC_HEADROOM, (u8 *)&frame, sizeof(frame), sizeof(frame));
+
+	if (skb)
+		host_send(&node->host, skb, 0);
+}
+
 static void check(struct node *sender, const struct sk_buff *skb)
 {
 	struct frame frame;
@@ -62,7 +83,7 @@ static void check(struct node *sender, const struct sk_buff *skb)
 
 void stack_deliver(struct host *host, unsigned int inlet, unsigned int cpu, struct sk_buff *skb)
 {
-	if (!forged)
+	if (!forged && ((struct ethhdr *)skb->data)->h_proto != htons(ETH_P_ARP))
 		check(other(&nodes[host->index]), skb);
 	kfree_skb(skb);
 }

@@ -69,6 +69,20 @@ static void step_spray(void)
 	stack_flood(node, 1 + 15 * take(), 200);
 }
 
+static void step_list(void)
+{
+	struct node *node = take_node();
+
+	host_list(&node->host, &other(node)->host);
+}
+
+static void step_ask(void)
+{
+	struct node *node = take_node();
+
+	stack_ask(node, 2 * take());
+}
+
 /* From 10 us to 5 s. */
 static void step_wait(void)
 {
@@ -216,6 +230,8 @@ static const struct packet *take_packet(void)
 	u8 which = take();
 	enum mpnic_type type = which >= 0xe0 ? MPNIC_TYPE_LOAD : types[which % ARRAY_SIZE(types)];
 
+	if (which == 0xde || which == 0xdf)
+		type = which & 1 ? MPNIC_TYPE_RECEIPT : MPNIC_TYPE_ANNOUNCE;
 	return planes_recall(type, take());
 }
 
@@ -334,19 +350,52 @@ static void step_forge(void)
 	deliver(&packet);
 }
 
+/* Two hosts leave nothing to relay, so a flood is dressed up as a third host's. */
+static void step_relay(void)
+{
+	const struct packet *flood = planes_recall(MPNIC_TYPE_FLOOD, take());
+	struct {
+		struct mpnic_wire_relayed relayed;
+		struct mpnic_wire_addresses port;
+	} __packed third = {
+		{ .node = { 2, take() }, .number = htonl(take()), .planes = htonl(BIT(1)) },
+		{ .ipv4 = htonl(0xc6130001) },
+	};
+	u32 start = sizeof(struct mpnic_header);
+	struct packet packet;
+
+	if (!flood || flood->len + sizeof(third) > PACKET_MAX)
+		return;
+	packet = *flood;
+	packet.header.type = MPNIC_TYPE_RELAYED;
+	packet.header.geneve = htons(MPNIC_GENEVE_CONTROL);
+	packet.header.protocol = htons(ETH_P_802_EX1);
+	memcpy(packet.bytes + start, &third, sizeof(third));
+	memcpy(packet.bytes + start + sizeof(third), flood->bytes + start, flood->len - start);
+	packet.len += sizeof(third);
+	for (int count = take() % 4; count; count--)
+		mutate(&packet);
+	tag_anew(&packet);
+	forged = true;
+	deliver(&packet);
+}
+
 static void (*const steps[32])(void) = {
 	['a' % 32] = step_announce,
 	['b' % 32] = step_spray,
 	['c' % 32] = step_carrier,
 	['d' % 32] = step_delay,
+	['e' % 32] = step_list,
 	['f' % 32] = step_forge,
 	['g' % 32] = step_send_gso,
+	['h' % 32] = step_relay,
 	['k' % 32] = step_fill_stack,
 	['l' % 32] = step_lose,
 	['m' % 32] = step_fail,
 	['n' % 32] = step_narrow,
 	['o' % 32] = step_load,
 	['p' % 32] = step_probe,
+	['q' % 32] = step_ask,
 	['r' % 32] = step_replay,
 	['s' % 32] = step_send,
 	['t' % 32] = step_tamper,

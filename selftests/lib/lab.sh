@@ -10,6 +10,8 @@
 . "$SELFTESTS/lib/fault.sh"
 # shellcheck source=selftests/lib/json.sh
 . "$SELFTESTS/lib/json.sh"
+# shellcheck source=selftests/lib/listed.sh
+. "$SELFTESTS/lib/listed.sh"
 # shellcheck source=selftests/lib/traffic.sh
 . "$SELFTESTS/lib/traffic.sh"
 

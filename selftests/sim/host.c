@@ -39,6 +39,21 @@ int host_index_at(const struct in6_addr *address)
 	return (u16)(ntohl(address->s6_addr32[3]) - NETWORK - 1);
 }
 
+__be32 host_address(const struct host *host, unsigned int index)
+{
+	return htonl(10 << 24 | (host->index * HOST_ADDRESSES + index));
+}
+
+void host_list(struct host *host, const struct host *other)
+{
+	const struct mpnic_addresses *port = &other->device->planes[0].port.addresses;
+	struct mpnic_directory *dir = &host->device->mp.directory;
+
+	host_enter(host);
+	mpnic_listed_add(&dir->listed, &port->of[__ffs(mpnic_kinds(port))]);
+	mpnic_announce_soon(&dir->announcer);
+}
+
 static void add_port(struct host_device *device, unsigned int plane)
 {
 	static const u32 networks[MPNIC_KINDS][3] = {
@@ -176,6 +191,8 @@ void host_start(struct host *host)
 {
 	host->device->mp.directory.identity.boot = get_random_u32() ?: 1;
 	host->device->mp.running = true;
+	host_enter(host);
+	mpnic_announce_start(&host->device->mp.directory.announcer);
 }
 
 void host_stop(struct host *host)

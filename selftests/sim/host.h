@@ -9,6 +9,7 @@
 #define HOST_MAX_COUNTERS	128
 #define HOST_MAX_INLETS		64
 #define HOST_INLET_FULL		256
+#define HOST_ADDRESSES		300
 #define HOST_ALL		(-1)
 
 struct host_config {
@@ -57,6 +58,10 @@ void host_destroy(struct host *host);
 void host_send(struct host *host, struct sk_buff *skb, unsigned int class);
 /* @skb needs headroom for the IP and UDP headers. */
 void host_receive(struct host *host, const struct outer *outer, struct sk_buff *skb);
+
+/* One of the HOST_ADDRESSES that it announces. */
+__be32 host_address(const struct host *host, unsigned int index);
+void host_list(struct host *host, const struct host *other);
 
 /* Frames to @other would not be flooded. */
 bool host_knows(const struct host *host, const struct host *other);

@@ -87,7 +87,7 @@ void mpnic_route_forget(struct mpnic_path *path)
 }
 
 bool mpnic_derive_target(const struct mpnic_underlay *underlay, const struct mpnic_host_bits *bits,
-			 const struct sk_buff *frame, struct mpnic_target *target)
+			 const struct mpnic_question *question, struct mpnic_target *target)
 {
 	return false;
 }
@@ -96,6 +96,19 @@ bool mpnic_derive_address(const struct mpnic_port *port, const struct mpnic_targ
 			  struct in6_addr *address)
 {
 	return false;
+}
+
+/* More than one announcement holds. */
+void mpnic_addresses_collect(const struct mpnic_directory *dir, struct mpnic_keys *keys)
+{
+	const struct host_device *device = container_of(dir, struct host_device, mp.directory);
+	struct in6_addr address;
+
+	keys->count = 0;
+	for (u32 i = 0; i < HOST_ADDRESSES; i++) {
+		ipv6_addr_set_v4mapped(host_address(device->host, i), &address);
+		mpnic_keys_add(keys, &address);
+	}
 }
 
 int mpnic_inlets_create(struct mpnic_inlets *inlets, struct net_device *dev,

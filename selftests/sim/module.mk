@@ -7,7 +7,8 @@ SIM := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
 MODULE_SRC := $(abspath $(or $(MPNIC_SRC),$(SIM)/../..))/kernel
 
 # What deals with devices, routes and netlink is left out.
-MODULE_FILES := $(filter-out path/output.c transport/inlet.c discovery/derive.c, \
+MODULE_FILES := $(filter-out path/output.c transport/inlet.c discovery/derive.c \
+	discovery/addresses.c, \
 	$(patsubst $(MODULE_SRC)/%,%,$(wildcard \
 		$(addprefix $(MODULE_SRC)/,lib/*.c path/*.c transport/*.c discovery/*.c dev/receive.c))))
 MODULE_HEADERS := $(wildcard $(addprefix $(MODULE_SRC)/,*.h */*.h))

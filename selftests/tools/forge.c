@@ -25,6 +25,7 @@ static void show_usage(int status)
 	      "Without --send, pose as N peers: print \"ready\" once all have a session,\n"
 	      "then answer and acknowledge until killed.\n"
 	      "  --count N       peers, or packets (1)\n"
+	      "  --announce IPV4 once idle, announce this address plus N from the Nth peer\n"
 	      "  --cells N       once ready, send N cells, eight from each peer in turn, and print\n"
 	      "                  the time that each took\n"
 	      "  --fabric-id N   (0)\n"
@@ -76,6 +77,7 @@ static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "count", required_argument, NULL, 'c' },
+		{ "announce", required_argument, NULL, 'A' },
 		{ "cells", required_argument, NULL, 'C' },
 		{ "fabric-id", required_argument, NULL, 'f' },
 		{ "future", no_argument, NULL, 'F' },
@@ -123,6 +125,10 @@ static void parse_options(int argc, char **argv)
 			if (inet_pton(AF_INET, optarg, &opt.asked) != 1)
 				errx(2, "--ask takes an IPv4 address");
 			break;
+		case 'A':
+			if (inet_pton(AF_INET, optarg, &opt.announced) != 1)
+				errx(2, "--announce takes an IPv4 address");
+			break;
 		case 'S':
 			opt.stale = true;
 			break;
@@ -169,6 +175,10 @@ int main(int argc, char **argv)
 		while (serve(RETRY_MS))
 			;
 		printf("a cell took %ju ns\n", (uintmax_t)send_cells(opt.cells));
+	}
+	if (opt.announced.s_addr) {
+		announce();
+		puts("announced");
 	}
 	for (;;)
 		serve(-1);

@@ -30,7 +30,7 @@ struct options {
 	const char *kind;
 	const struct ether_addr *node;
 	bool future, stale, wrong_tag;
-	struct in_addr asked;
+	struct in_addr asked, announced;
 	struct sockaddr_in6 host;
 	unsigned int planes, port[MPNIC_MAX_PLANES];
 	struct mpnic_wire_addresses own[MPNIC_MAX_PLANES];
@@ -66,6 +66,7 @@ bool receive(struct packet *p, struct sockaddr_in6 *from, int timeout_ms);
 /* forge_peer.c */
 bool serve(int timeout_ms);
 void connect_peers(uint32_t count);
+void announce(void);
 uint64_t send_cells(uint32_t count);
 const struct mpnic_header *converse(void);
 

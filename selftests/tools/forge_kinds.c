@@ -120,7 +120,7 @@ static bool make_sessionless(struct packet *p)
 	} else if (is("option-length")) {
 		p->header.option_words++;
 	} else if (is("type")) {
-		p->header.type = MPNIC_TYPE_RESET + 1;
+		p->header.type = MPNIC_TYPE_END;
 	} else if (is("plane")) {
 		p->header.plane = MPNIC_MAX_PLANES;
 	} else if (is("version")) {

@@ -9,12 +9,14 @@
 #define BATCH		8
 #define STALE_NS	500000000
 #define REPLY_NS	5000000000
+/* The host probes a new peer for so long. */
+#define ACTIVE_NS	6000000000
 #define BURST		8
 #define MAX_QUESTIONS	10
 #define SLOTS		(4 * MAX_PEERS)
 
 struct peer peers[MAX_PEERS];
-static uint32_t peer_count, peers_up;
+static uint32_t peer_count, peers_up, receipts;
 /* Peers by the id that the host sends them. */
 static struct peer *by_id[SLOTS];
 /* The latest cell that held an ARP reply. */
@@ -115,6 +117,7 @@ bool serve(int timeout_ms)
 
 	if (!receive(&in, &from, timeout_ms))
 		return false;
+	receipts += in.header.type == MPNIC_TYPE_RECEIPT;
 	from.sin6_port = opt.host.sin6_port;
 	for (unsigned int plane = 0; plane < opt.planes; plane++) {
 		if (from.sin6_scope_id != opt.port[plane])
@@ -156,6 +159,30 @@ void connect_peers(uint32_t count)
 		/* Behind a backlog, the next batch's pings would be answered too late. */
 		while (serve(0))
 			;
+	}
+}
+
+/* Each peer announces one address, once. */
+void announce(void)
+{
+	static const uint8_t zeroes[crypto_shorthash_KEYBYTES];
+	static struct packet p;
+	struct mpnic_wire_announce *wire = (void *)p.bytes;
+
+	for (uint64_t start = now_ns(); now_ns() - start < ACTIVE_NS;)
+		serve(RETRY_MS);
+	for (uint32_t peer = 0; peer < peer_count; peer++) {
+		uint32_t address[] = { 0, 0, htonl(0xffff), htonl(ntohl(opt.announced.s_addr) + peer) };
+		uint64_t hash;
+
+		crypto_shorthash((void *)&hash, (void *)address, sizeof(address), zeroes);
+		begin(&p, MPNIC_TYPE_ANNOUNCE, peer, sizeof(*wire) + sizeof(*wire->keys));
+		wire->total = htons(1);
+		wire->keys[0] = htonl(le64toh(hash));
+		send_packet(&p, peer, 0, &opt.host);
+		while (receipts <= peer)
+			if (!serve(MAX_QUESTIONS * RETRY_MS))
+				errx(1, "peer %u got no receipt", peer);
 	}
 }
 

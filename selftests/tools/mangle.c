@@ -15,7 +15,7 @@
 #include "seeded.h"
 #include "signing.h"
 
-#define TYPES		(MPNIC_TYPE_RESET + 1 - MPNIC_TYPE_CELL)
+#define TYPES		(MPNIC_TYPE_END - MPNIC_TYPE_CELL)
 #define KEPT		16
 #define NONCES		16
 /* Below the source ports that a device uses. */

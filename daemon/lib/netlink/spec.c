@@ -371,6 +371,11 @@ const char *mpnic_dev_stat_name(unsigned int value)
 		[MPNIC_A_DEV_STATS_TX_CUT] = "tx_cut",
 		[MPNIC_A_DEV_STATS_TX_FLOOD_SPRAYED] = "tx_flood_sprayed",
 		[MPNIC_A_DEV_STATS_SESSIONS] = "sessions",
+		[MPNIC_A_DEV_STATS_RELAY_LOOKUPS] = "relay_lookups",
+		[MPNIC_A_DEV_STATS_RELAY_SEARCHES] = "relay_searches",
+		[MPNIC_A_DEV_STATS_RELAY_FLOODS] = "relay_floods",
+		[MPNIC_A_DEV_STATS_RELAY_LIMITED] = "relay_limited",
+		[MPNIC_A_DEV_STATS_RELAY_FULL] = "relay_full",
 	};
 
 	return value < ARRAY_SIZE(names) ? names[value] : NULL;

@@ -107,6 +107,7 @@ static void examine(const struct exam *e, const struct mpnic_dev *before)
 	}
 	strangers_examine(e, (struct stranger_query){});
 	verdicts_examine(e);
+	discovery_examine(e);
 	duplicates_examine(e);
 	if (device_ports_here(dev))
 		stack_examine(e);

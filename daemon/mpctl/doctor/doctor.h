@@ -57,6 +57,9 @@ static inline bool addr_same(const struct mpnic_addr *a, const struct mpnic_addr
 void device_examine(const struct exam *e);
 void finding_fix_key(struct finding *f, const struct mpnic_dev *dev);
 
+/* discovery.c: listed hosts, and addresses that lead to the ports. */
+void discovery_examine(const struct exam *e);
+
 /* duplicates.c: addresses of the device that another host holds too. */
 void duplicates_examine(const struct exam *e);
 

@@ -365,7 +365,9 @@ static void device_text(const struct view *v)
 	status_summary(s, summary, sizeof(summary));
 	put(COLOUR_BOLD, "%s", dev->ifname);
 	if (dev->moved)
-		put(COLOUR_NONE, " (id:%u, moved)", dev->id);
+		put(COLOUR_NONE, " (id:%u, %s)", dev->id,
+		    device_ports_here(dev) || if_nametoindex(dev->ifname) == dev->ifindex ?
+		    "moved" : "the host's");
 	say(": %s, %u peer%s, MTU %u%s", summary, dev->peers, plural(dev->peers), dev->mtu,
 	    v->live || !dev->running ? "" : ", idle");
 	table_start(&t, ">PLANE PORT STATE >SPEED >SHARE >RTT >LOSS REASON");

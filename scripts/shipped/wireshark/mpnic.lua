@@ -14,6 +14,7 @@ local TYPES = {
 	[0x84] = "Ping", [0x85] = "Pong", [0x86] = "Load",
 	[0x90] = "Flood", [0x91] = "Solicit", [0x92] = "Knock", [0x93] = "Challenge",
 	[0x94] = "Hello", [0x95] = "Welcome", [0x96] = "Reset",
+	[0x97] = "Announce", [0x98] = "Receipt", [0x99] = "Relayed",
 }
 local PURPOSE_AT = HEADER_LEN + 35
 local PURPOSES = { [0] = "Small", "Full-size", "Reference", "Requested", "Search", "Race",
@@ -32,6 +33,8 @@ field("bool", "ack_now", "Acknowledge now", 8, nil, 0x01)
 field("bool", "stalled", "No ack reaches the sender", 8, nil, 0x02)
 field("bool", "late", "Late plane", 8, nil, 0x04)
 field("bool", "sprayed", "Sprayed", 8, nil, 0x01)
+field("bool", "relay", "To be relayed", 8, nil, 0x02)
+field("bool", "repeated", "Repeated question", 8, nil, 0x04)
 field("bool", "reflect", "To be reflected", 8, nil, 0x01)
 field("bool", "reflected", "Reflected", 8, nil, 0x02)
 field("uint8", "plane", "Plane")
@@ -95,6 +98,14 @@ field("ipv4", "hello.ipv4", "IPv4 address")
 field("ipv6", "hello.ipv6", "IPv6 address")
 field("string", "hello.name", "Host name")
 field("bytes", "hello.info", "Daemon's data")
+
+field("uint32", "announce.version", "Version of the addresses", base.HEX)
+field("uint16", "announce.total", "Keys in all")
+field("uint16", "announce.first", "First key")
+field("uint32", "announce.key", "Key of an address", base.HEX)
+field("ether", "relayed.node", "Origin")
+field("uint32", "relayed.boot", "Origin's boot id", base.HEX)
+field("uint32", "relayed.number", "Origin's number")
 
 mpnic.fields = f
 
@@ -199,6 +210,16 @@ local function proof(c)
 	c:take_le64("cookie_echo")
 end
 
+local function addresses(c, planes)
+	each_bit(planes, function(plane)
+		c:group("Addresses on plane " .. plane, 28, function()
+			c:take(8, "hello.link_local")
+			c:take(4, "hello.ipv4")
+			c:take(16, "hello.ipv6")
+		end)
+	end)
+end
+
 local function hello(c)
 	proof(c)
 	c:take_le64("hello.nonce")
@@ -210,20 +231,32 @@ local function hello(c)
 	local name_len, info_len = c:take(1), c:take(1)
 
 	c:take(2, "hello.give_up")
-	each_bit(planes, function(plane)
-		c:group("Addresses on plane " .. plane, 28, function()
-			c:take(8, "hello.link_local")
-			c:take(4, "hello.ipv4")
-			c:take(16, "hello.ipv6")
-		end)
-	end)
+	addresses(c, planes)
 	c:take(name_len, "hello.name")
 	c:take(info_len, "hello.info")
+end
+
+local function announce(c)
+	c:take(4, "announce.version")
+	c:take(2, "announce.total")
+	c:take(2, "announce.first")
+	while c.at + 4 <= c.tvb:len() do
+		c:take(4, "announce.key")
+	end
+end
+
+local function relayed(c)
+	c:take(6, "relayed.node")
+	c:skip(2)
+	c:take(4, "relayed.boot")
+	c:take(4, "relayed.number")
+	addresses(c, c:take(4, "hello.planes"))
 end
 
 local BODIES = {
 	Ack = ack, Ping = probe, Pong = probe, Solicit = proof, Knock = proof,
 	Challenge = proof, Hello = hello, Welcome = hello,
+	Announce = announce, Receipt = announce, Relayed = relayed,
 }
 
 local function data_header(c, name)
@@ -275,7 +308,8 @@ local HEADERS = {
 }
 local FLAGS = {
 	Cell = { "ack_now", "stalled", "late" }, Piece = { "ack_now", "stalled", "late" },
-	Poll = { "stalled", "late" }, Flood = { "sprayed" }, Load = { "reflect", "reflected" },
+	Poll = { "stalled", "late" }, Flood = { "sprayed", "relay", "repeated" },
+	Load = { "reflect", "reflected" },
 }
 
 local function is_mpnic(tvb)
@@ -312,11 +346,12 @@ function mpnic.dissector(tvb, pinfo, root)
 	header(c, name)
 	if BODIES[name] then
 		BODIES[name](c)
-	elseif (name == "Cell" or name == "Flood") and tvb:len() > HEADER_LEN then
-		tree:set_len(HEADER_LEN)
+	end
+	if (name == "Cell" or name == "Flood" or name == "Relayed") and tvb:len() > c.at then
+		tree:set_len(c.at)
 		pinfo.cols.info:append(": ")
 		pinfo.cols.info:fence()
-		Dissector.get("eth_withoutfcs"):call(tvb(HEADER_LEN):tvb(), pinfo, root)
+		Dissector.get("eth_withoutfcs"):call(tvb(c.at):tvb(), pinfo, root)
 	end
 	if c.at > tvb:reported_len() then
 		tree:add_proto_expert_info(short)

@@ -46,6 +46,8 @@ typedef __s64 s64;
 #define U16_MAX			UINT16_MAX
 #define U32_MAX			UINT32_MAX
 #define S64_MAX			INT64_MAX
+#define swap(a, b)		({ typeof(a) kept_ = (a); (a) = (b); (b) = kept_; })
+
 #define SZ_256			0x100
 #define SZ_1K			0x400
 #define SZ_2K			0x800

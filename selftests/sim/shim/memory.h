@@ -28,6 +28,9 @@ void *kmalloc(size_t size, gfp_t gfp);
 void *kzalloc(size_t size, gfp_t gfp);
 void kfree(const void *object);
 
+#define kvzalloc		kzalloc
+#define kvfree			kfree
+#define kvfree_rcu		kfree_rcu
 #define kfree_sensitive		kfree
 #define memzero_explicit(p, len) memset(p, 0, len)
 

@@ -18,8 +18,11 @@
 #define IP_DF			0x4000
 #define INET_ECN_ECT_0		2
 #define INET_ECN_MASK		3
+#define NDISC_ROUTER_SOLICITATION 133
 #define NDISC_NEIGHBOUR_SOLICITATION 135
 #define NDISC_NEIGHBOUR_ADVERTISEMENT 136
+
+struct icmp6hdr { u8 icmp6_type, rest[7]; };
 
 typedef struct { bool unused; } netdevice_tracker;
 
@@ -108,6 +111,7 @@ static const struct in6_addr in6addr_linklocal_allnodes = { .s6_addr = { 0xff, 2
 #define ipv6_addr_set_v4mapped(v4, a) \
 	(*(a) = (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), v4 } })
 
+#define skb_pull_rcsum		skb_pull
 #define iptunnel_handle_offloads(skb, ...) (!(skb))
 
 static inline int iptunnel_pull_header(struct sk_buff *skb, u32 len, __be16 protocol, bool xnet)

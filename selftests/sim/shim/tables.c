@@ -22,6 +22,20 @@ void *rhashtable_lookup(struct rhashtable *table, const void *key, struct rhasht
 	return NULL;
 }
 
+struct rhlist_head *rhltable_lookup(struct rhltable *list, const void *key,
+				    struct rhashtable_params params)
+{
+	struct rhlist_head *first = NULL;
+
+	for (struct rhash_head *at = *bucket(&list->table, key, params.key_len); at; at = at->next) {
+		if (memcmp((char *)at - params.head_offset + params.key_offset, key, params.key_len))
+			continue;
+		container_of(at, struct rhlist_head, head)->next = first;
+		first = container_of(at, struct rhlist_head, head);
+	}
+	return first;
+}
+
 int rhashtable_insert_fast(struct rhashtable *table, struct rhash_head *head,
 			   struct rhashtable_params params)
 {

@@ -25,6 +25,26 @@ int rhashtable_lookup_insert_fast(struct rhashtable *table, struct rhash_head *h
 int rhashtable_remove_fast(struct rhashtable *table, struct rhash_head *head,
 			   struct rhashtable_params params);
 
+#define rhashtable_lookup_fast	rhashtable_lookup
+
+/* A look-up links the entries that have its key, so there may be only one at a time. */
+struct rhlist_head { struct rhash_head head; struct rhlist_head *next; };
+struct rhltable { struct rhashtable table; };
+
+#define rhltable_init(list, ...) rhashtable_init(&(list)->table)
+#define rhltable_destroy(list)	rhashtable_destroy(&(list)->table)
+#define rhltable_insert(list, at, params) \
+	rhashtable_insert_fast(&(list)->table, &(at)->head, params)
+#define rhltable_remove(list, at, params) \
+	rhashtable_remove_fast(&(list)->table, &(at)->head, params)
+#define rhl_for_each_rcu(at, first) for ((at) = (first); (at); (at) = (at)->next)
+#define rhl_for_each_entry_rcu(entry, at, first, member) \
+	for ((at) = (first); (at) && ((entry) = container_of(at, typeof(*(entry)), member)); \
+	     (at) = (at)->next)
+
+struct rhlist_head *rhltable_lookup(struct rhltable *list, const void *key,
+				    struct rhashtable_params params);
+
 struct shim_slots {
 	struct rcu_head rcu;
 	unsigned long count;
@@ -43,6 +63,7 @@ struct xa_limit { u32 max, min; };
 #define xa_init(xa)		(*(xa) = (struct xarray){})
 #define xa_init_flags(xa, ...)	xa_init(xa)
 #define xa_is_err(entry)	((unsigned long)(entry) > -4096UL)
+#define xa_empty(xa)		(!shim_find(xa, &(unsigned long){ 0 }))
 #define xa_erase_bh		xa_erase
 #define xa_alloc(xa, index, entry, limit, gfp) \
 	xa_alloc_cyclic(xa, index, entry, limit, &(u32){ 0 }, gfp)
