@@ -36,6 +36,9 @@ each_file()
 	for file in scripts/shipped/{health/*.json,monitoring/{alerts.yml,dashboard.json},wireshark/*}; do
 		"$1" 644 "$file" "$share/mpnic/${file##*/}"
 	done
+	for file in scripts/shipped/kubernetes/*; do
+		"$1" 644 "$file" "$share/mpnic/kubernetes/${file##*/}"
+	done
 	for file in scripts/shipped/systemd/examples/*; do
 		"$1" 644 "$file" "$share/doc/mpnic/examples/${file##*/}"
 	done

@@ -41,6 +41,8 @@ check "man pages and completion are in place" \
 check "so are the NCCL plugin, its licence and its bench" \
 	ls "$top"/{lib/libnccl-net-mpnic.so,share/{doc/mpnic-nccl/COPYING.MIT,man/man1/mpnic-rdma-bench.1}}
 check "which runs" "$top/bin/mpnic-rdma-bench" --help
+check "the network attachments for Kubernetes are in place" \
+	ls "$top"/share/mpnic/kubernetes/{macvlan,ipvlan,host-device}.yaml
 check "no file is outside PREFIX" found '' -type f ! -path "$top/*"
 check "everyone may read it all" found '' ! -perm -o=r
 
