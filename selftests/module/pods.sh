@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # The shipped NetworkAttachmentDefinitions work with the standard CNI plugins, on switched
-# planes and on routed ones with a listed host.
+# planes and on routed IPv6 ones with a listed host.
 
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/../lib/test.sh"
@@ -58,7 +58,7 @@ for variant in switched routed; do
 	if [[ $variant == switched ]]; then
 		fabric_up planes=2
 	else
-		listed_up 1 hosts=4 planes=2
+		listed_up 1 hosts=4 planes=2 underlay=6
 	fi
 	net=20
 	for kind in macvlan ipvlan host-device; do

@@ -9,7 +9,7 @@
 # ARP repeats itself after a second, so this needs the first question to succeed.
 at_once()
 {
-	on "$1" ping -n -q -c 1 -W 0.9 "$2"
+	on "$1" ping -n -q -c 1 -W "$((${MPNIC_PATIENCE:-1} - 1)).9" "$2"
 }
 
 # looked_up FROM ADDRESS: it answers at once, and relay 4 searched for nothing.
@@ -44,6 +44,21 @@ in_vlan()
 		queue ip "$h" "addr add 10.7.0.$h/24 dev v7"
 	done
 	queue_run && looked_up 1 10.7.0.2
+}
+
+# The old network is a cable between hosts 1 and 2.
+accelerated()
+{
+	local h
+
+	queue ip 1 "link add old index 800 type veth peer name old netns h2"
+	for h in 1 2; do
+		queue ip "$h" "addr add 10.6.0.$h/24 dev old"
+		queue ip "$h" "link set old up"
+	done
+	queue_run && on 1 mpctl set mp0 --accelerate 10.6.0.0/24 &&
+		on 2 mpctl set mp0 --accelerate 10.6.0.0/24 && looked_up 1 10.6.0.2 &&
+		on 1 mpctl why 10.6.0.2
 }
 
 # They take three packets.
@@ -86,7 +101,7 @@ wrong_owner()
 	queue ip 2 "addr add 10.9.0.41/32 dev dead"
 	queue ip 3 "addr add 10.9.0.41/32 dev lo"
 	nsbatch <<<$'netns h2\nsysctl ipv4/conf/mp0/arp_ignore 1' && queue_run &&
-		on 1 ping -n -q -c 1 -W 3 10.9.0.41
+		on 1 ping -n -q -c 1 -W "$((3 * ${MPNIC_PATIENCE:-1}))" 10.9.0.41
 }
 
 scan_is_limited()
@@ -193,6 +208,7 @@ check "a relay finds a host that lists it" at_once 4 "${ADDR[3]}"
 check "a relay is found without a search" relay_is_found
 check "an address in a VLAN is found" in_vlan
 check "so is any of 600 addresses" many_addresses
+check "and an accelerated address" accelerated
 check "an address that was never announced is searched for" unannounced
 check "an address that moves is found at its new host" moves
 check "a wrong announcement only delays the search" wrong_owner
