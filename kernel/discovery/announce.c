@@ -160,7 +160,6 @@ int mpnic_announce_receipt(struct mpnic_directory *dir, const struct mpnic_tagge
 	struct mpnic_peer *peer = mpnic_peer_find(dir, packet->header->tagged.node);
 	const struct mpnic_wire_announce *wire = (const void *)skb->data;
 	struct mpnic_receipt *receipt;
-	bool asked;
 
 	if (skb->len < sizeof(*wire))
 		return MPNIC_STAT(RX_DROP_SHORT);
@@ -171,11 +170,9 @@ int mpnic_announce_receipt(struct mpnic_directory *dir, const struct mpnic_tagge
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_heard(peer, packet, now);
 	/* Of the answers on several planes, the first counts. */
-	asked = receipt->asked_at;
-	if (asked) {
-		bool news = receipt->version != wire->version || receipt->held != ntohs(wire->first);
-
-		if (news && wire->first != wire->total)
+	if (receipt->asked_at) {
+		if (wire->first != wire->total &&
+		    (receipt->version != wire->version || receipt->held != ntohs(wire->first)))
 			mpnic_announce_soon(&dir->announcer);
 		WRITE_ONCE(receipt->at, now);
 		receipt->asked_at = 0;

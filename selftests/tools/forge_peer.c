@@ -172,7 +172,8 @@ void announce(void)
 	for (uint64_t start = now_ns(); now_ns() - start < ACTIVE_NS;)
 		serve(RETRY_MS);
 	for (uint32_t peer = 0; peer < peer_count; peer++) {
-		uint32_t address[] = { 0, 0, htonl(0xffff), htonl(ntohl(opt.announced.s_addr) + peer) };
+		uint32_t ipv4 = htonl(ntohl(opt.announced.s_addr) + peer);
+		uint32_t address[] = { 0, 0, htonl(0xffff), ipv4 };
 		uint64_t hash;
 
 		crypto_shorthash((void *)&hash, (void *)address, sizeof(address), zeroes);

@@ -73,10 +73,11 @@ static uint32_t derived_planes(const struct mpnic_dev *dev)
 	uint32_t planes = 0;
 
 	for (size_t a = 0; a < links->n_addresses; a++) {
-		const struct mpnic_addr *addr = &links->addresses[a].prefix.addr;
-		unsigned int bits = dev->host_bits ?: 8 * addr->len - links->addresses[a].prefix.len;
+		const struct link_address *own = &links->addresses[a];
+		const struct mpnic_addr *addr = &own->prefix.addr;
+		unsigned int bits = dev->host_bits ?: 8 * addr->len - own->prefix.len;
 
-		for_each_plane(i, links->addresses[a].ifindex == dev->ifindex ? dev->plane_mask : 0) {
+		for_each_plane(i, own->ifindex == dev->ifindex ? dev->plane_mask : 0) {
 			const struct mpnic_addr *port = port_address_for(&dev->planes[i], addr);
 
 			if (port && bits && end_alike(addr, port, bits))
@@ -86,10 +87,13 @@ static uint32_t derived_planes(const struct mpnic_dev *dev)
 	return planes;
 }
 
-static int note_link_local(const struct mpnic_peer *peer, void *found)
+static int note_link_local(const struct mpnic_peer *peer, void *arg)
 {
+	bool *found = arg;
+
 	for_each_plane(i, peer->path_mask)
-		*(bool *)found |= addr_is_link_local(&peer->paths[i].address);
+		if (addr_is_link_local(&peer->paths[i].address))
+			*found = true;
 	return 0;
 }
 
@@ -121,7 +125,8 @@ static void examine_addresses(const struct exam *e)
 	else
 		f = finding_add(e->findings, "listed", SEVERITY_NOTE, dev, NULL,
 				"the planes are routed, no host is listed, and the ports' addresses do not follow from the device's");
-	finding_fix(f, "list the same two hosts on every host, with Peers= or: mpctl peer add %s ADDRESS...",
+	finding_fix(f,
+		    "list the same two hosts on every host, with Peers= or: mpctl peer add %s ADDRESS...",
 		    dev->ifname);
 }
 

@@ -26,9 +26,10 @@ struct rhlist_head *rhltable_lookup(struct rhltable *list, const void *key,
 				    struct rhashtable_params params)
 {
 	struct rhlist_head *first = NULL;
+	u32 len = params.key_len;
 
-	for (struct rhash_head *at = *bucket(&list->table, key, params.key_len); at; at = at->next) {
-		if (memcmp((char *)at - params.head_offset + params.key_offset, key, params.key_len))
+	for (struct rhash_head *at = *bucket(&list->table, key, len); at; at = at->next) {
+		if (memcmp((char *)at - params.head_offset + params.key_offset, key, len))
 			continue;
 		container_of(at, struct rhlist_head, head)->next = first;
 		first = container_of(at, struct rhlist_head, head);
