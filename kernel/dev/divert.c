@@ -154,6 +154,8 @@ static void carry(struct mpnic *mp, struct mpnic_peer *peer, struct sk_buff *skb
 /* The hook at NF_INET_POST_ROUTING. */
 unsigned int mpnic_divert(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
+	/* Linux 6.1's macro for the cgroup's filter needs this name. */
+	struct sock *sk __maybe_unused = state->sk;
 	struct mpnic_detour detour = { .out = state->out };
 	struct mpnic *mp = priv;
 	enum mpnic_way way;
@@ -171,7 +173,7 @@ unsigned int mpnic_divert(void *priv, struct sk_buff *skb, const struct nf_hook_
 	if (!run_later_hooks(mp, skb, *state))
 		return NF_STOLEN;
 	/* ip_finish_output() would have run this; systemd's IPAddressDeny= rests on it. */
-	verdict = BPF_CGROUP_RUN_PROG_INET_EGRESS(state->sk, skb);
+	verdict = BPF_CGROUP_RUN_PROG_INET_EGRESS(sk, skb);
 	if (verdict != NET_XMIT_SUCCESS && verdict != NET_XMIT_CN)
 		return NF_DROP;
 	local_bh_disable();
