@@ -16,7 +16,7 @@ COUNT_OF_PINGS=12
 # burst ADDRESS [OPTION of ping...]: all are answered. GAIN is that of host 1's device.
 burst()
 {
-	counters 1 && matches "$(peek 1 ping -nq -c $COUNT_OF_PINGS -i 0.005 -W 2 "${@:2}" "$1")" \
+	counters 1 && matches "$(peek 1 ping -nq -c "$COUNT_OF_PINGS" -i 0.005 -W 2 "${@:2}" "$1")" \
 		" $COUNT_OF_PINGS received, 0% " && counters 1
 }
 
@@ -48,6 +48,25 @@ full_segments()
 {
 	counters 1 && stream_ok tcp paced "$@" --count 40 --interval 2000 --size 30000 --fixed &&
 		counters 1 && carried all && equal "${GAIN[tx_cut]} cut" '0 cut'
+}
+
+# datagrams_gain PORT CONDITION
+datagrams_gain()
+{
+	counters 1 && peek 1 bash -c "for _ in {1..20}; do echo >/dev/udp/${ADDR[2]}/$1; done" &&
+		counters 1 && holds "${GAIN[tx_packets]} $2"
+}
+
+only_roce_stays()
+{
+	datagrams_gain 4791 '< 10' && datagrams_gain 4792 '>= 20'
+}
+
+# As a container on the device might, to reach the peer's other interfaces.
+marked_frame_is_dropped()
+{
+	ip -n h1 neigh add fe80::9 lladdr 03:6d:70:6e:69:63 dev mp0 && counters 1 || return
+	peek 1 bash -c 'echo >/dev/udp/fe80::9%mp0/9' && counters 1 && gained tx_drop_malformed
 }
 
 settings()
@@ -85,6 +104,8 @@ check "and a socket that is bound to the bond" by_planes "${ADDR[2]}" -I bond1
 check "addresses, routes, rules and qdiscs are as they were" equal "$(settings)" "$before"
 check "a host without mpnic is reached the old way" the_old_way "${ADDR[3]}"
 check "what speaks of the link stays on it" the_old_way "${ADDR[2]}" -t 255
+check "and so does RoCE" only_roce_stays
+check "the device takes no diverted frame from above" marked_frame_is_dropped
 check "why tells the one" says 1 0 'is accelerated: .* to h2, .* bond1. h2 answers' why "${ADDR[2]}"
 check "and the other" says 1 0 'old way, through bond1, because no peer claims' why "${ADDR[3]}"
 check "and what is outside" says 1 0 'through p1, because it is outside' why "${PORT_ADDR[3,1]}"

@@ -273,7 +273,7 @@ const struct command cmd_set = {
 		{ "hold", "TIME", "how long to keep frames while no plane works" },
 		{ "host-bits", "N", "bits of an address that name a host on routed planes" },
 		{ "name", "NAME", "what peers call this host" },
-		{ "accelerate", "NETWORKS", "carry their traffic between hosts that do too; or none" },
+		{ "accelerate", "NETWORKS", "the networks to accelerate, or none" },
 	},
 	.run = run_set,
 };

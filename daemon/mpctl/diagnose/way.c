@@ -69,7 +69,7 @@ static void add_cause(const struct way *way, const char *peer, const char *link,
 {
 	const struct mpnic_dev *dev = way->dev;
 	const struct prefix *network = networks_find(dev->networks, dev->n_networks, &way->address);
-	char text[PREFIX_STRLEN];
+	char text[PREFIX_STRLEN], source[MPNIC_ADDR_STRLEN];
 
 	switch (way->detour.way) {
 	case MPNIC_WAY_OUTSIDE:
@@ -85,8 +85,8 @@ static void add_cause(const struct way *way, const char *peer, const char *link,
 		break;
 	case MPNIC_WAY_NO_SOURCE:
 		str_append(buf, size, "its source, %s, is not an address of %s in %s",
-			   way->hop.source.len ? mpnic_addr_format(&way->hop.source, text) : "none",
-			   link, prefix_format(network, (char[PREFIX_STRLEN]){}));
+			   way->hop.source.len ? mpnic_addr_format(&way->hop.source, source) :
+						 "none", link, prefix_format(network, text));
 		break;
 	case MPNIC_WAY_UNCLAIMED:
 		str_append(buf, size,

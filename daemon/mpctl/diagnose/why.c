@@ -232,8 +232,9 @@ static struct mpnic_dev *find_accelerated(struct devices all, struct subject *wh
 	if ((!mpnic_addr_parse(what->name, &addr) && !hosts_address(all, what->name, &addr)) ||
 	    !way_inside(all, &addr, way))
 		return NULL;
-	if (way->detour.has_node ? !mpnic_peer_get(client(), way->dev->id, &way->detour.node, peer) :
-				   peer_match(way->dev, what->name, peer, &none))
+	if (way->detour.has_node ?
+	    !mpnic_peer_get(client(), way->dev->id, &way->detour.node, peer) :
+	    peer_match(way->dev, what->name, peer, &none))
 		what->peer = peer;
 	return way->dev;
 }

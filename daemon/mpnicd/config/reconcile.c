@@ -288,7 +288,8 @@ static bool apply_settings(struct device *d, const struct setup *setup)
 
 	err = networks_plan(dm->rtnl, &d->dev, config->networks, config->n_networks, &plan);
 	if (err) {
-		problem(PROBLEM_DEVICES, "%s: %s", config->networks_where, networks_plan_error(err));
+		problem(PROBLEM_DEVICES, "%s: %s", config->networks_where,
+			networks_plan_error(err));
 		return false;
 	}
 	if (config->n_networks ||

@@ -34,6 +34,7 @@ void routers_round(struct device *d)
 {
 	struct daemon *dm = d->daemon;
 	struct mpnic_acceleration plan;
+	const struct mpnic_dev_change change = { .acceleration = &plan };
 	static struct mpnic_dev dev;
 
 	if (!d->dev.n_networks)
@@ -46,7 +47,7 @@ void routers_round(struct device *d)
 	if (mpnic_dev_get(dm->client, d->dev.id, &dev) ||
 	    networks_plan(dm->rtnl, &dev, dev.networks, dev.n_networks, &plan) ||
 	    !memcmp(&plan, &d->acceleration, sizeof(plan)) ||
-	    mpnic_dev_set(dm->client, dev.id, &(struct mpnic_dev_change){ .acceleration = &plan }))
+	    mpnic_dev_set(dm->client, dev.id, &change))
 		return;
 	log_new_routers(d, &plan);
 	d->acceleration = plan;
