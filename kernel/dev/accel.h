@@ -85,9 +85,10 @@ void mpnic_accel_leave(struct mpnic *mp);
 void mpnic_accel_stop(struct mpnic *mp);
 void mpnic_accel_destroy(struct mpnic *mp);
 
-/* claim.c. All but the first two need RCU, with bottom halves off. */
+/* claim.c. All but the first two need RCU, and the last four bottom halves off. */
 int mpnic_claims_init(struct mpnic_claims *claims);
 void mpnic_claims_destroy(struct mpnic_claims *claims);
+bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct in6_addr *address);
 enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour);
 void mpnic_claim_announce(struct mpnic *mp, const struct in6_addr *address);
 void mpnic_claim_refuse(struct mpnic *mp, const u8 *mac, const struct in6_addr *address);

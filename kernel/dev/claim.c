@@ -189,6 +189,14 @@ static bool is_reachable(const struct mpnic_peer *peer)
 		 mpnic_paths_silent_for(paths, SILENCE_NS, ktime_get()));
 }
 
+/* True if no one claims @address, and it is not yet time to ask again. */
+bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct in6_addr *address)
+{
+	const struct mpnic_claim *claim = lookup(claims, address);
+
+	return claim && !READ_ONCE(claim->mac) && time_before(jiffies, READ_ONCE(claim->ask_at));
+}
+
 enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour)
 {
 	struct mpnic_claims *claims = &mp->accel.claims;

@@ -162,7 +162,7 @@ unsigned int mpnic_divert(void *priv, struct sk_buff *skb, const struct nf_hook_
 	int verdict;
 
 	if (!read_addresses(skb, &detour) || !mpnic_network_of(mp, &detour.address) ||
-	    !is_plain(skb, state->sk))
+	    mpnic_is_unclaimed(&mp->accel.claims, &detour.address) || !is_plain(skb, state->sk))
 		return NF_ACCEPT;
 	local_bh_disable();
 	way = mpnic_accel_way(mp, &detour);

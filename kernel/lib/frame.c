@@ -91,7 +91,8 @@ bool mpnic_seeks_neighbour(const struct sk_buff *skb)
 	u8 type;
 
 	if (!mpnic_find_transport(skb, &layout))
-		return layout.ether_type == htons(ETH_P_ARP);
+		return layout.ether_type == htons(ETH_P_ARP) ||
+		       (layout.ether_type == htons(ETH_P_802_EX1) && mpnic_is_diverted(skb));
 	return layout.protocol == IPPROTO_ICMPV6 &&
 	       !skb_copy_bits(skb, layout.transport, &type, sizeof(type)) &&
 	       (type == NDISC_NEIGHBOUR_SOLICITATION ||
