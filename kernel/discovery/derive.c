@@ -59,7 +59,7 @@ bool mpnic_derive_target(const struct mpnic_underlay *underlay, const struct mpn
 	    mpnic_kind_of(&question->target) == MPNIC_KIND_LINK_LOCAL)
 		return false;
 	target->address = question->target;
-	target->host_bits = host_bits(underlay, bits, &target->address);
+	target->host_bits = host_bits(underlay, bits, &target->address) ?: question->host_bits;
 	return target->host_bits;
 }
 

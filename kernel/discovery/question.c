@@ -51,12 +51,17 @@ static enum mpnic_intent read_icmpv6(const struct sk_buff *frame, unsigned int o
 	}
 }
 
-static enum mpnic_intent read_claim(const struct sk_buff *frame, struct in6_addr *target)
+static enum mpnic_intent read_claim(const struct sk_buff *frame, struct mpnic_question *question)
 {
-	if (skb_copy_bits(frame, ETH_HLEN + offsetof(struct mpnic_wire_claim, wanted), target,
-			  sizeof(*target)))
+	struct mpnic_wire_claim claim;
+
+	if (skb_copy_bits(frame, ETH_HLEN, &claim, sizeof(claim)))
 		return MPNIC_INTENT_OTHER;
-	return ipv6_addr_any(target) ? MPNIC_INTENT_CLAIM : MPNIC_INTENT_ASK;
+	memcpy(&question->target, claim.wanted, sizeof(claim.wanted));
+	/* The asker's own address is in the same network. */
+	if (claim.prefix_len && claim.prefix_len <= 128)
+		question->host_bits = 128 - claim.prefix_len;
+	return ipv6_addr_any(&question->target) ? MPNIC_INTENT_CLAIM : MPNIC_INTENT_ASK;
 }
 
 void mpnic_question_read(const struct sk_buff *frame, struct mpnic_question *question)
@@ -72,7 +77,7 @@ void mpnic_question_read(const struct sk_buff *frame, struct mpnic_question *que
 	if (layout.ether_type == htons(ETH_P_ARP))
 		question->intent = read_arp(frame, layout.network, &question->target);
 	else if (layout.ether_type == htons(ETH_P_802_EX1) && mpnic_is_diverted(frame))
-		question->intent = read_claim(frame, &question->target);
+		question->intent = read_claim(frame, question);
 	else if (is_ipv6 && layout.protocol == IPPROTO_ICMPV6)
 		question->intent = read_icmpv6(frame, layout.network, &question->target);
 	/* Reports of group membership: MLD alone has a hop-by-hop header. */

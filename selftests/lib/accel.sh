@@ -42,6 +42,10 @@ old_network()
 	local h=0 kind
 
 	OLD=()
+	if [[ ! -e /run/netns/sw ]]; then
+		NAMESPACES+=(sw)
+		ip netns add sw || die "cannot make the old network's switch"
+	fi
 	[[ $1 == p0 ]] || queue ip sw "link add old up mtu ${FABRIC[mtu]} type bridge mcast_snooping 0"
 	for kind; do
 		OLD[++h]=p0

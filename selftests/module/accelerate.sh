@@ -162,4 +162,20 @@ wait_for 10 peek 1 ping -c 1 -W 1 -t 255 "${PORT_ADDR[2,0]}" >/dev/null
 queue ip 2 "link del mp0"
 check "a stream loses nothing when its receiver's device is deleted" \
 	loses_nothing udp addr="${PORT_ADDR[2,0]}"
+
+# No broadcast crosses routed planes. The second address says nothing of its host's ports.
+fabric_up over=none variant=routed hosts=3
+old_network port port port
+for h in 1 2 3; do
+	accelerate_queue "$h"
+done
+queue ip 2 "addr add 198.18.100.77/24 dev e0"
+queue_run
+check "on routed planes, an owner is found by its host bits" soon by_all_planes "${ADDR[2]}"
+queue sh 1 "mpctl peer add mp0 ${PORT_ADDR[3,0]}"
+queue sh 2 "mpctl peer add mp0 ${PORT_ADDR[3,0]}"
+queue_run
+counters 3
+check "or through a listed host" soon by_all_planes 198.18.100.77
+check "which has been told of the address" eval 'counters 3 && gained relay_lookups'
 tap_done
