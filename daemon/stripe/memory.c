@@ -25,7 +25,9 @@ static int register_on(struct stripe_region *region, const struct rail *rail)
 
 	/* Flushes read. Completions are written in strict order, so they stay behind the data. */
 	if (!region->ring)
-		access |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_RELAXED_ORDERING;
+		access |= IBV_ACCESS_REMOTE_READ;
+	if (!region->ring && !(region->strict & BIT(rail->index)))
+		access |= IBV_ACCESS_RELAXED_ORDERING;
 	if (what->dmabuf < 0)
 		on->mr = ibv_reg_mr_iova2(rail->pd, what->data, what->size, start, access);
 	else
@@ -147,7 +149,10 @@ static struct stripe_region *find_or_create(struct memory *memory, const struct 
 	return region;
 }
 
-/* A NIC beyond the GPU's PCIe root may have no way to it. The job can do without that one. */
+/*
+ * A NIC beyond the GPU's PCIe root may have no way to it, and the job can do without that one.
+ * If it has, the CPU may split the 128 bytes that LL128 polls, so their order must be kept.
+ */
 static int extend_to_group(struct stripe_region *region, const struct stripe_group *group,
 			   char *line)
 {
@@ -157,6 +162,7 @@ static int extend_to_group(struct stripe_region *region, const struct stripe_gro
 	for_each_bit(i, err ? 0 : optional & ~region->refused & ~region->rails) {
 		char ignored[LINE_MAX_SIZE] = "";
 
+		region->strict |= BIT(i);
 		if (extend(region, BIT(i), ignored))
 			region->refused |= BIT(i);
 	}

@@ -22,6 +22,7 @@ struct stripe_region {
 	struct stripe_memory what;
 	unsigned int refs;
 	bool cached, ring;
+	uint64_t strict;	/* rails that must not reorder their writes */
 	uint64_t refused;	/* standbys that cannot reach this GPU */
 
 	/* The data path uses these without the lock. */

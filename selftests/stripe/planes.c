@@ -122,6 +122,8 @@ static void standby_that_cannot_reach_the_gpu(void)
 	planes_fail(0x1, FAULT_BLACK_HOLE);
 	flow_drain(pair, RETURN_NS);
 	expect_loaded(0x8);
+	require(nic_of(RECEIVER, 0)->relaxed, "the near port writes in strict order");
+	require(!nic_of(RECEIVER, 3)->relaxed, "a standby may reorder its writes to the GPU");
 	pair_finish();
 }
 

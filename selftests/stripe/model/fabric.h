@@ -43,6 +43,7 @@ struct nic {
 	unsigned int gid_index;		/* of the one GID that routes */
 	bool has_vlan;			/* whose IPv4 GID is the last, and leads nowhere */
 	bool shuns_gpu;			/* as across PCIe roots */
+	bool relaxed;			/* has had memory with relaxed ordering */
 	unsigned int renumbered;	/* times that its address has changed */
 	struct timer death;
 	uint64_t command_ends[COMMANDS_MAX];

@@ -189,6 +189,7 @@ static struct ibv_mr *mr_new(struct ibv_pd *pd, char *address, size_t size, uint
 		errno = EOPNOTSUPP;
 		return NULL;
 	}
+	nic->relaxed |= !!(access & IBV_ACCESS_RELAXED_ORDERING);
 	if (!context_pin(context, pinned))
 		return NULL;
 	mr = context_alloc(context, sizeof(*mr));
