@@ -6,7 +6,7 @@ mpnic-y += $(addprefix kernel/netlink/, \
 	accel.o command.o dump.o event.o family.o link.o load.o policy.o probe.o)
 mpnic-y += $(addprefix kernel/dev/, \
 	accel.o claim.o divert.o \
-	device.o ethtool.o flow.o gro.o plane.o pods.o port.o receive.o socket.o summary.o)
+	device.o ethtool.o flow.o gro.o identity.o plane.o pods.o port.o receive.o socket.o summary.o)
 mpnic-y += $(addprefix kernel/discovery/, \
 	addresses.o announce.o derive.o directory.o fanout.o fdb.o filter.o flood.o handshake.o \
 	listed.o question.o registry.o relay.o tag.o traffic.o)
@@ -14,7 +14,7 @@ mpnic-y += $(addprefix kernel/transport/, \
 	ack.o cell.o channel.o channels.o congestion.o copy.o fq.o inlet.o loss.o piece.o \
 	receiver.o rehash.o reorder.o schedule.o sender.o transmit.o)
 mpnic-y += $(addprefix kernel/path/, \
-	echo.o health.o load.o output.o packet.o path.o ping.o probe.o underlay.o)
+	aim.o echo.o health.o load.o output.o packet.o path.o ping.o probe.o underlay.o)
 mpnic-y += $(addprefix kernel/lib/, frame.o keyring.o stats.o)
 
 ccflags-y += -I$(src)/kernel -I$(obj)

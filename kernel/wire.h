@@ -79,6 +79,11 @@ enum mpnic_type {
 #define MPNIC_FLAG_REFLECT	0x01	/* load: send MPNIC_LOAD_GAIN times as much back */
 #define MPNIC_FLAG_REFLECTED	0x02	/* load: this is such an answer, and gets none */
 
+/* A solicit with this number asks no host to knock. It tells the link who is there. */
+#define MPNIC_GREETING		32
+/* Every packet leaves with this TTL, so one that still has it has met no router. */
+#define MPNIC_TTL		64
+
 /* In a piece, @tcp_seq is its offset in the frame and @mss the frame's length. */
 struct mpnic_wire_cell {
 	__be16 channel_segs;	/* channel << 7 | segments in the whole cell */
@@ -181,8 +186,8 @@ enum mpnic_probe_purpose {
 	MPNIC_PROBE_TALLY,
 };
 
-/* A ping, which padding may follow, or its pong. A pong sets @view and
- * @arrival, and repeats the rest.
+/* A ping, which padding may follow, or its pong. A pong sets @view,
+ * @arrival and @detour, and repeats the rest.
  */
 struct mpnic_wire_probe {
 	struct mpnic_wire_view view;
@@ -194,7 +199,8 @@ struct mpnic_wire_probe {
 	__u8 purpose;
 	__u8 address_kind;
 	__u8 serial;		/* of a requested ping; a tally's flow */
-	__u8 reserved[2];
+	__u8 far_plane;		/* the port whose address the ping went to */
+	__u8 detour;		/* 1 in the copy of a pong that takes another plane */
 } __packed;
 
 /* A whole knock or challenge, and the start of a hello or welcome. */

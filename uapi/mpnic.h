@@ -54,6 +54,8 @@ enum mpnic_state {
  * @MPNIC_REASON_PEER_DRAIN: Drained on the peer.
  * @MPNIC_REASON_HELD: Held out by this host's daemon.
  * @MPNIC_REASON_PEER_HELD: Held out by the peer's daemon.
+ * @MPNIC_REASON_ELSEWHERE: No fault: the port is cabled straight to another
+ *   host, and no route leads through it to the peer.
  */
 enum mpnic_reason {
 	MPNIC_REASON_NONE,
@@ -69,6 +71,7 @@ enum mpnic_reason {
 	MPNIC_REASON_PEER_DRAIN,
 	MPNIC_REASON_HELD,
 	MPNIC_REASON_PEER_HELD,
+	MPNIC_REASON_ELSEWHERE,
 };
 
 /**
@@ -227,6 +230,7 @@ enum {
 	MPNIC_A_PLANE_STATS,
 	MPNIC_A_PLANE_NO_CARRIER,
 	MPNIC_A_PLANE_STRANGER,
+	MPNIC_A_PLANE_NEIGHBOUR,
 
 	__MPNIC_A_PLANE_MAX,
 	MPNIC_A_PLANE_MAX = (__MPNIC_A_PLANE_MAX - 1)
@@ -290,6 +294,9 @@ enum {
 	MPNIC_A_PATH_PINGS_RETURNED,
 	MPNIC_A_PATH_PING_RTT_NS,
 	MPNIC_A_PATH_HEARS,
+	MPNIC_A_PATH_FAR_PLANE,
+	MPNIC_A_PATH_CROSSED,
+	MPNIC_A_PATH_FORWARDED,
 
 	__MPNIC_A_PATH_MAX,
 	MPNIC_A_PATH_MAX = (__MPNIC_A_PATH_MAX - 1)

@@ -130,6 +130,11 @@ definitions:
       -
         name: peer-held
         doc: Held out by the peer's daemon.
+      -
+        name: elsewhere
+        doc: |
+          No fault: the port is cabled straight to another host, and no route
+          leads through it to the peer.
   -
     type: enum
     name: direction
@@ -587,6 +592,14 @@ attribute-sets:
         multi-attr: true
         nested-attributes: stranger
         doc: For each oddity that the port has heard, its latest sender.
+      -
+        name: neighbour
+        type: binary
+        checks:
+          exact-len: 6
+        doc: |
+          The node that the port is cabled to. Present only on a host without
+          switches: each port hears one host, and not all hear the same.
   -
     name: stranger
     attributes:
@@ -789,9 +802,21 @@ attribute-sets:
         name: hears
         type: u32
         doc: |
-          Bitmap of the peer's planes whose hellos and broadcasts arrived on
+          Bitmap of the peer's planes whose probes and broadcasts arrived on
           this plane's port since the last discovery. Right cabling sets this
           plane's bit alone.
+      -
+        name: far-plane
+        type: u8
+        doc: The peer's number for the port whose address is used.
+      -
+        name: crossed
+        type: flag
+        doc: The path works, but a wrong cable leads it to another of the peer's planes.
+      -
+        name: forwarded
+        type: flag
+        doc: The port is cabled straight to a third host.
   -
     name: listed
     attributes:

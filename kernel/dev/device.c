@@ -112,6 +112,8 @@ static int mpnic_open(struct net_device *dev)
 	smp_store_release(&mp->running, true);
 	mpnic_announce_start(&mp->directory.announcer);
 	mpnic_accel_join(mp);
+	/* Now that answers can be taken, the ports greet their links. */
+	mod_delayed_work(system_percpu_wq, &mp->underlay.work, 0);
 	return 0;
 }
 
@@ -154,37 +156,6 @@ static int mpnic_set_mac_address(struct net_device *dev, void *address)
 /* Every multicast frame is passed up, but uppers want to be able to ask. */
 static void mpnic_set_rx_mode(struct net_device *dev)
 {
-}
-
-/* The first port's MAC outlasts a reboot, and differs between clones of one
- * image, which the machine id does not.
- */
-void mpnic_device_take_identity(struct mpnic *mp, const struct net_device *port)
-{
-	static const siphash_key_t fixed = { .key = { 0x6d706e6963 } };
-	u8 *node = mp->directory.identity.node;
-	const u8 *id = port->perm_addr;
-	struct net_device *dev = mp->underlay.dev;
-
-	if (mp->node_fixed)
-		return;
-	mp->node_fixed = true;
-	if (!memchr_inv(id, 0, port->addr_len))
-		id = port->dev_addr;
-	if (!memchr_inv(id, 0, port->addr_len))
-		return;
-
-	u64_to_ether_addr(siphash_2u64(siphash(id, port->addr_len, &fixed),
-				       (u64)mp->underlay.fabric_id << 16 |
-				       ntohs(mp->underlay.udp_port),
-				       &fixed), node);
-	node[0] = (node[0] & ~1) | 2;
-	if (dev->addr_assign_type == NET_ADDR_SET)
-		return;
-	eth_hw_addr_set(dev, node);
-	memcpy(dev->perm_addr, node, ETH_ALEN);
-	if (dev->reg_state == NETREG_REGISTERED)
-		call_netdevice_notifiers(NETDEV_CHANGEADDR, dev);
 }
 
 static int mpnic_init(struct net_device *dev)

@@ -15,6 +15,15 @@ struct mpnic_prober {
 	unsigned long at;		/* jiffies */
 };
 
+/* What a device's identity comes from, from the least lasting to the most. */
+enum mpnic_anchor {
+	MPNIC_ANCHOR_NONE,		/* it has had no port */
+	MPNIC_ANCHOR_CHANCE,
+	MPNIC_ANCHOR_FLEETING,		/* a port's random address */
+	MPNIC_ANCHOR_SLOT,		/* the machine's UUID, and a port's place on its bus */
+	MPNIC_ANCHOR_ADDRESS,
+};
+
 /* A device is its layers. RTNL guards whatever no other lock is named for. */
 struct mpnic {
 	bool running;			/* peers exist only meanwhile */
@@ -28,7 +37,8 @@ struct mpnic {
 	void (*plane_changed)(const struct mpnic_plane *plane);
 
 	u32 id;
-	bool node_fixed;
+	enum mpnic_anchor anchor;
+	u32 greeted;			/* planes whose links know of us */
 	bool reading_speed;
 	bool speeds_stale;
 	struct list_head list;		/* in mpnic_devices */

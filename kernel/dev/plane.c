@@ -3,6 +3,7 @@
 #include "dev/plane.h"
 #include "dev/port.h"
 #include "dev/socket.h"
+#include "discovery/handshake.h"
 
 /* No notifier tells when duplicate address detection has ended. */
 #define TENTATIVE_POLL_NS	(50 * NSEC_PER_MSEC)
@@ -139,6 +140,20 @@ static void announce(struct mpnic_plane *plane)
 	plane->mp->plane_changed(plane);
 }
 
+/* Tells each link that has just become usable who is here. */
+static void greet(struct mpnic *mp, const struct mpnic_view *view)
+{
+	struct sk_buff_head out;
+	u32 ready = 0;
+
+	mpnic_for_each_bit(plane, mp->running ? view->carrier : 0)
+		ready |= view->kinds[plane] ? BIT(plane) : 0;
+	mpnic_output_begin(&out);
+	mpnic_handshake_solicit(&mp->directory, ready & ~mp->greeted, MPNIC_GREETING, &out);
+	mpnic_output_end(&mp->underlay, &out);
+	mp->greeted = ready;
+}
+
 /* Brings the view, the device and user space up to date with the planes. */
 void mpnic_planes_refresh(struct mpnic *mp)
 {
@@ -162,6 +177,8 @@ void mpnic_planes_refresh(struct mpnic *mp)
 	mpnic_for_each_plane(plane, mp)
 		announce(plane);
 	mutex_unlock(&mpnic_mutex);
+	mpnic_socket_follow_vrfs(mp->socket);
+	greet(mp, &view);
 
 	mp->underlay.dev->max_mtu = max(port_mtu, mp->underlay.dev->mtu + MPNIC_OVERHEAD) -
 			   MPNIC_OVERHEAD;

@@ -3,6 +3,7 @@
 #include <linux/ethtool.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
+#include <net/l3mdev.h>
 
 #include "dev/plane.h"
 #include "dev/port.h"
@@ -58,9 +59,9 @@ struct net_device *mpnic_port_find(const struct mpnic *mp,
 		NL_SET_ERR_MSG_ATTR(extack, attr,
 				    "An mpnic device, or one on top of it, cannot be a port");
 		err = -ELOOP;
-	} else if (netif_is_l3_slave(port) || netif_is_l3_master(port)) {
-		NL_SET_ERR_MSG_ATTR(extack, attr, "A port cannot be in a VRF");
-	} else if (netdev_master_upper_dev_get(port)) {
+	} else if (netif_is_l3_master(port)) {
+		NL_SET_ERR_MSG_ATTR(extack, attr, "A VRF cannot be a port; name its member");
+	} else if (netdev_master_upper_dev_get(port) && !netif_is_l3_slave(port)) {
 		NL_SET_ERR_MSG_ATTR(extack, attr,
 				    "The port belongs to a bridge, bond or other master");
 		err = -EBUSY;
@@ -91,7 +92,7 @@ static void find_ipv4(const struct net_device *port, struct in6_addr *address)
 		return;
 	in_dev_for_each_ifa_rtnl(ifa, in_dev) {
 		if (ifa->ifa_flags & IFA_F_SECONDARY ||
-		    ifa->ifa_scope > RT_SCOPE_LINK)
+		    ifa->ifa_scope > RT_SCOPE_LINK || ipv4_is_loopback(ifa->ifa_local))
 			continue;
 		ipv6_addr_set_v4mapped(ifa->ifa_local, address);
 		/* Global addresses follow the others, and are better. */
@@ -114,7 +115,7 @@ static bool find_ipv6(struct net_device *port, struct mpnic_addresses *addresses
 		enum mpnic_kind kind = mpnic_kind_of(&ifa->addr);
 
 		if (ifa->flags & (IFA_F_DADFAILED | IFA_F_TEMPORARY) ||
-		    kind == MPNIC_KIND_IPV4)
+		    kind == MPNIC_KIND_IPV4 || ipv6_addr_loopback(&ifa->addr))
 			continue;
 		/* A hello has room only for what follows fe80::/64. */
 		if (kind == MPNIC_KIND_LINK_LOCAL &&
@@ -130,13 +131,53 @@ static bool find_ipv6(struct net_device *port, struct mpnic_addresses *addresses
 	return tentative;
 }
 
+/* Where a routed host keeps the address that stands for all its ports. */
+static bool is_lender(const struct net_device *dev)
+{
+	return dev->flags & IFF_LOOPBACK || netif_is_l3_master(dev) ||
+	       (dev->rtnl_link_ops && !strcmp(dev->rtnl_link_ops->kind, "dummy"));
+}
+
+static bool is_unnumbered(const struct mpnic_addresses *addresses)
+{
+	return !(mpnic_kinds(addresses) & ~BIT(MPNIC_KIND_LINK_LOCAL));
+}
+
+/* As "ip unnumbered" does on a router: from the first such device in the port's VRF. */
+static bool borrow(struct net_device *port, struct mpnic_addresses *addresses)
+{
+	int vrf = l3mdev_master_ifindex(port);
+	struct net_device *dev;
+	bool tentative = false;
+
+	for_each_netdev(dev_net(port), dev) {
+		struct mpnic_addresses lent = {};
+
+		if (!is_lender(dev) || !netif_running(dev) || l3mdev_master_ifindex(dev) != vrf)
+			continue;
+		find_ipv4(dev, &lent.of[MPNIC_KIND_IPV4]);
+		tentative |= find_ipv6(dev, &lent);
+		if (is_unnumbered(&lent))
+			continue;
+		addresses->of[MPNIC_KIND_IPV4] = lent.of[MPNIC_KIND_IPV4];
+		addresses->of[MPNIC_KIND_IPV6] = lent.of[MPNIC_KIND_IPV6];
+		break;
+	}
+	return tentative;
+}
+
 /* Returns true if a further address is still being checked for duplicates. */
 bool mpnic_port_addresses(struct net_device *port,
 			  struct mpnic_addresses *addresses)
 {
+	bool tentative;
+
 	memset(addresses, 0, sizeof(*addresses));
 	find_ipv4(port, &addresses->of[MPNIC_KIND_IPV4]);
-	return find_ipv6(port, addresses);
+	tentative = find_ipv6(port, addresses);
+	if (is_unnumbered(addresses))
+		tentative |= borrow(port, addresses);
+	return tentative;
 }
 
 u32 mpnic_port_speed(struct net_device *port)
@@ -166,6 +207,18 @@ static void port_changed(struct net_device *port, bool gone)
 		mp->speeds_stale = true;
 		mod_delayed_work(system_percpu_wq, &mp->underlay.work, 0);
 	}
+}
+
+/* IPv6 calls for this in atomic context, so the work does the reading. */
+static void review_addresses(const struct net_device *dev)
+{
+	struct mpnic *mp;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(mp, &mpnic_devices, list)
+		if (plane_of(mp, dev) || (is_lender(dev) && net_eq(mp->underlay.net, dev_net(dev))))
+			mod_delayed_work(system_percpu_wq, &mp->underlay.work, 0);
+	rcu_read_unlock();
 }
 
 static bool is_at_or_under(struct net_device *lower, struct net_device *upper)
@@ -204,8 +257,11 @@ static int netdev_event(struct notifier_block *block, unsigned long event,
 	case NETDEV_DOWN:
 	case NETDEV_CHANGE:
 	case NETDEV_CHANGEMTU:
+	case NETDEV_CHANGEUPPER:
 	case NETDEV_UNREGISTER:
 		port_changed(dev, event == NETDEV_UNREGISTER);
+		if (is_lender(dev))
+			review_addresses(dev);
 		break;
 	case NETDEV_PRECHANGEUPPER:
 		return notifier_from_errno(check_stacking(dev, info));
@@ -217,7 +273,6 @@ static int netdev_event(struct notifier_block *block, unsigned long event,
 	return NOTIFY_DONE;
 }
 
-/* IPv6 calls this in atomic context, so the work does the reading. */
 static void address_changed(struct net_device *dev, enum mpnic_kind kind,
 			    u8 added_host_bits)
 {
@@ -229,13 +284,11 @@ static void address_changed(struct net_device *dev, enum mpnic_kind kind,
 			WRITE_ONCE(mp->flooder.host_bits.last[kind], added_host_bits);
 	}
 	rcu_read_lock();
-	list_for_each_entry_rcu(mp, &mpnic_devices, list) {
+	list_for_each_entry_rcu(mp, &mpnic_devices, list)
 		if (dev == mp->underlay.dev || netdev_has_upper_dev_all_rcu(mp->underlay.dev, dev))
 			mpnic_announce_soon(&mp->directory.announcer);
-		else if (plane_of(mp, dev))
-			mod_delayed_work(system_percpu_wq, &mp->underlay.work, 0);
-	}
 	rcu_read_unlock();
+	review_addresses(dev);
 }
 
 static int ipv4_event(struct notifier_block *block, unsigned long event,

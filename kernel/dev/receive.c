@@ -11,14 +11,20 @@
 
 #define OUTER_LEN	(sizeof(struct udphdr) + sizeof(struct mpnic_header))
 
-static struct mpnic_plane *find_plane(const struct mpnic_socket *socket,
-				      const struct net_device *port,
-				      u32 fabric_id)
+/* The index of the port that a packet came through. A VRF has put itself in skb->dev. */
+static int port_of(struct sk_buff *skb)
+{
+	if (likely(!netif_is_l3_master(skb->dev)))
+		return skb->dev->ifindex;
+	return ip_hdr(skb)->version == 4 ? inet_sdif(skb) : inet6_sdif(skb);
+}
+
+static struct mpnic_plane *find_plane(const struct mpnic_socket *socket, int port, u32 fabric_id)
 {
 	struct mpnic_plane *plane;
 
-	hash_for_each_possible_rcu(socket->planes, plane, by_port, port->ifindex)
-		if (plane->port.dev == port && plane->mp->underlay.fabric_id == fabric_id)
+	hash_for_each_possible_rcu(socket->planes, plane, by_port, port)
+		if (plane->port.dev->ifindex == port && plane->mp->underlay.fabric_id == fabric_id)
 			return plane;
 	return NULL;
 }
@@ -55,10 +61,12 @@ static bool read_origin(const struct sk_buff *skb, struct mpnic_origin *from)
 	if (ip_hdr(skb)->version == 4) {
 		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &from->address);
 		from->congested = INET_ECN_is_ce(ip_hdr(skb)->tos);
+		from->on_link = ip_hdr(skb)->ttl == MPNIC_TTL;
 		return true;
 	}
 	from->address = ipv6_hdr(skb)->saddr;
 	from->congested = INET_ECN_is_ce(ipv6_get_dsfield(ipv6_hdr(skb)));
+	from->on_link = ipv6_hdr(skb)->hop_limit == MPNIC_TTL;
 	return !ipv6_addr_v4mapped(&from->address);
 }
 
@@ -83,7 +91,7 @@ static void note_stranger(struct mpnic_plane *plane, const struct mpnic_origin *
 /* No device owns the packet, so each that it might be meant for counts it. Returns the
  * counter that was raised.
  */
-static int count_stray(const struct mpnic_socket *socket, const struct sk_buff *skb,
+static int count_stray(const struct mpnic_socket *socket, struct sk_buff *skb,
 		       const struct mpnic_header *header, int stat)
 {
 	struct mpnic_plane *plane;
@@ -91,8 +99,8 @@ static int count_stray(const struct mpnic_socket *socket, const struct sk_buff *
 	bool on_port = false;
 	struct mpnic *mp;
 
-	hash_for_each_possible_rcu(socket->planes, plane, by_port, skb->dev->ifindex) {
-		if (plane->port.dev != skb->dev)
+	hash_for_each_possible_rcu(socket->planes, plane, by_port, port_of(skb)) {
+		if (plane->port.dev->ifindex != port_of(skb))
 			continue;
 		on_port = true;
 		mpnic_count(plane->mp->underlay.stats, stat);
@@ -132,7 +140,7 @@ static void receive(struct mpnic_plane *plane, const struct mpnic_header *header
 		return mpnic_drop(underlay->stats, skb, MPNIC_STAT(RX_DROP_NO_MEMORY));
 	/* The frame may outlast its port. */
 	skb->dev = underlay->dev;
-	if (unlikely(header->plane != plane->index))
+	if (unlikely(header->plane != plane->index) && !mpnic_is_direct(underlay, plane->index))
 		mpnic_plane_count(underlay->stats, plane->index, MPNIC_PLANE_STAT(RX_WRONG_PLANE));
 
 	if (likely(has_session(header->type)))
@@ -172,7 +180,7 @@ int mpnic_receive(struct sock *sk, struct sk_buff *skb)
 		stat = check_header(&header);
 	}
 	if (likely(!stat))
-		plane = find_plane(socket, skb->dev, ntohl(header.vni) >> 8);
+		plane = find_plane(socket, port_of(skb), ntohl(header.vni) >> 8);
 	if (unlikely(!plane)) {
 		stat = count_stray(socket, skb, &header, stat ?: MPNIC_STAT(RX_DROP_FABRIC));
 		kfree_skb_reason(skb, mpnic_drop_reason(stat));

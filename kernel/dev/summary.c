@@ -46,7 +46,7 @@ struct mpnic_summary *mpnic_summarize(struct mpnic *mp)
 		spin_lock_bh(&paths->lock);
 		mpnic_paths_follow_view(paths, ktime_get());
 		if (paths->choice.state == MPNIC_PEER_STATE_UP)
-			mpnic_for_each_path(path, paths, paths->planes)
+			mpnic_for_each_path(path, paths, paths->planes & ~paths->elsewhere)
 				count_path(&summaries[path->plane], paths, path);
 		spin_unlock_bh(&paths->lock);
 		xas_pause(&xas);

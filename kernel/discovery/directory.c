@@ -106,6 +106,7 @@ static struct mpnic_peer *peer_alloc(struct mpnic_directory *dir, const u8 *node
 	__skb_queue_head_init(&peer->flood.held);
 	INIT_LIST_HEAD(&peer->macs);
 	mpnic_paths_init(&peer->paths, dir->underlay, dir->ring);
+	peer->paths.node = ether_addr_to_u64(node);
 	mpnic_channels_init(&peer->channels, dir->transport, &peer->paths, peer->node);
 	return peer;
 }

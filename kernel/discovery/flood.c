@@ -49,11 +49,14 @@ static bool to_planes(struct flood *flood, const struct mpnic_host_bits *host_bi
 	targeted = mpnic_derive_target(underlay, host_bits, &flood->question, &target);
 	mpnic_for_each_bit(plane, flood->fanout.planes) {
 		const struct mpnic_port *port = rcu_dereference(underlay->ports[plane]);
-		const struct in6_addr *group = mpnic_all_hosts(underlay, plane);
+		u8 kinds = mpnic_group_kinds(underlay, plane);
 		struct in6_addr address;
 
-		if (group)
-			mpnic_fanout_address(&flood->fanout, plane, group);
+		/* Peers that lack the first kind get a copy of their own, once they are known. */
+		if (flood->fanout.flags & MPNIC_FLAG_SPRAYED)
+			kinds &= -kinds;
+		mpnic_for_each_bit(kind, kinds)
+			mpnic_fanout_address(&flood->fanout, plane, mpnic_all_hosts(kind));
 		if (targeted && port && mpnic_derive_address(port, &target, &address)) {
 			mpnic_fanout_address(&flood->fanout, plane, &address);
 			derived = true;

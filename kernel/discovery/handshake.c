@@ -8,6 +8,7 @@
 
 #include "discovery/handshake.h"
 #include "discovery/tag.h"
+#include "path/aim.h"
 #include "path/echo.h"
 #include "path/probe.h"
 
@@ -68,19 +69,32 @@ void mpnic_handshake_knock(struct mpnic_directory *dir, const struct in6_addr *a
 		send_proof(dir, MPNIC_TYPE_KNOCK, plane, address, 0, out);
 }
 
-/* Asks one host in 2^@sample_shift, on every plane, to knock. */
-void mpnic_handshake_solicit(struct mpnic_directory *dir, u32 sample_shift,
+/* Asks one host in 2^@sample_shift, on each of @planes, to knock. */
+void mpnic_handshake_solicit(struct mpnic_directory *dir, u32 planes, u32 sample_shift,
 			     struct sk_buff_head *out)
 {
 	const struct mpnic_wire_proof salt = { .cookie = cpu_to_le64(get_random_u32()) };
 	struct mpnic_envelope to = { .type = MPNIC_TYPE_SOLICIT, .number = sample_shift };
 
-	mpnic_for_each_bit(plane, READ_ONCE(dir->underlay->view.carrier)) {
+	mpnic_for_each_bit(plane, planes & READ_ONCE(dir->underlay->view.carrier)) {
 		to.plane = plane;
-		to.address = mpnic_all_hosts(dir->underlay, plane);
-		if (to.address)
+		mpnic_for_each_bit(kind, mpnic_group_kinds(dir->underlay, plane)) {
+			to.address = mpnic_all_hosts(kind);
 			send_small(dir, &to, &salt, out);
+		}
 	}
+}
+
+/* Hosts that are cabled to each other must know it, even if they never talk. */
+void mpnic_handshake_notice(struct mpnic_directory *dir, const struct mpnic_tagged *packet,
+			    struct sk_buff_head *out)
+{
+	const struct mpnic_wire_tagged *sender = &packet->header->tagged;
+
+	if (packet->from->on_link &&
+	    mpnic_underlay_hear(dir->underlay, packet->from->plane,
+				ether_addr_to_u64(sender->node), ntohl(sender->boot)))
+		mpnic_handshake_solicit(dir, BIT(packet->from->plane), MPNIC_GREETING, out);
 }
 
 void mpnic_handshake_reset(struct mpnic_directory *dir, const struct mpnic_origin *from,
@@ -303,23 +317,6 @@ bool mpnic_peer_is_sender(const struct mpnic_peer *peer, const struct mpnic_tagg
 	return mpnic_peer_state(peer) == MPNIC_PEER_STATE_UP && is_own_address(peer, packet);
 }
 
-/* Gives a path of a peer without a session somewhere to knock. */
-static void guess_address(struct mpnic_paths *paths, struct mpnic_path *path,
-			  const struct in6_addr *address)
-{
-	struct mpnic_remote *remote = mpnic_remote_copy(paths, path->far_plane + 1);
-	enum mpnic_kind kind = mpnic_kind_of(address);
-
-	if (!remote)
-		return;
-	remote->ports[path->far_plane].of[kind] = *address;
-	mpnic_paths_set_remote(paths, remote);
-	WRITE_ONCE(path->kind, kind);
-	WRITE_ONCE(path->proven, false);
-	path->greeted = false;
-	path->trusted = false;
-}
-
 /* If the peer has restarted, holds what would be sent to its old session. */
 static void check_boot(struct mpnic_peer *peer, u32 boot, ktime_t now)
 {
@@ -338,12 +335,10 @@ void mpnic_peer_heard(struct mpnic_peer *peer, const struct mpnic_tagged *packet
 	struct mpnic_path *path = mpnic_path_get(paths, packet->from->plane);
 
 	WRITE_ONCE(peer->used_at, jiffies);
+	if (path && !has_live_session(peer))
+		mpnic_path_guess(paths, packet->from, header->plane);
 	if (path)
 		path->hears |= BIT(header->plane);
-	if (path && !has_live_session(peer) &&
-	    (header->plane == path->far_plane || !mpnic_kinds(mpnic_path_addresses(paths, path))) &&
-	    !mpnic_paths_is_source(paths, path->far_plane, &packet->from->address))
-		guess_address(paths, path, &packet->from->address);
 	if (is_own_address(peer, packet))
 		check_boot(peer, ntohl(header->tagged.boot), now);
 }
@@ -583,6 +578,21 @@ static int take_reset(struct mpnic_directory *dir, const struct mpnic_tagged *pa
 	return stat;
 }
 
+/* It makes no peer, but may show that a cable of one has moved. */
+static int take_greeting(struct mpnic_directory *dir, const struct mpnic_tagged *packet,
+			 ktime_t now)
+{
+	struct mpnic_peer *peer = mpnic_peer_find(dir, packet->header->tagged.node);
+
+	if (peer) {
+		spin_lock(&peer->paths.lock);
+		mpnic_peer_heard(peer, packet, now);
+		mpnic_paths_judge(&peer->paths, now);
+		spin_unlock(&peer->paths.lock);
+	}
+	return 0;
+}
+
 /* All planes must agree on who is in the sample, hence the sender's salt. */
 static bool is_sampled(const struct mpnic_directory *dir, const struct mpnic_header *header,
 		       const struct mpnic_wire_proof *salt)
@@ -638,6 +648,8 @@ int mpnic_handshake_receive(struct mpnic_directory *dir, const struct mpnic_tagg
 		return take_reset(dir, packet, now);
 	if (skb->len < sizeof(*proof))
 		return MPNIC_STAT(RX_DROP_SHORT);
+	if (header->type == MPNIC_TYPE_SOLICIT && ntohl(header->tagged.number) == MPNIC_GREETING)
+		return take_greeting(dir, packet, now);
 	if (header->type == MPNIC_TYPE_SOLICIT && !is_sampled(dir, header, proof))
 		return 0;
 	if (header->type >= MPNIC_TYPE_HELLO && !is_well_formed(skb))

@@ -18,8 +18,10 @@ void mpnic_handshake_reset(struct mpnic_directory *dir, const struct mpnic_origi
 			   u32 session, struct sk_buff_head *out);
 void mpnic_handshake_knock(struct mpnic_directory *dir, const struct in6_addr *address,
 			   struct sk_buff_head *out);
-void mpnic_handshake_solicit(struct mpnic_directory *dir, u32 sample_shift,
+void mpnic_handshake_solicit(struct mpnic_directory *dir, u32 planes, u32 sample_shift,
 			     struct sk_buff_head *out);
+void mpnic_handshake_notice(struct mpnic_directory *dir, const struct mpnic_tagged *packet,
+			    struct sk_buff_head *out);
 bool mpnic_peer_is_sender(const struct mpnic_peer *peer, const struct mpnic_tagged *packet);
 u32 mpnic_peer_put_addresses(const struct mpnic_peer *peer, struct sk_buff *skb);
 

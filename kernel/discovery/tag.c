@@ -2,17 +2,22 @@
 /* Signs and addresses the packets that need no session. */
 #include "discovery/tag.h"
 
-/* It needs no membership, so it changes nothing on the port and no snooping switch
- * prunes it. Without IPv6, the limited broadcast stands in. NULL if there is neither.
+/* The kinds of address by which the port can call its whole link. A host there may have
+ * only one of them.
  */
-const struct in6_addr *mpnic_all_hosts(const struct mpnic_underlay *underlay, unsigned int plane)
+u8 mpnic_group_kinds(const struct mpnic_underlay *underlay, unsigned int plane)
+{
+	return READ_ONCE(underlay->view.kinds[plane]) & ~BIT(MPNIC_KIND_IPV6);
+}
+
+/* These need no membership, so they change nothing on the port, and no snooping switch
+ * prunes them.
+ */
+const struct in6_addr *mpnic_all_hosts(enum mpnic_kind kind)
 {
 	static const struct in6_addr broadcast = { .s6_addr = { [10 ... 15] = 0xff } };
-	u8 kinds = READ_ONCE(underlay->view.kinds[plane]);
 
-	if (kinds & BIT(MPNIC_KIND_LINK_LOCAL))
-		return &in6addr_linklocal_allnodes;
-	return kinds & BIT(MPNIC_KIND_IPV4) ? &broadcast : NULL;
+	return kind == MPNIC_KIND_IPV4 ? &broadcast : &in6addr_linklocal_allnodes;
 }
 
 /* Consumes @skb, which is linear and holds the payload alone. A closed device is silent. */

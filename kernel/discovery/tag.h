@@ -19,9 +19,10 @@ struct mpnic_digest {
 	u64 value;
 };
 
-/* Both need RCU. @digest may be NULL. */
+/* Needs RCU. @digest may be NULL. */
 void mpnic_tag_send(const struct mpnic_directory *dir, const struct mpnic_envelope *to,
 		    struct sk_buff *skb, struct mpnic_digest *digest, struct sk_buff_head *out);
-const struct in6_addr *mpnic_all_hosts(const struct mpnic_underlay *underlay, unsigned int plane);
+u8 mpnic_group_kinds(const struct mpnic_underlay *underlay, unsigned int plane);
+const struct in6_addr *mpnic_all_hosts(enum mpnic_kind kind);
 
 #endif

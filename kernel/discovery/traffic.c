@@ -295,6 +295,8 @@ enum mpnic_author mpnic_tagged_receive(struct mpnic_directory *dir,
 					  skb->data, skb->len, (struct mpnic_nonces) {}, now);
 	mpnic_plane_count(stats, from->plane, packet.key ? MPNIC_PLANE_STAT(RX_CONTROL) :
 			  MPNIC_PLANE_STAT(RX_WRONG_KEY));
+	if (packet.key && !own)
+		mpnic_handshake_notice(dir, &packet, out);
 	if (!packet.key) {
 		stat = MPNIC_STAT(RX_DROP_KEY);
 		author = own ? author : MPNIC_AUTHOR_MISKEYED;

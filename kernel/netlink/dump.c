@@ -4,6 +4,7 @@
 
 #include "dev/summary.h"
 #include "netlink/family.h"
+#include "path/aim.h"
 
 /* Enough for a peer with all its paths. */
 #define PEER_SIZE	(MPNIC_MAX_PLANES * SZ_256 + SZ_1K)
@@ -126,6 +127,17 @@ static bool put_stranger(struct sk_buff *skb, struct mpnic_plane *plane, enum mp
 	return false;
 }
 
+static int put_neighbour(struct sk_buff *skb, const struct mpnic_plane *plane)
+{
+	const struct mpnic_underlay *underlay = &plane->mp->underlay;
+	u8 node[MPNIC_NODE_LEN];
+
+	if (!mpnic_is_direct(underlay, plane->index))
+		return 0;
+	u64_to_ether_addr(mpnic_neighbour(underlay, plane->index), node);
+	return nla_put(skb, MPNIC_A_PLANE_NEIGHBOUR, sizeof(node), node);
+}
+
 static int put_plane(struct sk_buff *skb, struct mpnic_plane *plane,
 		     const struct mpnic_summary *summary)
 {
@@ -141,7 +153,7 @@ static int put_plane(struct sk_buff *skb, struct mpnic_plane *plane,
 	    (speed && nla_put_u32(skb, MPNIC_A_PLANE_SPEED, speed)) ||
 	    nla_put_u32(skb, MPNIC_A_PLANE_HEARS_OWN, READ_ONCE(plane->hears_own)) ||
 	    put_summary(skb, plane, summary) || put_settings(skb, plane) ||
-	    put_plane_stats(skb, plane))
+	    put_neighbour(skb, plane) || put_plane_stats(skb, plane))
 		return -EMSGSIZE;
 	for (enum mpnic_oddity oddity = 0; oddity < MPNIC_ODDITIES; oddity++)
 		if (put_stranger(skb, plane, oddity))
@@ -258,7 +270,10 @@ static int put_path(struct sk_buff *skb, const struct mpnic_paths *paths,
 	    nla_put_u32(skb, MPNIC_A_PATH_PINGS_REACHED, pings->reached) ||
 	    nla_put_u32(skb, MPNIC_A_PATH_PINGS_RETURNED, pings->returned) ||
 	    put_u64(skb, MPNIC_A_PATH_PING_RTT_NS, pings->rtt_ns) ||
-	    nla_put_u32(skb, MPNIC_A_PATH_HEARS, path->hears))
+	    nla_put_u32(skb, MPNIC_A_PATH_HEARS, path->hears) ||
+	    nla_put_u8(skb, MPNIC_A_PATH_FAR_PLANE, path->far_plane) ||
+	    put_flag(skb, MPNIC_A_PATH_CROSSED, mpnic_path_is_crossed(paths, path)) ||
+	    put_flag(skb, MPNIC_A_PATH_FORWARDED, path->forwarded))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;

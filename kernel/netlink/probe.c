@@ -124,7 +124,7 @@ static void discover(struct mpnic *mp, u8 sample_shift)
 
 	forget_hearsay(mp);
 	mpnic_output_begin(&out);
-	mpnic_handshake_solicit(&mp->directory, sample_shift, &out);
+	mpnic_handshake_solicit(&mp->directory, U32_MAX, sample_shift, &out);
 	mpnic_output_end(&mp->underlay, &out);
 
 	for (int i = 0; i < DISCOVER_LISTED && more; i++) {

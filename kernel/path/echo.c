@@ -39,7 +39,7 @@ static void prove_drained(struct mpnic_paths *paths, struct mpnic_path *path, kt
 void mpnic_echo_request(struct mpnic_paths *paths, struct mpnic_request *request, ktime_t now,
 			struct sk_buff_head *out)
 {
-	u32 planes = paths->planes & READ_ONCE(paths->underlay->view.carrier);
+	u32 planes = mpnic_paths_ways(paths);
 	struct mpnic_path *path;
 
 	if (!request->size)

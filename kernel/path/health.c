@@ -5,6 +5,7 @@
  * suspect, which steers all channels away and is told to no one. Isolation takes
  * a run of missing probes (probe.c) or lasting loss, so a late plane does not flap.
  */
+#include "path/aim.h"
 #include "path/probe.h"
 
 #define PPM		1000000
@@ -31,9 +32,14 @@ static void publish(struct mpnic_paths *paths, ktime_t now)
 
 void mpnic_paths_set_state(struct mpnic_paths *paths, enum mpnic_peer_state state, ktime_t now)
 {
+	struct mpnic_path *path;
+
 	lockdep_assert_held(&paths->lock);
 	if (state == paths->choice.state)
 		return;
+	/* It may come back by other cables. */
+	mpnic_for_each_path(path, paths, state == MPNIC_PEER_STATE_LOST ? paths->planes : 0)
+		path->hears = 0;
 	WRITE_ONCE(paths->choice.state, state);
 	paths->state_at = now;
 	paths->underlay->observer->peer(paths);
@@ -58,20 +64,19 @@ void mpnic_paths_restart(struct mpnic_paths *paths, ktime_t now)
 	publish(paths, now);
 }
 
-/* The kinds of address that both ends of the path have. */
-static u8 common_kinds(const struct mpnic_paths *paths, const struct mpnic_path *path)
+/* What the peer says of this port counts for the path. Hosts that forward may deliver to any. */
+static u32 far_bit(const struct mpnic_path *path)
 {
-	return READ_ONCE(paths->underlay->view.kinds[path->plane]) &
-	       mpnic_kinds(mpnic_path_addresses(paths, path));
+	return path->forwarded ? 0 : BIT(path->far_plane);
 }
 
 /* What rules the path out whatever probes would find. */
 static enum mpnic_reason find_bar(const struct mpnic_paths *paths, const struct mpnic_path *path)
 {
 	const struct mpnic_view *view = &paths->underlay->view;
-	u32 near = BIT(path->plane), far = BIT(path->far_plane);
+	u32 near = BIT(path->plane), far = far_bit(path);
 
-	if (!(READ_ONCE(view->present) & near) || !(paths->hearsay.present & far))
+	if (!(READ_ONCE(view->present) & near) || ~paths->hearsay.present & far)
 		return MPNIC_REASON_NO_PLANE;
 	if (READ_ONCE(view->drained) & near)
 		return MPNIC_REASON_DRAIN;
@@ -79,9 +84,9 @@ static enum mpnic_reason find_bar(const struct mpnic_paths *paths, const struct 
 		return MPNIC_REASON_CARRIER;
 	if (paths->hearsay.drained & far)
 		return MPNIC_REASON_PEER_DRAIN;
-	if (!(paths->hearsay.carrier & far))
+	if (~paths->hearsay.carrier & far)
 		return MPNIC_REASON_PEER_CARRIER;
-	return common_kinds(paths, path) ? MPNIC_REASON_NONE : MPNIC_REASON_NO_ADDRESS;
+	return mpnic_common_kinds(paths, path) ? MPNIC_REASON_NONE : MPNIC_REASON_NO_ADDRESS;
 }
 
 static enum mpnic_reason find_reason(const struct mpnic_paths *paths,
@@ -95,7 +100,7 @@ static enum mpnic_reason find_reason(const struct mpnic_paths *paths,
 		return path->fault;
 	if (READ_ONCE(view->held) & BIT(path->plane))
 		return MPNIC_REASON_HELD;
-	if (paths->hearsay.held & BIT(path->far_plane))
+	if (paths->hearsay.held & far_bit(path))
 		return MPNIC_REASON_PEER_HELD;
 	return MPNIC_REASON_NONE;
 }
@@ -110,11 +115,17 @@ static void announce(struct mpnic_paths *paths, struct mpnic_path *path,
 		state = MPNIC_STATE_PROBING;
 	if (path->fault)
 		direction |= MPNIC_DIRECTION_TX;
-	if (paths->hearsay.failed & BIT(path->far_plane))
+	if (paths->hearsay.failed & far_bit(path))
 		direction |= MPNIC_DIRECTION_RX;
 	if (state == path->state && reason == path->reason && direction == path->direction)
 		return;
 
+	/* A path that never was is no news. */
+	if (reason == MPNIC_REASON_ELSEWHERE && !path->changed_at) {
+		path->state = state;
+		path->reason = reason;
+		return;
+	}
 	if (state != path->state) {
 		/* The first proof is no change that an operator cares about. */
 		if (path->changed_at || state != MPNIC_STATE_UP)
@@ -135,9 +146,10 @@ enum rank { RANK_GOOD, RANK_SPARE, RANK_DOUBTFUL, RANK_NONE, RANK_GONE, RANKS };
 
 static enum rank judge(struct mpnic_paths *paths, struct mpnic_path *path, ktime_t now)
 {
-	enum mpnic_reason bar = find_bar(paths, path);
+	enum mpnic_reason bar;
 	u8 kinds;
 
+	bar = mpnic_path_aim(paths, path) ? find_bar(paths, path) : MPNIC_REASON_ELSEWHERE;
 	if (bar) {
 		if (path->reason != bar || path->fault || path->trusted)
 			mpnic_path_restart(path);
@@ -146,7 +158,7 @@ static enum rank judge(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 		return path->state == MPNIC_STATE_DRAINED ? RANK_NONE : RANK_GONE;
 	}
 
-	kinds = common_kinds(paths, path);
+	kinds = mpnic_common_kinds(paths, path);
 	if (kinds && !(kinds & BIT(path->kind))) {
 		WRITE_ONCE(path->kind, __ffs(kinds));
 		WRITE_ONCE(path->proven, false);
@@ -175,22 +187,30 @@ void mpnic_paths_judge(struct mpnic_paths *paths, ktime_t now)
 	u32 ranked[RANKS] = {}, mtu = READ_ONCE(paths->underlay->view.mtu), failed = 0;
 	struct mpnic_choice *own = &paths->choice, choice = *own;
 	struct mpnic_path *path;
+	u32 elsewhere = 0;
 
 	lockdep_assert_held(&paths->lock);
 	if (!rcu_access_pointer(paths->session))
 		return;
+	paths->judged_at = now;
+	/* A port's number says nothing where hosts are cabled to each other. */
+	mpnic_for_each_bit(plane, READ_ONCE(paths->underlay->links.direct) & ~paths->planes)
+		mpnic_path_get(paths, plane);
 	choice.max_frame = min_not_zero(mtu, paths->mtu) + VLAN_ETH_HLEN;
 	choice.narrow = 0;
 	mpnic_for_each_path(path, paths, paths->planes) {
 		ranked[judge(paths, path, now)] |= BIT(path->plane);
 		if (path->fault)
 			failed |= BIT(path->plane);
+		if (path->reason == MPNIC_REASON_ELSEWHERE)
+			elsewhere |= BIT(path->plane);
 		if (path->narrow || path->reason == MPNIC_REASON_MTU)
 			choice.narrow |= BIT(path->plane);
 	}
 	choice.good = ranked[RANK_GOOD] ?: ranked[RANK_SPARE];
 	choice.best = choice.good ?: ranked[RANK_DOUBTFUL];
 	choice.alive = paths->planes & ~ranked[RANK_GONE];
+	WRITE_ONCE(paths->elsewhere, elsewhere);
 	paths->usable = choice.alive & ~ranked[RANK_NONE];
 
 	if (memcmp(&choice, own, sizeof(choice))) {
@@ -258,7 +278,7 @@ void mpnic_paths_hear(struct mpnic_paths *paths, const struct mpnic_wire_view *v
 
 	/* Whatever broke the peer's direction may have broken ours. */
 	mpnic_for_each_path(path, paths, paths->choice.good)
-		if (newly_failed & BIT(path->far_plane))
+		if (newly_failed & far_bit(path))
 			mpnic_check_insist(paths, path, now);
 }
 

@@ -7,6 +7,7 @@
 #include <net/ip.h>
 #include <net/tcp.h>
 
+#include "path/aim.h"
 #include "path/load.h"
 
 /* Filler looks like a TCP cell, so that it meets the same offloads as data does. */
@@ -132,9 +133,9 @@ int mpnic_load_receive(struct mpnic_paths *paths, const struct mpnic_origin *fro
 	if (flow >= MPNIC_LOAD_FLOWS || ntohs(header->cell.mss) != mss || !segs ||
 	    segs > MPNIC_CELL_MAX_SEGS)
 		return MPNIC_STAT(RX_DROP_MALFORMED);
-	if (!(mpnic_paths_planes(paths) & BIT(header->plane)))
+	path = mpnic_path_facing(paths, from, header->plane);
+	if (!path)
 		return MPNIC_STAT(RX_DROP_SOURCE);
-	path = paths->of[header->plane];
 	mpnic_plane_add(paths->underlay->stats, from->plane, MPNIC_PLANE_STAT(RX_LOAD_BYTES),
 			skb->len);
 

@@ -4,6 +4,7 @@
 #include <net/ip_fib.h>
 #include <net/neighbour.h>
 #include <net/udp_tunnel.h>
+#include <net/xfrm.h>
 
 #include "path/packet.h"
 
@@ -86,6 +87,25 @@ static bool lookup(const struct mpnic_underlay *underlay, const struct mpnic_por
 		return true;
 	dst_release(route->dst);
 	return false;
+}
+
+enum mpnic_route_kind mpnic_route_find(const struct mpnic_underlay *underlay, unsigned int plane,
+				       const struct in6_addr *address)
+{
+	const struct mpnic_port *port = rcu_dereference(underlay->ports[plane]);
+	const struct dst_entry *dst;
+	struct mpnic_route route;
+	bool gateway;
+
+	if (!port || !lookup(underlay, port, address, &route))
+		return MPNIC_ROUTE_NONE;
+	dst = xfrm_dst_path(route.dst);
+	if (dst->ops->family == AF_INET)
+		gateway = container_of(dst, struct rtable, dst)->rt_gw_family;
+	else
+		gateway = container_of(dst, struct rt6_info, dst)->rt6i_flags & RTF_GATEWAY;
+	dst_release(route.dst);
+	return gateway ? MPNIC_ROUTE_GATEWAY : MPNIC_ROUTE_LINK;
 }
 
 static void route_free(struct rcu_head *rcu)
@@ -235,7 +255,7 @@ static void output_one(const struct mpnic_underlay *underlay, struct sk_buff *sk
 	if (ipv6_addr_v4mapped(&hop.address)) {
 		udp_tunnel_xmit_skb(container_of(route->dst, struct rtable, dst), underlay->ipv4,
 				    skb, route->source.s6_addr32[3], hop.address.s6_addr32[3],
-				    hop.tos, IPDEFTTL, htons(IP_DF), hop.source_port,
+				    hop.tos, MPNIC_TTL, htons(IP_DF), hop.source_port,
 				    underlay->udp_port, foreign, false, 0);
 		return;
 	}
@@ -243,7 +263,7 @@ static void output_one(const struct mpnic_underlay *underlay, struct sk_buff *sk
 	/* Should the MTU fall just now, IPsec's report would need skb->sk. */
 	skb->ignore_df = !!dst_xfrm(route->dst);
 	udp_tunnel6_xmit_skb(route->dst, underlay->ipv6, skb, NULL, &route->source, &hop.address,
-			     hop.tos, IPDEFTTL, 0, hop.source_port, underlay->udp_port, false, 0);
+			     hop.tos, MPNIC_TTL, 0, hop.source_port, underlay->udp_port, false, 0);
 }
 
 /* Sends all of @out. No lock may be held. */

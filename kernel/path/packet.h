@@ -24,6 +24,7 @@ struct mpnic_origin {
 	struct in6_addr address;
 	u8 plane;			/* of the port that it arrived on */
 	bool congested;
+	bool on_link;			/* no router has passed it on */
 };
 
 /* Where a packet goes; it rides in skb->cb. */
@@ -136,7 +137,11 @@ void mpnic_packet_pad(struct sk_buff *skb, u32 len);
 bool mpnic_control_send(const struct mpnic_paths *paths, const struct mpnic_control *control,
 			struct sk_buff *skb, ktime_t now, struct sk_buff_head *out);
 
+enum mpnic_route_kind { MPNIC_ROUTE_NONE, MPNIC_ROUTE_LINK, MPNIC_ROUTE_GATEWAY };
+
 /* output.c; all need RCU, with bottom halves off. */
+enum mpnic_route_kind mpnic_route_find(const struct mpnic_underlay *underlay, unsigned int plane,
+				       const struct in6_addr *address);
 void mpnic_output(const struct mpnic_underlay *underlay, struct sk_buff_head *out);
 void mpnic_route_confirm(struct mpnic_path *path);
 void mpnic_route_forget(struct mpnic_path *path);

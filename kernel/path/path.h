@@ -88,6 +88,7 @@ struct mpnic_path {
 	bool greeted;			/* the handshake came by it, so it will do until then */
 	bool trusted;			/* since the plane last came up */
 	bool suspect;			/* a probe is missing */
+	bool forwarded;			/* the port is cabled to a third host */
 	bool narrow;			/* small probes pass, and full-size ones do not */
 	enum mpnic_reason fault;	/* what checks or losses found */
 	enum mpnic_state state;
@@ -140,6 +141,7 @@ struct mpnic_paths {
 	struct mpnic_remote __rcu *remote;
 	struct mpnic_choice choice;
 	u32 view_generation;		/* that @choice follows from */
+	u32 elsewhere;			/* planes whose ports rightly do not lead to the peer */
 	u32 failed;			/* planes with a fault */
 	u32 failed_changes;
 	u32 late;			/* planes that a channel found late */
@@ -154,6 +156,8 @@ struct mpnic_paths {
 
 	spinlock_t lock;		/* nests inside a channel's */
 	struct mpnic_alarm alarm;
+	u64 node;			/* the peer's; fixed */
+	ktime_t judged_at;
 	u32 mtu;			/* the peer's */
 	u32 usable;			/* planes that could carry data */
 	ktime_t state_at;
@@ -205,6 +209,13 @@ static inline u32 mpnic_paths_planes(const struct mpnic_paths *paths)
 	return smp_load_acquire(&paths->planes);
 }
 
+/* Those of them by which a packet might get to the peer. */
+static inline u32 mpnic_paths_ways(const struct mpnic_paths *paths)
+{
+	return mpnic_paths_planes(paths) & READ_ONCE(paths->underlay->view.carrier) &
+	       ~READ_ONCE(paths->elsewhere);
+}
+
 static inline bool mpnic_paths_are_active(const struct mpnic_paths *paths, ktime_t now)
 {
 	ktime_t active_at = READ_ONCE(paths->active_at);
@@ -251,6 +262,13 @@ static inline const struct in6_addr *mpnic_path_address(const struct mpnic_paths
 							const struct mpnic_path *path)
 {
 	return &mpnic_path_addresses(paths, path)->of[READ_ONCE(path->kind)];
+}
+
+/* The kinds of address that both ends of the path have. */
+static inline u8 mpnic_common_kinds(const struct mpnic_paths *paths, const struct mpnic_path *path)
+{
+	return READ_ONCE(paths->underlay->view.kinds[path->plane]) &
+	       mpnic_kinds(mpnic_path_addresses(paths, path));
 }
 
 /* These take the lock if they have to. */

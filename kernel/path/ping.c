@@ -59,7 +59,7 @@ __be16 mpnic_ping_next_port(const struct mpnic_paths *paths, struct mpnic_path *
 /* Planes that may take a packet which must reach the peer somehow. */
 u32 mpnic_any_way(const struct mpnic_paths *paths)
 {
-	return paths->choice.good ?: paths->planes & READ_ONCE(paths->underlay->view.carrier);
+	return paths->choice.good ?: mpnic_paths_ways(paths);
 }
 
 static void pong(struct mpnic_paths *paths, struct mpnic_path *path, __be16 source_port,
@@ -108,5 +108,6 @@ void mpnic_ping_answer(struct mpnic_paths *paths, struct mpnic_path *path,
 	while (skip--)
 		others &= others - 1;
 	path = paths->of[__ffs(others)];
+	probe.detour = 1;
 	pong(paths, path, path->source_port, NULL, &probe, 0, now, out);
 }

@@ -15,6 +15,7 @@ static inline struct mpnic_wire_probe mpnic_ping_new(const struct mpnic_path *pa
 		.source_port = path->source_port,
 		.purpose = purpose,
 		.address_kind = path->kind,
+		.far_plane = path->far_plane,
 	};
 }
 

@@ -4,6 +4,7 @@
  * A check tests the forward direction alone. A round counts against a path only if
  * a reference probe on another path shows that the peer was there to answer.
  */
+#include "path/aim.h"
 #include "path/echo.h"
 #include "path/ping.h"
 #include "path/probe.h"
@@ -16,8 +17,6 @@
  * all twelve miss once in 4,096 checks.
  */
 #define MISSES_TO_ISOLATE	12
-/* Past these the peer is silent, and thousands of peers may be at once. */
-#define QUICK_ROUNDS		(2 * MISSES_TO_ISOLATE)
 /* As BFD's usual detection multiplier (RFC 5880). */
 #define PASSES_TO_RETURN	3
 /* A path that still loses 10% passes so many in a row once in 850 tries. */
@@ -61,10 +60,12 @@ s64 mpnic_check_interval(const struct mpnic_paths *paths, const struct mpnic_pat
 	u8 rounds = path->check.next_at ? path->check.rounds : 0;
 	s64 least = FAULT_INTERVAL_NS;
 
-	if ((is_searching(paths) && paths->asked_at) || (!path->fault && rounds <= QUICK_ROUNDS))
+	if ((is_searching(paths) && paths->asked_at) ||
+	    (!path->fault && rounds <= MPNIC_QUICK_ROUNDS))
 		least = rounds > 1 ? LAST_INTERVAL_NS : FIRST_INTERVAL_NS;
 	if (least < FAULT_INTERVAL_NS)
-		least *= mpnic_doubt_factor(paths->planes & ~paths->choice.good & ~paths->failed);
+		least *= mpnic_doubt_factor(paths->planes & ~paths->choice.good & ~paths->failed &
+					    ~paths->elsewhere);
 	/* Probes that outran their answers would swell the queue that makes those late. */
 	return max3(least, min_t(s64, 2LL * path->rtt_ns, MPNIC_STALE_NS / 4),
 		    2LL * path->pong_rtt_ns);
@@ -176,6 +177,18 @@ static bool may_search(struct mpnic_paths *paths, ktime_t now)
 	       __ratelimit(&paths->underlay->search_limit);
 }
 
+/* The ping goes to an address that the path does not use now. */
+static bool is_trial(const struct mpnic_path *path, const struct mpnic_wire_probe *probe)
+{
+	return probe->address_kind != path->kind || probe->far_plane != path->far_plane;
+}
+
+static const struct in6_addr *address_of(const struct mpnic_paths *paths,
+					 const struct mpnic_wire_probe *probe)
+{
+	return &mpnic_paths_far_port(paths, probe->far_plane)->of[probe->address_kind];
+}
+
 static void send_small(struct mpnic_paths *paths, struct mpnic_path *path,
 		       struct mpnic_wire_probe *probe, ktime_t now, struct sk_buff_head *out)
 {
@@ -184,10 +197,29 @@ static void send_small(struct mpnic_paths *paths, struct mpnic_path *path,
 	if (!hop)
 		return;
 	/* A lost carrier evicts the neighbour, and Linux asks for it only once a second. */
-	hop->solicit = !path->trusted && !path->fault && path->check.rounds <= QUICK_ROUNDS;
-	if (probe->address_kind != path->kind) {
-		hop->address = mpnic_path_addresses(paths, path)->of[probe->address_kind];
+	hop->solicit = !path->trusted && !path->fault && path->check.rounds <= MPNIC_QUICK_ROUNDS;
+	if (is_trial(path, probe)) {
+		hop->address = *address_of(paths, probe);
 		hop->path = NULL;
+	}
+}
+
+/* Perhaps the plane carries only another kind of address, or leads to another port. */
+static void try_others(struct mpnic_paths *paths, struct mpnic_path *path,
+		       struct mpnic_wire_probe probe, ktime_t now, struct sk_buff_head *out)
+{
+	u32 planes = mpnic_path_is_failing(path) ? mpnic_path_candidates(paths, path) : 0;
+	u8 kinds = READ_ONCE(paths->underlay->view.kinds[path->plane]);
+
+	if (path->forwarded)
+		kinds &= ~BIT(MPNIC_KIND_LINK_LOCAL);
+	mpnic_for_each_bit(plane, planes | BIT(path->far_plane)) {
+		probe.far_plane = plane;
+		mpnic_for_each_bit(kind, kinds & mpnic_kinds(mpnic_paths_far_port(paths, plane))) {
+			probe.address_kind = kind;
+			if (is_trial(path, &probe))
+				send_small(paths, path, &probe, now, out);
+		}
 	}
 }
 
@@ -198,22 +230,13 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	struct mpnic_wire_probe probe = mpnic_ping_new(path, MPNIC_PROBE_SMALL, check->nonce);
 	bool search = is_searching(paths) && check->rounds >= ROUNDS_TO_SEARCH &&
 		      !(check->small_answers & 1) && may_search(paths, now);
-	u8 kinds = BIT(path->kind);
 
-	if (check->rounds) {
-		/* Where routes are scarce, a port that has answered is not given up. */
-		if (paths->choice.good || !(check->small_answers & 1))
-			probe.source_port = mpnic_ping_next_port(paths, path, ROUND_PORTS, now);
-		/* Perhaps the plane carries only another kind of address. */
-		if (!path->proven || path->fault)
-			kinds |= mpnic_kinds(mpnic_path_addresses(paths, path)) &
-				 READ_ONCE(paths->underlay->view.kinds[path->plane]);
-	}
-	mpnic_for_each_bit(kind, kinds) {
-		probe.address_kind = kind;
-		send_small(paths, path, &probe, now, out);
-	}
-	probe.address_kind = path->kind;
+	/* Where routes are scarce, a port that has answered is not given up. */
+	if (check->rounds && (paths->choice.good || !(check->small_answers & 1)))
+		probe.source_port = mpnic_ping_next_port(paths, path, ROUND_PORTS, now);
+	send_small(paths, path, &probe, now, out);
+	if (check->rounds && (!path->proven || mpnic_path_is_failing(path)))
+		try_others(paths, path, probe, now, out);
 	if (check->full && path->proven && !search) {
 		probe.purpose = MPNIC_PROBE_FULL;
 		mpnic_ping_send(paths, path, &probe, paths->choice.max_frame, now, out);
@@ -287,7 +310,7 @@ static void miss_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	if (now - paths->answered_at < MPNIC_STALE_NS &&
 	    !mpnic_before(paths->answered_stamp, check->stamp)) {
 		check->misses = min(check->misses + 1, MISSES_TO_ISOLATE);
-		check->rounds = min_t(u8, check->rounds, QUICK_ROUNDS - 1);
+		check->rounds = min_t(u8, check->rounds, MPNIC_QUICK_ROUNDS - 1);
 	}
 	path->suspect = path->trusted && !path->fault;
 	path->narrow |= passes_only_small(path);
@@ -340,6 +363,9 @@ void mpnic_probe_watch(struct mpnic_paths *paths)
 
 	if (due)
 		schedule_probe(paths, due);
+	/* Nothing tells of a new route, and none costs a packet to look for. */
+	if (paths->elsewhere)
+		schedule_probe(paths, paths->judged_at + FAULT_INTERVAL_NS);
 }
 
 void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_head *out)
@@ -359,6 +385,8 @@ void mpnic_probe_timer(struct mpnic_paths *paths, ktime_t now, struct sk_buff_he
 		return;
 	if (now > paths->search_until)
 		paths->search_until = 0;
+	if (paths->elsewhere && now - paths->judged_at >= FAULT_INTERVAL_NS)
+		mpnic_paths_judge(paths, now);
 
 	mpnic_for_each_path(path, paths, paths->planes) {
 		struct mpnic_check *check = &path->check;
@@ -429,9 +457,13 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	/* A neighbour's queue can release probes long after they were sent. */
 	if (!latest && (path->fault || rtt > MPNIC_STALE_NS))
 		return;
-	if (probe->address_kind != path->kind) {
-		if (full || (path->proven && !path->fault))
+	if (is_trial(path, probe)) {
+		if (full || ipv6_addr_any(address_of(paths, probe)) ||
+		    (path->proven && !mpnic_path_is_failing(path)))
 			return;
+		/* Ports that share an address cannot be told apart by it. */
+		if (!mpnic_paths_is_source(paths, path->far_plane, address_of(paths, probe)))
+			WRITE_ONCE(path->far_plane, probe->far_plane);
 		WRITE_ONCE(path->kind, probe->address_kind);
 	}
 	if (!full) {
@@ -473,9 +505,12 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 	struct mpnic_path *path;
 
 	lockdep_assert_held(&paths->lock);
-	if (probe->plane >= MPNIC_MAX_PLANES || probe->address_kind >= MPNIC_KINDS)
+	if (probe->plane >= MPNIC_MAX_PLANES || probe->far_plane >= MPNIC_MAX_PLANES ||
+	    probe->address_kind >= MPNIC_KINDS)
 		return MPNIC_STAT(RX_DROP_MALFORMED);
-	path = paths->of[header->type == MPNIC_TYPE_PING ? header->plane : probe->plane];
+	mpnic_path_probed(paths, from, header->plane, now);
+	path = header->type == MPNIC_TYPE_PING ? mpnic_path_facing(paths, from, header->plane) :
+						 paths->of[probe->plane];
 	if (!path)
 		return MPNIC_STAT(RX_DROP_SOURCE);
 	if (header->type == MPNIC_TYPE_PING) {
@@ -506,7 +541,7 @@ int mpnic_probe_receive(struct mpnic_paths *paths, const struct mpnic_origin *fr
 		paths->tells = 0;
 
 	if (probe->purpose == MPNIC_PROBE_REQUESTED || probe->purpose == MPNIC_PROBE_TRAIN_END)
-		mpnic_echo_answered(paths, path, probe, header->plane == path->far_plane, rtt);
+		mpnic_echo_answered(paths, path, probe, !probe->detour, rtt);
 	else if (probe->purpose == MPNIC_PROBE_TALLY)
 		mpnic_echo_tallied(paths, path, probe, ntohl(header->control.serial), rtt, now);
 	else if (probe->purpose == MPNIC_PROBE_RACE)

@@ -4,6 +4,9 @@
 
 #include "path/packet.h"
 
+/* Past so many unanswered rounds the peer is silent, and thousands of peers may be at once. */
+#define MPNIC_QUICK_ROUNDS	24
+
 /* These take the paths' lock. */
 void mpnic_probe_race(struct mpnic_paths *paths, struct mpnic_path *path,
 		      const __be16 ports[MPNIC_RACERS], ktime_t now);

@@ -30,6 +30,58 @@ static void commit(struct mpnic_underlay *underlay)
 	smp_store_release(&underlay->view.generation, underlay->view.generation + 1);
 }
 
+/* On switches, ports hear several hosts, or all the same one. Returns true on a change. */
+static bool review_links(struct mpnic_underlay *underlay)
+{
+	u32 present = underlay->view.present, heard = 0, direct = 0;
+	struct mpnic_links *links = &underlay->links;
+
+	mpnic_for_each_bit(plane, ~present)
+		WRITE_ONCE(links->node[plane], 0);
+	WRITE_ONCE(links->shared, links->shared & present);
+	WRITE_ONCE(links->replugged, links->replugged | ~underlay->view.carrier);
+	mpnic_for_each_bit(plane, present)
+		heard |= links->node[plane] ? BIT(plane) : 0;
+	mpnic_for_each_bit(plane, links->shared ? 0 : heard)
+		if (links->node[plane] != links->node[__ffs(heard)])
+			direct = heard;
+	if (direct == links->direct)
+		return false;
+	WRITE_ONCE(links->direct, direct);
+	return true;
+}
+
+/* A packet of @node has come over the port's own link. Returns true if that host is alone
+ * there, and may not know of us. @boot is 0 if the packet belongs to a session.
+ */
+bool mpnic_underlay_hear(struct mpnic_underlay *underlay, unsigned int plane, u64 node, u32 boot)
+{
+	struct mpnic_links *links = &underlay->links;
+	u32 bit = BIT(plane);
+	bool alone, other;
+
+	if (likely(!(READ_ONCE(links->replugged) & bit) &&
+		   (READ_ONCE(links->shared) & bit ||
+		    (mpnic_neighbour(underlay, plane) == node &&
+		     (!boot || READ_ONCE(links->boot[plane]) == boot)))))
+		return false;
+	spin_lock(&underlay->view_lock);
+	other = links->node[plane] != node;
+	alone = links->replugged & bit || !links->node[plane] || (!other && !(links->shared & bit));
+	if (alone) {
+		WRITE_ONCE(links->node[plane], node);
+		WRITE_ONCE(links->boot[plane], boot);
+	}
+	WRITE_ONCE(links->shared, alone ? links->shared & ~bit : links->shared | bit);
+	WRITE_ONCE(links->replugged, links->replugged & ~bit);
+	/* Until its carrier is noticed the port stays marked, and greetings would never end. */
+	alone &= !!(underlay->view.carrier & bit);
+	if (review_links(underlay) || (other && links->direct))
+		commit(underlay);
+	spin_unlock(&underlay->view_lock);
+	return alone;
+}
+
 /* Link-watch would tell of a change up to a second late. */
 void mpnic_underlay_poll_carrier(struct mpnic_underlay *underlay)
 {
@@ -39,6 +91,7 @@ void mpnic_underlay_poll_carrier(struct mpnic_underlay *underlay)
 		return;
 	spin_lock(&underlay->view_lock);
 	WRITE_ONCE(view->carrier, carriers(underlay, view->present));
+	review_links(underlay);
 	commit(underlay);
 	spin_unlock(&underlay->view_lock);
 	mod_delayed_work(system_percpu_wq, &underlay->work, 0);
@@ -65,6 +118,7 @@ void mpnic_underlay_publish(struct mpnic_underlay *underlay, struct mpnic_view *
 		WRITE_ONCE(own->drained, view->drained);
 		WRITE_ONCE(own->held, view->held);
 		WRITE_ONCE(own->spare, view->spare);
+		review_links(underlay);
 		commit(underlay);
 	}
 	spin_unlock(&underlay->view_lock);

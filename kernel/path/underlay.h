@@ -36,6 +36,15 @@ struct mpnic_view {
 	u8 kinds[MPNIC_MAX_PLANES];	/* of the port's addresses */
 };
 
+/* Who is heard on each port's own link. Written under the view's lock. */
+struct mpnic_links {
+	u64 node[MPNIC_MAX_PLANES];	/* of the first host; or 0 */
+	u32 boot[MPNIC_MAX_PLANES];
+	u32 shared;			/* a second host was heard */
+	u32 replugged;			/* the port has been without carrier since */
+	u32 direct;			/* the port is a cable to that host, and no switch */
+};
+
 /* The answer to a requested ping; uapi/mpnic.yaml explains the fields. */
 struct mpnic_echo {
 	u32 ticket;
@@ -69,8 +78,9 @@ struct mpnic_underlay {
 	u32 address_generation;		/* moves when a port's addresses do */
 	struct mpnic_port __rcu *ports[MPNIC_MAX_PLANES];
 	struct mpnic_view view;
+	struct mpnic_links links;
 
-	spinlock_t view_lock;		/* writes to view */
+	spinlock_t view_lock;		/* writes to view and links */
 	struct ratelimit_state search_limit;
 	struct delayed_work work;	/* the device's; run when a carrier has changed */
 };
@@ -85,8 +95,19 @@ static inline bool mpnic_port_has_carrier(const struct mpnic_port *port)
 	return port && netif_running(port->dev) && netif_carrier_ok(port->dev);
 }
 
-/* All need RCU; the last two also need bottom halves off. */
+static inline bool mpnic_is_direct(const struct mpnic_underlay *underlay, unsigned int plane)
+{
+	return READ_ONCE(underlay->links.direct) & BIT(plane);
+}
+
+static inline u64 mpnic_neighbour(const struct mpnic_underlay *underlay, unsigned int plane)
+{
+	return READ_ONCE(underlay->links.node[plane]);
+}
+
+/* All need RCU; all but the first also need bottom halves off. */
 void mpnic_port_read_addresses(const struct mpnic_port *port, struct mpnic_addresses *addresses);
+bool mpnic_underlay_hear(struct mpnic_underlay *underlay, unsigned int plane, u64 node, u32 boot);
 void mpnic_underlay_poll_carrier(struct mpnic_underlay *underlay);
 void mpnic_underlay_publish(struct mpnic_underlay *underlay, struct mpnic_view *view);
 

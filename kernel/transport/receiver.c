@@ -24,7 +24,7 @@ struct mpnic_receiver {
 	bool stalled;			/* the sender says that no ack reaches it */
 	u32 planes;			/* the sender's, that have arrivals */
 	u32 fresh;			/* since the last ack */
-	u32 late;			/* by the sender's word */
+	u32 late;			/* our planes, by the sender's word */
 	u32 hole_wait_ns;
 	u32 segments;			/* since the last ack */
 	ktime_t ack_at;			/* 0 if none is owed */
@@ -43,7 +43,7 @@ static struct mpnic_path *choose_path(struct mpnic_receiver *rx)
 {
 	const struct mpnic_paths *paths = rx->paths;
 	const struct mpnic_view *view = &paths->underlay->view;
-	u32 carrier = READ_ONCE(view->carrier) & mpnic_paths_planes(paths);
+	u32 carrier = mpnic_paths_ways(paths);
 	u32 open = carrier & ~READ_ONCE(view->drained);
 	u32 planes = READ_ONCE(paths->choice.good) & open ?: open ?: carrier;
 
@@ -272,8 +272,12 @@ static int enter(struct mpnic_channels *channels, const struct mpnic_session *se
 		return MPNIC_STAT(RX_DROP_NO_MEMORY);
 	if (unlikely(session->generation != channel->session))
 		restart(rx, session, now);
-	if (unlikely(!rx->arrivals[plane]))
+	if (unlikely(!rx->arrivals[plane])) {
 		rx->arrivals[plane] = kzalloc(sizeof(*visit->arrivals), GFP_ATOMIC | __GFP_NOWARN);
+		/* Until a cell shows which. */
+		if (rx->arrivals[plane])
+			rx->arrivals[plane]->port = plane;
+	}
 	visit->rx = rx;
 	visit->arrivals = rx->arrivals[plane];
 	if (unlikely(!visit->arrivals))
@@ -294,7 +298,7 @@ static void record(const struct visit *visit, const struct mpnic_header *header,
 		   bool repeats, ktime_t now, struct sk_buff_head *out)
 {
 	struct mpnic_receiver *rx = visit->rx;
-	u32 bit = BIT(header->plane);
+	u32 bit = BIT(visit->arrivals->port);
 
 	mpnic_arrivals_add(visit->arrivals, visit->serial, visit->count, visit->floor, now);
 	rx->heard_at = max(now, rx->heard_at);
@@ -450,10 +454,11 @@ static void report(struct mpnic_receiver *rx)
 	struct mpnic_path *path;
 
 	spin_lock(&paths->lock);
-	mpnic_for_each_path(path, paths, paths->planes) {
-		struct mpnic_arrivals *arrivals = rx->arrivals[path->far_plane];
+	mpnic_for_each_bit(plane, rx->planes) {
+		struct mpnic_arrivals *arrivals = rx->arrivals[plane];
 
-		if (!arrivals || !arrivals->segments)
+		path = paths->of[arrivals->port];
+		if (!path || !arrivals->segments)
 			continue;
 		path->counts.received += arrivals->segments;
 		path->received_at = max(path->received_at, arrivals->top_at);

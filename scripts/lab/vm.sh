@@ -87,13 +87,13 @@ stage_modules()
 	mv "$dir" "$job/modules"
 }
 
-# Installing lldpd would start it on the build machine.
-unpack_lldpd()
+# unpack_daemon PACKAGE: installing it would start it on the build machine.
+unpack_daemon()
 (
-	lock lldpd
-	[[ ! -d $MPNIC_LLDPD ]] || exit 0
-	unpack_debs "$MPNIC_LLDPD.new" lldpd
-	mv "$MPNIC_LLDPD.new" "$MPNIC_LLDPD"
+	lock "$1"
+	[[ ! -d $CACHE/$1 ]] || exit 0
+	unpack_debs "$CACHE/$1.new" "$1"
+	mv "$CACHE/$1.new" "$CACHE/$1"
 )
 
 # Opening a shared file waits for the build machine, and counted time leaps ahead
@@ -246,8 +246,9 @@ trap 'exit 143' TERM HUP INT
 
 [[ ! $build ]] || build_all
 stage_modules
-MPNIC_LLDPD=$CACHE/lldpd
-unpack_lldpd
+export MPNIC_LLDPD=$CACHE/lldpd MPNIC_FRR=$CACHE/frr
+unpack_daemon lldpd
+unpack_daemon frr
 
 append=$APPEND
 machine=(-M q35 -nodefaults -no-user-config -display none -nic none -no-reboot -m "$memory")

@@ -43,6 +43,7 @@ COMPANIONS = {
     "mpnic_dev.info": ("SIZED", "info_len"),
     "mpnic_plane.address": ("LIST", "n_addresses"),
     "mpnic_plane.foreign-fabric-id": ("OPTIONAL", "has_foreign_fabric_id"),
+    "mpnic_plane.neighbour": ("OPTIONAL", "has_neighbour"),
     "mpnic_stranger.node": ("OPTIONAL", "has_node"),
     "mpnic_peer.info": ("SIZED", "info_len"),
     "mpnic_detour.node": ("OPTIONAL", "has_node"),

@@ -160,7 +160,7 @@ static void step_announce(void)
 
 	mpnic_identity_changed(&device->mp.directory.identity);
 	mpnic_output_begin(&out);
-	mpnic_handshake_solicit(&device->mp.directory, 0, &out);
+	mpnic_handshake_solicit(&device->mp.directory, U32_MAX, 0, &out);
 	mpnic_output_end(&device->mp.underlay, &out);
 }
 

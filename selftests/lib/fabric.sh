@@ -8,8 +8,9 @@
 #
 #   fabric_up [KEY=VALUE...]    replaces the previous fabric; dies if it cannot
 #     preset=            a topology and its defaults: fat-tree, dragonfly, multi-rail,
-#                        single-rail, tunnel, eth-x, nvl72 or cloudmatrix. Its file in
-#                        topology/ has the drawing and further options
+#                        single-rail, tunnel, eth-x, nvl72, cloudmatrix, pair, triangle,
+#                        ring, torus or mesh. Its file in topology/ has
+#                        the drawing and further options
 #     variant=switched   routed, pushback (tbf on the ports), codel (fq_codel under that tbf),
 #                        bare (unshaped), wire (bare, with software segmentation and GRO)
 #     qdisc=             another under pushback's tbf: fq, sfq, pfifo_fast, prio, fq_pie, cake
@@ -18,6 +19,8 @@
 #     create=            more arguments for "mpctl create"
 #     underlay=          the ports' addresses: ll (IPv6 link-local alone), 4 or 6
 #                        (link-local too), 4only. By default ll where that is enough
+#     unnumbered=1       routed planes whose ports have no address: each host has one on lo
+#     vrf=1              port pP is in its own VRF, railP
 #     rate=200 queue=1000                 the ports: Mbit/s, packets
 #     switch_rate= switch_queue=1000      the switches' ports; no rate by default
 #     delay=20 skew=50   plane P delays each direction by delay + skew * P us
@@ -104,7 +107,7 @@ shape_switch()
 # CABLES numbers a host's ports, which are PLANES unless it has several devices.
 name_hosts()
 {
-	local h p hex
+	local h p hex net
 
 	HOSTS=() PLANES=() CABLES=() PORTS=() ADDR=() ADDR6=() PORT_ADDR=() WRAP=() LATE=()
 	SWITCH=() EDGE=() TRUNKS=() MOVED=()
@@ -123,9 +126,11 @@ name_hosts()
 		lab_address "ADDR[$h]" 100 $((2 * h))
 		ADDR6[h]=fd00:100::$hex
 		for p in "${CABLES[@]}"; do
+			net=$p
+			[[ ! ${FABRIC[unnumbered]} ]] || net=0
 			case ${FABRIC[underlay]} in
-			4*) lab_address "PORT_ADDR[$h,$p]" "$p" $((2 * h)) ;;
-			6) PORT_ADDR[$h,$p]=fd00:18:$p::$hex ;;
+			4*) lab_address "PORT_ADDR[$h,$p]" "$net" $((2 * h)) ;;
+			6) PORT_ADDR[$h,$p]=fd00:18:$net::$hex ;;
 			esac
 		done
 	done
@@ -203,12 +208,39 @@ tune_ports()
 	nsbatch <<<"$set"
 }
 
+# vrf_queue HOST PLANE. The port loses its routes, and address_port gives them again.
+vrf_queue()
+{
+	queue ip "h$1" "link add rail$2 up type vrf table $((100 + $2))"
+	queue ip "h$1" "link set p$2 master rail$2"
+}
+
+# unnumbered_port HOST PLANE: the routes that BGP would give, by link-local next hops.
+unnumbered_port()
+{
+	local addr=${PORT_ADDR[$1,$2]} lender=lo vrf='' net hops='' p
+
+	lab_address net 0 0
+	net+=/$PREFIX
+	[[ $addr != *:* ]] || net=fd00:18:0::/64
+	queue ip "${EDGE[$1,$2]}" "addr add fe80::1/64 dev h$1p$2"
+	queue ip "${EDGE[$1,$2]}" "route add $addr via inet6 fe80::2 dev h$1p$2"
+	queue ip "h$1" "addr add fe80::2/64 dev p$2"
+	[[ ! ${FABRIC[vrf]} ]] || lender=rail$2 vrf="vrf rail$2"
+	for p in "${CABLES[@]:0:$2 + 1}"; do
+		[[ $vrf && $p != "$2" ]] || hops+=" nexthop via inet6 fe80::1 dev p$p"
+	done
+	queue ip "h$1" "addr replace $addr dev $lender"
+	queue ip "h$1" "route replace $net $vrf$hops"
+}
+
 # address_port HOST PLANE
 address_port()
 {
 	local addr=${PORT_ADDR[$1,$2]-} prefix=$PREFIX link=31 net router
 
 	[[ $addr ]] || return 0
+	[[ ! ${FABRIC[unnumbered]} ]] || { unnumbered_port "$@"; return; }
 	lab_address net "$2" 0
 	lab_address router "$2" $((2 * $1 + 1))
 	if [[ $addr == *:* ]]; then
@@ -216,9 +248,9 @@ address_port()
 		printf -v router 'fd00:18:%d::%x' "$2" $((2 * $1 + 1))
 	fi
 	if [[ ${FABRIC[variant]} == routed ]]; then
-		queue ip "${EDGE[$1,$2]}" "addr add $router/$link dev h$1p$2"
-		queue ip "h$1" "addr add $addr/$link dev p$2"
-		queue ip "h$1" "route add $net/$prefix via $router dev p$2"
+		queue ip "${EDGE[$1,$2]}" "addr replace $router/$link dev h$1p$2"
+		queue ip "h$1" "addr replace $addr/$link dev p$2"
+		queue ip "h$1" "route add $net/$prefix via $router dev p$2${FABRIC[vrf]:+ vrf rail$2}"
 	else
 		queue ip "h$1" "addr add $addr/$prefix dev p$2"
 	fi
@@ -231,6 +263,7 @@ flat_start()
 	for h in "${HOSTS[@]}"; do
 		queue ip "h$h" "link set lo up"
 		for p in "${CABLES[@]}"; do
+			[[ ! ${FABRIC[vrf]} ]] || vrf_queue "$h" "$p"
 			queue ip "h$h" "link set p$p up"
 			address_port "$h" "$p"
 			is_shaped || continue
@@ -412,7 +445,7 @@ fabric_options()
 	FABRIC=([variant]=switched [hosts]=2 [planes]=4 [mtu]=9000 [over]=mpnic [create]=''
 		[underlay]='' [rate]=200 [queue]=1000 [switch_rate]='' [switch_queue]=1000
 		[delay]=20 [skew]=50 [server]=2 [ping]=1 [preset]='' [topology]=flat [qdisc]=''
-		[jitter]='')
+		[jitter]='' [unnumbered]='' [vrf]='')
 	for word; do
 		[[ $word != preset=* ]] || preset=${word#*=}
 	done

@@ -79,7 +79,6 @@ queue ip 1 "link add tiny up mtu 1300 type dummy"
 queue ip 1 "link add br0 type bridge"
 queue ip 1 "link add bridged up master br0 type dummy"
 queue ip 1 "link add vrf0 type vrf table 7"
-queue ip 1 "link add invrf up master vrf0 type dummy"
 queue_run || die "cannot make the ports"
 
 check "no port at all" no_device 'port|PORT'
@@ -87,7 +86,7 @@ check "a missing port" no_device 'nosuch0' p0 nosuch0
 check "a repeated port" no_device 'p1.*(twice|once|already|repeat)' p0 p1 p1
 check "the loopback device as a port" no_device 'lo\b.*[Ll]oopback' p0 lo
 check "a bridge's port" no_device 'bridged.*(bridge|master|slave)' p0 bridged
-check "a port in a VRF" no_device 'invrf.*(VRF|master|slave)' p0 invrf
+check "a VRF itself" no_device 'vrf0.*VRF' p0 vrf0
 check "a port with too small an MTU" no_device 'tiny.*MTU' p0 tiny
 check "33 planes" no_device '32' d{0..32}
 check "an MTU too large" no_device 'MTU' p0 p1 --mtu 8899

@@ -57,6 +57,8 @@ plug 1 1 2 1 2 1
 check "swapped ports: this host's are named, and no others" soon names_swap
 check "swapped ports: another host knows whose they are" \
 	soon says 2 1 "port of h1 for plane 2 is cabled to plane 1.*this host's cable is right" cabling mp0
+check "swapped ports: they carry traffic all the same" wait_for 15 uses 1 2 all
+check "swapped ports: the host is not healthy" soon says 1 1 'plane 1.*miscabled' check
 check "swapped ports: no plan is exported" says 1 1 'no plan is written' cabling --export
 
 plug 1 1 1
@@ -140,6 +142,6 @@ queue_run
 ip -n sw1 -batch - <<<$'addr add 198.18.1.3/31 dev h1p2\nlink set h1p2 up'
 ip -n sw2 -batch - <<<$'addr add 198.18.2.3/31 dev h1p1\nlink set h1p1 up'
 check "swapped ports on routed planes are named" \
-	soon says 1 1 'port p1 has carrier and hears no peer.*port p2 has carrier' cabling mp0
+	soon says 1 1 'port p1, of plane 1, leads to plane 2 of h2 .swapped with p2.' cabling mp0
 
 tap_done

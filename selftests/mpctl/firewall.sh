@@ -101,15 +101,13 @@ check "the fixes mend all three" mends
 on 1 nft 'flush ruleset'
 ip -n h1 -batch - <<-END
 	link add bond0 up type bond
-	link add red up type vrf table 9
 	link set p0 down
 	link set p0 master bond0
-	link set p1 master red
 END
-check "ports in a bond and a VRF" finds 'p0 has been put into bond bond0.*p1 has been put into vrf red'
+check "a port in a bond" finds 'p0 has been put into bond bond0'
 run_fixes 'has been put into'
 ip -n h1 link set p0 mtu 9000
-check "come out again" soon says 1 0 '^Nothing is wrong.$' doctor
+check "comes out again" soon says 1 0 '^Nothing is wrong.$' doctor
 
 on 1 ip6tables-nft -P INPUT DROP
 check "a policy that drops all, from the start" from_the_start

@@ -32,11 +32,13 @@ void host_receive(struct host *host, const struct outer *outer, struct sk_buff *
 	if (ipv6_addr_v4mapped(&outer->source))
 		*ip_hdr(skb) = (struct iphdr){
 			.version = 4, .tos = outer->tos, .saddr = outer->source.s6_addr32[3],
+			.ttl = MPNIC_TTL,
 		};
 	else
 		*ipv6_hdr(skb) = (struct ipv6hdr){
 			.version = 6, .priority = outer->tos >> 4,
 			.flow_lbl = { outer->tos << 4 }, .saddr = outer->source,
+			.hop_limit = MPNIC_TTL,
 		};
 	skb->dev = &host->device->port_devs[outer->plane];
 	host_enter(host);
@@ -75,6 +77,12 @@ void mpnic_output(const struct mpnic_underlay *underlay, struct sk_buff_head *ou
 }
 
 /* Hosts are on one link, so no route is ever cached and no address derived. */
+
+enum mpnic_route_kind mpnic_route_find(const struct mpnic_underlay *underlay, unsigned int plane,
+				       const struct in6_addr *address)
+{
+	return MPNIC_ROUTE_LINK;
+}
 
 void mpnic_route_confirm(struct mpnic_path *path)
 {

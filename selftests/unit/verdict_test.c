@@ -67,6 +67,34 @@ static void expect(enum mpnic_blame blame, enum mpnic_symptom symptom, const cha
 		printf("# %s %s\n", v.summary, v.evidence);
 }
 
+static void cross_paths(uint32_t whose)
+{
+	for_each_plane(i, whose)
+		peers[i].paths[1].crossed = true;
+}
+
+static void test_cables(void)
+{
+	reset();
+	cross_paths(BIT(2));
+	expect(MPNIC_BLAME_PEER, MPNIC_SYMPTOM_MISCABLED, "one peer's port is on another plane");
+	cross_paths(BIT(PEERS) - 1);
+	expect(MPNIC_BLAME_LOCAL, MPNIC_SYMPTOM_MISCABLED, "this host's port is");
+	dev.planes[1].hears_own = BIT(0);
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "on one segment, no port is on a wrong plane");
+
+	reset();
+	dev.planes[1].has_neighbour = true;
+	dev.planes[1].neighbour = peers[3].node;
+	fail_paths(BIT(0), MPNIC_REASON_NO_ANSWER);
+	expect(MPNIC_BLAME_FABRIC, MPNIC_SYMPTOM_NO_ANSWER, "a host beyond the neighbour fails");
+	for (int i = 0; i < PEERS; i++)
+		peers[i].path_mask = i == 3 ? BIT(1) : BIT(0);
+	expect(MPNIC_BLAME_NONE, MPNIC_SYMPTOM_NONE, "a cable that leads to one host alone");
+	peers[3].state = MPNIC_PEER_STATE_LOST;
+	expect(MPNIC_BLAME_UNKNOWN, MPNIC_SYMPTOM_NO_ANSWER, "that host falls silent");
+}
+
 static void test_ports(void)
 {
 	reset();
@@ -237,6 +265,7 @@ int main(void)
 	      trouble_with(8) == MPNIC_TROUBLE_CUT_OFF, "a sample speaks for a large cluster");
 	test_restless_blame();
 	test_ports();
+	test_cables();
 	test_peers();
 	test_reach();
 	check(delay_with(3) == MPNIC_SYMPTOM_SLOW && delay_with(2) == MPNIC_SYMPTOM_LATE,

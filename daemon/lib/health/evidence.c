@@ -43,6 +43,7 @@ static void sight_path(struct mpnic_path_sighting *s, const struct mpnic_path *p
 {
 	s->symptom = reason_symptom(path->reason);
 	s->drained = path->state == MPNIC_STATE_DRAINED;
+	s->crossed = path->crossed;
 	s->direction = path->direction;
 	s->age_ms = path->changed_ms;
 	s->answered_ms = path->answered_ms;
@@ -150,6 +151,9 @@ void mpnic_evidence_init(struct mpnic_evidence *ev, const struct mpnic_dev *dev)
 		p->answered_ms = MPNIC_NEVER;
 		str_copy(p->port.name, plane->port_name, sizeof(p->port.name));
 		p->port.speed = plane->speed;
+		p->shared = plane->hears_own;
+		p->direct = plane->has_neighbour;
+		p->neighbour.node = plane->neighbour;
 		if (plane->no_carrier) {
 			p->port.symptom = MPNIC_SYMPTOM_CARRIER;
 		} else if (plane->state == MPNIC_STATE_DOWN) {
@@ -171,18 +175,20 @@ void mpnic_excuse_speed(struct mpnic_port_evidence *port)
 	}
 }
 
-/* The peer's word on a plane, if it was given late enough to reflect the fault. */
-static uint8_t word_of(const struct mpnic_sighting *s, unsigned int plane)
+/* The peer's word on a plane, if it means the same plane, and is late enough for the fault. */
+static uint8_t word_of(const struct mpnic_plane_evidence *p, const struct mpnic_sighting *s,
+		       unsigned int plane)
 {
-	if (s->witness_ms == MPNIC_NEVER ||
+	if (p->direct || s->paths[plane].crossed || s->witness_ms == MPNIC_NEVER ||
 	    s->paths[plane].age_ms < s->witness_ms + MPNIC_WITNESS_DELAY_MS)
 		return MPNIC_WORD_NONE;
 	return s->witness.words[plane];
 }
 
-static void tally_word(struct mpnic_tally *t, const struct mpnic_sighting *s, unsigned int plane)
+static void tally_word(struct mpnic_tally *t, const struct mpnic_plane_evidence *p,
+		       const struct mpnic_sighting *s, unsigned int plane)
 {
-	uint8_t word = word_of(s, plane);
+	uint8_t word = word_of(p, s, plane);
 
 	if (word == MPNIC_WORD_NONE) {
 		t->awaited += s->witness_ms != MPNIC_NEVER && s->witness.words[plane] &&
@@ -215,7 +221,7 @@ static bool is_admitted(const struct mpnic_plane_evidence *p, const struct mpnic
 	if (p->port.symptom >= MPNIC_SYMPTOM_MTU)
 		return false;
 	return s->paths[plane].symptom >= MPNIC_SYMPTOM_NO_ADDRESS ||
-	       word_of(s, plane) == MPNIC_WORD_MY_PORT;
+	       word_of(p, s, plane) == MPNIC_WORD_MY_PORT;
 }
 
 static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sighting *s,
@@ -224,6 +230,8 @@ static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sight
 	const struct mpnic_path_sighting *path = &s->paths[plane];
 
 	p->working++;
+	if (path->crossed && !p->shared)
+		tally_peer(&p->crossed, s, plane);
 	p->timed += path->timed;
 	p->answered_ms = MIN(p->answered_ms, path->answered_ms);
 	p->sent += path->sent;
@@ -231,7 +239,7 @@ static void add_working(struct mpnic_plane_evidence *p, const struct mpnic_sight
 	p->lost_rx += path->lost_rx;
 	p->pings += path->sent - path->data_sent;
 	p->pings_lost += path->lost - path->data_lost;
-	tally_word(&p->losing, s, plane);
+	tally_word(&p->losing, p, s, plane);
 	if (path->lost)
 		tally_peer(&p->losing, s, plane);
 	if (path->lost > p->worst_lost) {
@@ -246,6 +254,10 @@ void mpnic_evidence_add_silent(struct mpnic_evidence *ev, const struct mpnic_cul
 {
 	struct mpnic_tally *t = &ev->host.silent;
 
+	for_each_plane(i, ev->plane_mask)
+		if (ev->planes[i].direct &&
+		    mpnic_same_node(&ev->planes[i].neighbour.node, &who->node))
+			ev->planes[i].neighbour = *who;
 	ev->host.silent_now += presence == MPNIC_PRESENCE_SILENT;
 	if (heard_ms != MPNIC_NEVER && heard_ms > MPNIC_FORGET_MS)
 		return;
@@ -302,7 +314,7 @@ void mpnic_evidence_add(struct mpnic_evidence *ev, const struct mpnic_sighting *
 		if (path->symptom) {
 			t = path->symptom <= MPNIC_SYMPTOM_LATE ? &p->delayed : &p->failing;
 			tally_peer(t, s, i);
-			tally_word(t, s, i);
+			tally_word(t, p, s, i);
 		}
 	}
 }

@@ -34,6 +34,8 @@ static const struct {
 		"drain the plane, then clean or replace the cable and its transceivers" },
 	[MPNIC_SYMPTOM_FLAPPING] = { "flapping", "the link keeps flapping",
 		"drain the plane, then reseat or replace the cable and its transceivers" },
+	[MPNIC_SYMPTOM_MISCABLED] = { "miscabled", "a cable leads to another plane",
+		"run 'mpctl cabling', which names the cables to move" },
 	[MPNIC_SYMPTOM_RDMA] = { "rdma", "UDP passes but RoCE does not",
 		"check the RDMA device, and the switch port's filters and priorities" },
 	[MPNIC_SYMPTOM_MTU] = { "mtu", "the MTU is too small for full-size packets",
@@ -95,6 +97,18 @@ static void say_culprit(struct mpnic_verdict *v, const char *port)
 	}
 }
 
+/* There is no switch to check, and no third host that could tell the cable's ends apart. */
+static void advise_direct(struct mpnic_verdict *v, const char *port)
+{
+	v->advice[0] = '\0';
+	if (v->blame == MPNIC_BLAME_FABRIC)
+		SAY(v->advice,
+		    "On the hosts along the route, check the cables, the routes and that IP forwarding is on.");
+	else
+		SAY(v->advice, "Check the cable of %s, and run 'mpctl doctor' at its other end.",
+		    port);
+}
+
 static void say_symptom(struct mpnic_verdict *v)
 {
 	SAY(v->summary, ": ");
@@ -111,7 +125,7 @@ static void say_symptom(struct mpnic_verdict *v)
 static void say_tally(struct mpnic_verdict *v, const struct mpnic_plane_evidence *p,
 		      const struct mpnic_tally *t)
 {
-	SAY(v->evidence, "Seen with %u of %u peers tested (", t->peers, p->tested);
+	SAY(v->evidence, "Seen with %u of %u peers tested (", t->peers, MAX(p->tested, t->peers));
 	mpnic_name_peers(v->evidence, sizeof(v->evidence), t->first, t->peers);
 	SAY(v->evidence, "). ");
 	if (t == &p->losing)
@@ -133,6 +147,10 @@ void mpnic_explain(const struct mpnic_plane_evidence *p, const struct mpnic_tall
 	if (v->symptom) {
 		say_culprit(v, port);
 		say_symptom(v);
+		if (p->direct && v->blame >= MPNIC_BLAME_FABRIC)
+			advise_direct(v, port);
+		else if (v->symptom == MPNIC_SYMPTOM_MISCABLED && v->blame == MPNIC_BLAME_UNKNOWN)
+			str_copy(v->advice, "Run 'mpctl cabling'.", sizeof(v->advice));
 	} else if (v->tested) {
 		SAY(v->summary, "The plane on %s is healthy.", port);
 	} else {

@@ -200,6 +200,8 @@ void survey_observe(struct survey *s, struct watch *w, const struct mpnic_peer *
 	} else if (was_live && !w->live) {
 		memset(w->trails, 0, sizeof(w->trails));
 	}
+	for_each_plane(i, peer->elsewhere)
+		w->trails[i] = (struct trail){ .data_lost = peer->paths[i].lost };
 	/* The peer's word on its direction may be old; our own pings are not. */
 	for_each_plane(i, peer->path_mask)
 		if (peer->paths[i].state == MPNIC_STATE_UP)

@@ -133,6 +133,11 @@ static struct finding find_failure(const struct mpnic_plane_evidence *p)
 								 ask_witnesses(t, 2);
 		return f;
 	}
+	/* The cable works, so the fault lies with one of the hosts that forward. */
+	if (p->direct && p->answered_ms <= t->youngest_ms) {
+		f.blame = MPNIC_BLAME_FABRIC;
+		return f;
+	}
 	/* The paths that look good may just not have been tried since. */
 	if (p->answered_ms > t->youngest_ms || t->awaited)
 		return f;
@@ -193,6 +198,19 @@ static struct finding find_delay(const struct mpnic_plane_evidence *p)
 	return f;
 }
 
+static struct finding find_crossing(const struct mpnic_plane_evidence *p)
+{
+	const struct mpnic_tally *t = &p->crossed;
+	bool wide = 2 * t->peers > p->working;
+	struct finding f = { MPNIC_BLAME_PEER, MPNIC_SYMPTOM_MISCABLED, wide, t };
+
+	if (!t->peers)
+		return (struct finding){};
+	if (wide)
+		f.blame = t->peers > 1 ? MPNIC_BLAME_LOCAL : MPNIC_BLAME_UNKNOWN;
+	return f;
+}
+
 static struct finding find_admission(const struct mpnic_plane_evidence *p)
 {
 	if (!p->admitted.peers)
@@ -245,7 +263,7 @@ static void judge_plane(const struct mpnic_evidence *ev, unsigned int plane,
 	const struct mpnic_plane_evidence *p = &ev->planes[plane];
 	const struct finding findings[] = {
 		find_own_fault(p), find_failure(p), find_loss(ev, plane), find_delay(p),
-		find_admission(p),
+		find_crossing(p), find_admission(p),
 	};
 	const struct finding *f = &findings[0];
 
@@ -294,8 +312,21 @@ static void judge_cut_off(const struct mpnic_evidence *ev, unsigned int plane,
 	snprintf(v->advice, sizeof(v->advice), "If other hosts are up, run 'mpctl doctor' here.");
 }
 
+/* A cable to one host shows nothing while that host is silent, and carries nothing either. */
+static void judge_dead_end(const struct mpnic_plane_evidence *p, struct mpnic_verdict *v)
+{
+	const struct mpnic_tally t = { .peers = 1, .first = { p->neighbour } };
+
+	v->blame = MPNIC_BLAME_UNKNOWN;
+	v->symptom = MPNIC_SYMPTOM_NO_ANSWER;
+	v->tested = 1;
+	v->affected = 1;
+	mpnic_explain(p, &t, v);
+}
+
 void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpnic_verdict *v)
 {
+	const struct mpnic_plane_evidence *p = &ev->planes[plane];
 	static const struct mpnic_plane_evidence absent;
 
 	memset(v, 0, sizeof(*v));
@@ -303,9 +334,10 @@ void mpnic_judge(const struct mpnic_evidence *ev, unsigned int plane, struct mpn
 		v->blame = MPNIC_BLAME_LOCAL;
 		v->symptom = MPNIC_SYMPTOM_NO_PORT;
 		mpnic_explain(&absent, NULL, v);
-	} else if (mpnic_is_cut_off(&ev->host) &&
-		   ev->planes[plane].port.symptom < MPNIC_SYMPTOM_MTU) {
+	} else if (mpnic_is_cut_off(&ev->host) && p->port.symptom < MPNIC_SYMPTOM_MTU) {
 		judge_cut_off(ev, plane, v);
+	} else if (p->neighbour.name[0] && !p->tested && p->port.symptom < MPNIC_SYMPTOM_MTU) {
+		judge_dead_end(p, v);
 	} else {
 		judge_plane(ev, plane, v);
 	}

@@ -35,6 +35,7 @@ enum mpnic_symptom {
 	MPNIC_SYMPTOM_LOSS,
 	MPNIC_SYMPTOM_ERRORS,
 	MPNIC_SYMPTOM_FLAPPING,
+	MPNIC_SYMPTOM_MISCABLED,
 	MPNIC_SYMPTOM_RDMA,
 	MPNIC_SYMPTOM_MTU,
 	MPNIC_SYMPTOM_NO_ANSWER,
@@ -99,6 +100,7 @@ enum mpnic_presence {
 struct mpnic_path_sighting {
 	bool tested;
 	bool drained;			/* at either end */
+	bool crossed;			/* it leads to another of the peer's planes */
 	bool timed;			/* trains have shown its rate */
 	enum mpnic_symptom symptom;	/* scattered loss is judged from the counts below */
 	enum mpnic_direction direction;
@@ -145,11 +147,15 @@ struct mpnic_tally {
 
 struct mpnic_plane_evidence {
 	struct mpnic_port_evidence port;
+	bool shared;			/* it hears other ports of this host */
+	bool direct;			/* it is cabled straight to the next */
+	struct mpnic_culprit neighbour;	/* has a name only if it is silent */
 	uint32_t tested;
 	uint32_t answered_ms;		/* the latest answer on a path without symptom */
 	struct mpnic_tally admitted;	/* the peer says that its port is at fault */
 	struct mpnic_tally failing;
 	struct mpnic_tally delayed;
+	struct mpnic_tally crossed;
 	struct mpnic_tally losing;	/* every working path; "peers" counts those that lost any */
 	uint32_t working, timed;
 	uint64_t sent, lost, lost_rx;

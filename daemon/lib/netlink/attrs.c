@@ -41,7 +41,10 @@ static void add_path(const struct nlattr *nest, void *arg)
 	if (path.plane >= MPNIC_MAX_PLANES)
 		return;
 	peer->paths[path.plane] = path;
-	peer->path_mask |= BIT(path.plane);
+	if (path.reason == MPNIC_REASON_ELSEWHERE)
+		peer->elsewhere |= BIT(path.plane);
+	else
+		peer->path_mask |= BIT(path.plane);
 }
 
 void mpnic_parse_peer(const struct nlmsghdr *msg, struct mpnic_peer *peer)

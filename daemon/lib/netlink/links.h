@@ -60,4 +60,9 @@ int link_set_up(struct rtnl *r, uint32_t ifindex);
 int link_set_address(struct rtnl *r, uint32_t ifindex, const struct prefix *prefix, bool present);
 int link_crc_errors(struct rtnl *r, uint32_t ifindex, uint64_t *errors);
 
+static inline bool link_is_vrf(const struct link *link)
+{
+	return !strcmp(link->kind, "vrf");
+}
+
 #endif

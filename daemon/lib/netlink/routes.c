@@ -47,17 +47,16 @@ static int read_route(struct nl_msg *msg, void *arg)
 	return 0;
 }
 
-struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
-			     const struct mpnic_addr *from, uint32_t oif)
+static struct nl_msg *route_request(const struct mpnic_addr *to, const struct mpnic_addr *from,
+				    uint32_t oif, unsigned int flags)
 {
 	struct rtmsg header = {
 		.rtm_family = addr_family(to),
 		.rtm_dst_len = 8 * to->len,
 		.rtm_src_len = from ? 8 * from->len : 0,
-		.rtm_flags = to->len == 4 ? RTM_F_LOOKUP_TABLE : 0,
+		.rtm_flags = flags,
 	};
 	struct nl_msg *req = rtnl_request(RTM_GETROUTE, 0, &header, sizeof(header));
-	struct next_hop hop = {};
 
 	if (req) {
 		nla_put(req, RTA_DST, to->len, to->bytes);
@@ -66,7 +65,16 @@ struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
 		if (oif)
 			nla_put_u32(req, RTA_OIF, oif);
 	}
-	hop.err = rtnl_talk(r, req, read_route, &hop);
+	return req;
+}
+
+struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
+			     const struct mpnic_addr *from, uint32_t oif)
+{
+	struct next_hop hop = {};
+
+	hop.err = rtnl_talk(r, route_request(to, from, oif, to->len == 4 ? RTM_F_LOOKUP_TABLE : 0),
+			    read_route, &hop);
 	return hop;
 }
 
@@ -128,6 +136,16 @@ static int count_route(const struct route *route, void *arg)
 
 	count->routes += route->oif == count->ifindex && route->gateway.len;
 	return 0;
+}
+
+bool route_has_hop(struct rtnl *r, const struct mpnic_addr *to, const struct mpnic_addr *from,
+		   uint32_t oif, uint32_t ifindex)
+{
+	struct route_count count = { ifindex, 0 };
+
+	rtnl_talk(r, route_request(to, from, oif, RTM_F_FIB_MATCH), walk_route,
+		  &(struct route_walk){ .fn = count_route, .arg = &count });
+	return count.routes;
 }
 
 int link_count_routes(struct rtnl *r, uint32_t ifindex)

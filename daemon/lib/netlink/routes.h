@@ -29,6 +29,9 @@ int routes_walk(struct rtnl *r, int (*fn)(const struct route *route, void *arg),
 /* As "ip route get TO from FROM oif OIF". from may be NULL, and oif 0. */
 struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
 			     const struct mpnic_addr *from, uint32_t oif);
+/* Whether that route, of IPv4, has the link among its next hops. */
+bool route_has_hop(struct rtnl *r, const struct mpnic_addr *to, const struct mpnic_addr *from,
+		   uint32_t oif, uint32_t ifindex);
 /* How many routes lead through a gateway on the link. */
 int link_count_routes(struct rtnl *r, uint32_t ifindex);
 /*

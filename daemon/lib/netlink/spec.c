@@ -62,6 +62,7 @@ static const struct field plane_reply[] = {
 	[MPNIC_A_PLANE_STATS] = FIELD(COUNTERS, stats),
 	[MPNIC_A_PLANE_NO_CARRIER] = FIELD(FLAG, no_carrier),
 	[MPNIC_A_PLANE_STRANGER] = { .type = FIELD_NEST },
+	[MPNIC_A_PLANE_NEIGHBOUR] = OPTIONAL(BINARY, neighbour, has_neighbour),
 };
 
 #undef OBJECT
@@ -126,6 +127,9 @@ static const struct field path_reply[] = {
 	[MPNIC_A_PATH_PINGS_RETURNED] = FIELD(U32, pings_returned),
 	[MPNIC_A_PATH_PING_RTT_NS] = FIELD(U64, ping_rtt_ns),
 	[MPNIC_A_PATH_HEARS] = FIELD(U32, hears),
+	[MPNIC_A_PATH_FAR_PLANE] = FIELD(U8, far_plane),
+	[MPNIC_A_PATH_CROSSED] = FIELD(FLAG, crossed),
+	[MPNIC_A_PATH_FORWARDED] = FIELD(FLAG, forwarded),
 };
 
 #undef OBJECT
@@ -278,6 +282,7 @@ const char *mpnic_reason_name(enum mpnic_reason value)
 		[MPNIC_REASON_PEER_DRAIN] = "peer-drain",
 		[MPNIC_REASON_HELD] = "held",
 		[MPNIC_REASON_PEER_HELD] = "peer-held",
+		[MPNIC_REASON_ELSEWHERE] = "elsewhere",
 	};
 
 	return value < ARRAY_SIZE(names) ? names[value] : "unknown";

@@ -78,6 +78,8 @@ struct mpnic_plane {
 	uint64_t rtt_ns;
 	uint32_t loss_ppm;
 	uint32_t hears_own;
+	bool has_neighbour;
+	struct mpnic_node neighbour;
 	bool has_foreign_fabric_id;
 	uint32_t foreign_fabric_id;
 	struct mpnic_stranger strangers[MPNIC_ODDITIES];	/* by oddity */
@@ -140,6 +142,9 @@ struct mpnic_path {
 	uint32_t pings_returned;
 	uint64_t ping_rtt_ns;
 	uint32_t hears;
+	uint8_t far_plane;
+	bool crossed;
+	bool forwarded;
 };
 
 struct mpnic_peer {
@@ -158,6 +163,7 @@ struct mpnic_peer {
 	uint32_t queued;
 	uint32_t channels;
 	uint32_t rx_held;
+	uint32_t elsewhere;				/* planes that rightly have no path */
 	uint32_t path_mask;				/* the paths that exist */
 	struct mpnic_path paths[MPNIC_MAX_PLANES];	/* by plane */
 };

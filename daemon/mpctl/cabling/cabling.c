@@ -19,7 +19,7 @@
 #define TRIES		2
 
 struct outcome {
-	size_t peers;		/* that were heard */
+	struct wiring heard;
 	bool one_segment;
 };
 
@@ -49,8 +49,7 @@ static struct outcome listen_once(struct mpnic_dev *dev, struct findings *findin
 	device_refresh(dev);
 	peers_walk(dev, wiring_add, &wiring);
 	one_segment = wiring_judge(dev, &wiring, findings);
-	free(wiring.witnesses);
-	return (struct outcome){ wiring.count, one_segment };
+	return (struct outcome){ wiring, one_segment };
 }
 
 /* Discovery is not repaired, so a fault has to show twice. */
@@ -62,13 +61,27 @@ static struct outcome examine(struct mpnic_dev *dev, struct findings *findings)
 	device_must_run(dev);
 	for (int try = 0; try < TRIES && (!try || any_fault(findings, before)); try++) {
 		findings->count = before;
+		free(outcome.heard.witnesses);
 		outcome = listen_once(dev, findings);
 	}
 	return outcome;
 }
 
-static const char *layout_text(struct outcome seen, bool noted)
+static void draw(const struct mpnic_dev *dev, const struct wiring *heard)
 {
+	for_each_plane(i, dev->plane_mask) {
+		const struct witness *far = wiring_neighbour(heard, &dev->planes[i]);
+
+		if (far)
+			say("  %s (plane %u) --- %s (plane %s)", dev->planes[i].port_name, i,
+			    far->name, format_planes(far->hears[i]).s);
+	}
+}
+
+static const char *layout_text(const struct mpnic_dev *dev, struct outcome seen, bool noted)
+{
+	if (wiring_is_direct(dev))
+		return "every port is cabled straight to a host";
 	if (seen.one_segment)
 		return "all ports share one segment";
 	return noted ? "every port that was checked is on its own plane" :
@@ -128,9 +141,10 @@ static void export(const char *path, struct devices all, struct json_object *lld
 }
 
 static void ports_json(struct json_object *list, const struct mpnic_dev *dev,
-		       struct json_object *lldp)
+		       const struct wiring *heard, struct json_object *lldp)
 {
 	for_each_plane(i, dev->plane_mask) {
+		const struct witness *far = wiring_neighbour(heard, &dev->planes[i]);
 		struct json_object *obj = json_add_object(list, NULL);
 		struct lldp_neighbour n;
 		bool known = lldp_find(lldp, dev->planes[i].port_name, &n);
@@ -141,6 +155,9 @@ static void ports_json(struct json_object *list, const struct mpnic_dev *dev,
 		json_add_number(obj, "plane", i);
 		json_add_text(obj, "switch", known ? lldp_switch(&n) : NULL);
 		json_add_text(obj, "switch_port", known ? lldp_switch_port(&n) : NULL);
+		json_add_text(obj, "neighbour", far ? far->name : NULL);
+		json_add_number_if(obj, "neighbour_plane", far,
+				   far ? __builtin_ctz(far->hears[i]) : 0);
 	}
 }
 
@@ -169,11 +186,14 @@ static int run_cabling(const struct call *call)
 		const char *planned = expect ? compare(dev, &plan, lldp, &findings) : "";
 
 		if (ports)
-			ports_json(ports, dev, lldp);
+			ports_json(ports, dev, &seen.heard, lldp);
 		else if (!export_to && !any_fault(&findings, before))
 			say("%s: %s%s; %zu peer%s heard.", dev->ifname,
-			    layout_text(seen, findings.count > before), planned, seen.peers,
-			    plural(seen.peers));
+			    layout_text(dev, seen, findings.count > before), planned,
+			    seen.heard.count, plural(seen.heard.count));
+		if (!ports && !export_to)
+			draw(dev, &seen.heard);
+		free(seen.heard.witnesses);
 	}
 	if (export_to && any_fault(&findings, 0)) {
 		findings_warn(&findings);

@@ -18,7 +18,7 @@ struct hearing {
 
 int wiring_add(const struct mpnic_peer *peer, void *wiring)
 {
-	struct witness new = { .absent = ~peer->path_mask };
+	struct witness new = { .node = peer->node, .absent = ~peer->path_mask };
 	struct wiring *w = wiring;
 	uint32_t any = 0;
 
@@ -109,6 +109,16 @@ static const char *first_heard(const struct wiring *w, unsigned int port)
 	return "a peer";
 }
 
+/* One cable to one peer is what is left of a ring that has lost its other one. */
+static bool is_only_cable(const struct wiring *w, unsigned int port)
+{
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		if (i != port && w->witnesses[0].hears[i])
+			return false;
+	}
+	return w->count == 1;
+}
+
 static void judge_misplaced(const struct mpnic_dev *dev, const struct wiring *w,
 			    const struct mpnic_plane *p, const struct hearing *hearings,
 			    struct findings *all)
@@ -119,6 +129,8 @@ static void judge_misplaced(const struct mpnic_dev *dev, const struct wiring *w,
 	char with[64] = "";
 	struct finding *f;
 
+	if (is_only_cable(w, p->index) && dev->plane_mask != BIT(p->index))
+		return;
 	if (swapped)
 		snprintf(with, sizeof(with), " (swapped with %s)", dev->planes[plane].port_name);
 	if (h->peers == 1) {
@@ -203,6 +215,41 @@ static void judge_silent(const struct mpnic_dev *dev, const struct wiring *w,
 			    "run 'mpctl cabling' on %s", w->witnesses[0].name);
 }
 
+bool wiring_is_direct(const struct mpnic_dev *dev)
+{
+	for_each_plane(i, dev->plane_mask) {
+		if (dev->planes[i].has_neighbour)
+			return true;
+	}
+	return false;
+}
+
+const struct witness *wiring_neighbour(const struct wiring *w, const struct mpnic_plane *p)
+{
+	for (size_t i = 0; p->has_neighbour && i < w->count; i++) {
+		if (mpnic_same_node(&w->witnesses[i].node, &p->neighbour) &&
+		    w->witnesses[i].hears[p->index])
+			return &w->witnesses[i];
+	}
+	return NULL;
+}
+
+static void judge_direct(const struct mpnic_dev *dev, const struct wiring *w,
+			 const struct mpnic_plane *p, struct findings *all)
+{
+	if (p->hears_own)
+		finding_fix(finding_add(all, "same-plane", SEVERITY_ERROR, dev, p,
+					"port %s is cabled to this host's own %s", p->port_name,
+					port_names(dev, p->hears_own).s),
+			    "move the cable of %s to another host", p->port_name);
+	else if (!wiring_neighbour(w, p))
+		finding_fix(finding_add(all, "silent", SEVERITY_ERROR, dev, p,
+					"port %s has carrier and hears no host, while other ports are cabled straight to one",
+					p->port_name),
+			    "trace the cable of %s, and run 'mpctl doctor' at its other end",
+			    p->port_name);
+}
+
 static uint32_t live_planes(const struct mpnic_dev *dev)
 {
 	uint32_t live = 0;
@@ -263,6 +310,8 @@ bool wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct fi
 				    p->port_name);
 		else if (one_segment)
 			continue;
+		else if (wiring_is_direct(dev))
+			judge_direct(dev, w, p, all);
 		else if (others)
 			judge_shared(dev, p, &hearings[i], others, all);
 		else if (!hearings[i].peers)

@@ -9,6 +9,7 @@
 #define WIRING_FRESH_MS	500
 
 struct witness {
+	struct mpnic_node node;
 	char name[MPNIC_NAME_LEN + 1];
 	uint32_t hears[MPNIC_MAX_PLANES];	/* by our plane: its planes that arrived there */
 	uint32_t absent;			/* planes that it says it has no link on */
@@ -24,6 +25,11 @@ struct wiring {
 int wiring_add(const struct mpnic_peer *peer, void *wiring);
 /* Returns whether the fabric is a single segment, where every port hears every plane. */
 bool wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all);
+
+/* Whether ports are cabled straight to other hosts. Their numbers then need not agree. */
+bool wiring_is_direct(const struct mpnic_dev *dev);
+/* The host that the port is cabled straight to, if it was heard there; or NULL. */
+const struct witness *wiring_neighbour(const struct wiring *w, const struct mpnic_plane *p);
 
 /*
  * Whether all ports that have a link heard each other in the last discovery.

@@ -147,6 +147,7 @@ const char *reason_text(enum mpnic_reason reason)
 		[MPNIC_REASON_PEER_DRAIN] = "drained by the peer",
 		[MPNIC_REASON_HELD] = "held out by mpnicd",
 		[MPNIC_REASON_PEER_HELD] = "held out by the peer's mpnicd",
+		[MPNIC_REASON_ELSEWHERE] = "the port leads to other hosts",
 	};
 
 	return reason < ARRAY_SIZE(texts) ? texts[reason] : "a reason that needs a newer mpctl";

@@ -84,6 +84,8 @@ static enum mpnic_reason path_reason(const struct bw *bw, unsigned int i)
 {
 	const struct mpnic_peer *peer = &bw->pinger.peer;
 
+	if (peer->elsewhere & BIT(i))
+		return MPNIC_REASON_ELSEWHERE;
 	if (!(bw->dev->plane_mask & peer->path_mask & BIT(i)))
 		return MPNIC_REASON_NO_PLANE;
 	return bw->dev->planes[i].no_carrier ? MPNIC_REASON_CARRIER : peer->paths[i].reason;
@@ -93,7 +95,8 @@ static const char *why_silent(const struct bw *bw, unsigned int i)
 {
 	enum mpnic_reason reason = path_reason(bw, i);
 
-	if (reason >= MPNIC_REASON_CARRIER && reason <= MPNIC_REASON_NO_PLANE)
+	if ((reason >= MPNIC_REASON_CARRIER && reason <= MPNIC_REASON_NO_PLANE) ||
+	    reason == MPNIC_REASON_ELSEWHERE)
 		return reason_text(reason);
 	return bw->pinger.counts[i].reached ? "nothing comes back" : "nothing reaches the peer";
 }
@@ -446,6 +449,8 @@ static int run_bw(const struct call *call)
 		bw.time_ms = MIN(time_ms, USUAL_RUN_MS / MAX(__builtin_popcount(bw.planes), 1));
 
 	drop_dead(&bw);
+	if (!opt_text(call, "plane"))
+		bw.planes &= ~bw.pinger.peer.elsewhere;
 	if (!json_output) {
 		say("%s: throughput to and from %s, %gs per plane", bw.dev->ifname,
 		    format_peer(bw.pinger.peer.name, &bw.pinger.peer.node).s, bw.time_ms / 1e3);

@@ -24,7 +24,8 @@ static enum mpnic_reason path_reason(const struct ping *ping, unsigned int i)
 {
 	const struct mpnic_peer *peer = &ping->pinger.peer;
 
-	return peer->path_mask & BIT(i) ? peer->paths[i].reason : MPNIC_REASON_NO_PLANE;
+	return (peer->path_mask | peer->elsewhere) & BIT(i) ? peer->paths[i].reason :
+							      MPNIC_REASON_NO_PLANE;
 }
 
 /* What is wrong with a plane, or NULL. */
@@ -34,6 +35,8 @@ static const char *trouble(const struct ping *ping, unsigned int i)
 	const struct ping_count *c = &ping->counts[i];
 	enum mpnic_reason reason = path_reason(ping, i);
 
+	if (reason == MPNIC_REASON_ELSEWHERE && ping->pinger.peer.path_mask)
+		return NULL;
 	if (!c->returned && reason >= MPNIC_REASON_CARRIER && reason <= MPNIC_REASON_NO_PLANE)
 		return reason_text(reason);
 	if (!c->sent)

@@ -24,7 +24,8 @@ static enum health describe_peer(struct exam *e, const struct mpnic_peer *peer,
 	struct word name = format_peer(peer->name, &peer->node);
 	struct mpnic_sighting sighting;
 	bool answering = probe_sighting(p, peer, &sighting), all_well = true;
-	enum health health = health_of_peer(&sighting, p->dev->plane_mask, troubled);
+	uint32_t planes = p->dev->plane_mask & ~peer->elsewhere;
+	enum health health = health_of_peer(&sighting, planes, troubled);
 
 	if (!answering) {
 		snprintf(buf, size, "%s answers on no plane", name.s);
@@ -36,7 +37,7 @@ static enum health describe_peer(struct exam *e, const struct mpnic_peer *peer,
 		return health;
 	}
 	snprintf(buf, size, "%s answers", name.s);
-	for_each_plane(i, p->dev->plane_mask) {
+	for_each_plane(i, planes) {
 		const struct mpnic_path_sighting *seen = &sighting.paths[i];
 		enum mpnic_reason reason = peer->path_mask & BIT(i) ? peer->paths[i].reason :
 								      MPNIC_REASON_NO_PLANE;
@@ -54,7 +55,10 @@ static enum health describe_peer(struct exam *e, const struct mpnic_peer *peer,
 			str_append(buf, size, ", %s", direction_text(seen->direction));
 		all_well = false;
 	}
-	str_append(buf, size, "%s", all_well ? " well on every plane." : ".");
+	if (all_well)
+		str_append(buf, size, " well on every plane%s",
+			   peer->elsewhere ? " that leads to it" : "");
+	str_append(buf, size, ".");
 	return health;
 }
 

@@ -57,10 +57,19 @@ static void examine_version(const char *loaded, struct findings *findings)
 			    "install mpnic-dkms and mpnic-tools from one release");
 }
 
-static bool hears_other_plane(const struct mpnic_plane *now, const struct mpnic_plane *before)
+/* A host's only working port may be its last cable to a neighbour, of any number. */
+static bool is_last_port(const struct exam *e, const struct mpnic_plane *plane)
 {
-	return now->hears_own || now->stats[MPNIC_A_PLANE_STATS_RX_WRONG_PLANE] !=
-				 before->stats[MPNIC_A_PLANE_STATS_RX_WRONG_PLANE];
+	return e->answered == 1 &&
+	       health_of_host(&e->diagnosis.status, 0).carrying == BIT(plane->index);
+}
+
+static bool hears_other_plane(const struct exam *e, const struct mpnic_plane *now,
+			      const struct mpnic_plane *before)
+{
+	return now->hears_own || (!now->has_neighbour && !is_last_port(e, now) &&
+				  now->stats[MPNIC_A_PLANE_STATS_RX_WRONG_PLANE] !=
+				  before->stats[MPNIC_A_PLANE_STATS_RX_WRONG_PLANE]);
 }
 
 static void examine_path_mtu(const struct exam *e, const struct mpnic_plane *plane)
@@ -98,7 +107,7 @@ static void examine(const struct exam *e, const struct mpnic_dev *before)
 
 		if (!exam_error(e, i) && e->planes[i].mtu_fails)
 			examine_path_mtu(e, plane);
-		if (!exam_error(e, i) && hears_other_plane(plane, &before->planes[i]) &&
+		if (!exam_error(e, i) && hears_other_plane(e, plane, &before->planes[i]) &&
 		    !wiring_is_one_segment(dev))
 			finding_fix(finding_add(e->findings, "cabling", SEVERITY_ERROR, dev, plane,
 						"port %s hears packets of another plane",

@@ -78,8 +78,10 @@ void exam_begin(struct exam *e, const struct probe *probe, struct findings *find
 
 		/* Peers behind a router share its neighbour entry. */
 		for (int ipv6 = 0; ipv6 < 2; ipv6++) {
-			if (p->on_link[ipv6] && !addr_is_link_local(&g.any[i][ipv6]) &&
-			    route_lookup(host_rtnl(), &g.any[i][ipv6], NULL, 0).gateway.len)
+			const struct mpnic_addr *peer = &g.any[i][ipv6];
+
+			if (p->on_link[ipv6] && !addr_is_link_local(peer) &&
+			    route_lookup(host_rtnl(), peer, NULL, plane->port).gateway.len)
 				p->on_link[ipv6] = 1;
 		}
 		if (e->answered)

@@ -66,7 +66,7 @@ static bool examine_master(const struct mpnic_dev *dev, const struct mpnic_plane
 	const char *port = plane->port_name;
 	struct finding *f;
 
-	if (!master)
+	if (!master || link_is_vrf(master))
 		return false;
 	f = finding_add(all, "master", SEVERITY_ERROR, dev, plane,
 			"port %s has been put into %s %s, which takes the packets that arrive on it",

@@ -14,6 +14,15 @@ static const char *ip_rule(const struct mpnic_addr *addr)
 	return addr->len == 16 ? "ip -6 rule" : "ip rule";
 }
 
+/* NULL unless the port is in one. Its table needs no rule of its own. */
+static const struct link *vrf_of(const struct mpnic_plane *p)
+{
+	const struct link *link = links_find(host_links(), p->port);
+
+	link = link ? links_find(host_links(), link->master) : NULL;
+	return link && link_is_vrf(link) ? link : NULL;
+}
+
 static void report_rule(const struct exam *e, const struct mpnic_plane *p,
 			const struct mpnic_addr *own, uint32_t table)
 {
@@ -32,7 +41,7 @@ static bool examine_tables(const struct exam *e, const struct mpnic_plane *p,
 {
 	uint32_t table = route_table_through(host_rtnl(), addr_family(own), p->port, NULL);
 
-	if (!table || table == RT_TABLE_MAIN ||
+	if (!table || table == RT_TABLE_MAIN || vrf_of(p) ||
 	    rule_names_table(host_rtnl(), addr_family(own), table))
 		return false;
 	report_rule(e, p, own, table);
@@ -44,14 +53,16 @@ static void examine_unrouted(const struct exam *e, const struct mpnic_plane *p,
 {
 	uint32_t table = route_table_through(host_rtnl(), addr_family(to), p->port, to);
 	const struct mpnic_addr *own = port_address_for(p, to);
+	const struct link *vrf = vrf_of(p);
 	char text[MPNIC_ADDR_STRLEN];
 
-	if (table && own)
+	if (table && own && !vrf)
 		return report_rule(e, p, own, table);
 	finding_fix(finding_add(e->findings, "route", SEVERITY_ERROR, e->dev, p,
 				"no route leads to the peer at %s through port %s",
 				mpnic_addr_format(to, text), p->port_name),
-		    "ip route add NETWORK/LENGTH via ROUTER dev %s", p->port_name);
+		    "ip route add NETWORK/LENGTH via ROUTER dev %s%s%s", p->port_name,
+		    vrf ? " vrf " : "", vrf ? vrf->name : "");
 }
 
 static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p,
@@ -61,7 +72,7 @@ static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p,
 			host_number("/proc/sys/net/ipv4/conf/all/rp_filter"));
 	struct mpnic_addr from = e->planes[p->index].victim_at;
 	char text[MPNIC_ADDR_STRLEN];
-	const struct link *other;
+	const struct link *other, *vrf = vrf_of(p);
 
 	/* While no peer is known, the port's nearest neighbour stands in. */
 	if (!from.len) {
@@ -70,7 +81,11 @@ static void examine_rp_filter(const struct exam *e, const struct mpnic_plane *p,
 	}
 	if (mode != RP_FILTER_STRICT || from.len != 4)
 		return;
-	other = links_find(host_links(), route_lookup(host_rtnl(), &from, own, 0).oif);
+	/* The filter takes any of a route's next hops. */
+	if (route_has_hop(host_rtnl(), &from, own, vrf ? vrf->ifindex : 0, p->port))
+		return;
+	other = links_find(host_links(),
+			   route_lookup(host_rtnl(), &from, own, vrf ? vrf->ifindex : 0).oif);
 	if (!other || other->ifindex == p->port || examine_tables(e, p, own))
 		return;
 	finding_fix(finding_add(e->findings, "rp_filter", SEVERITY_ERROR, e->dev, p,
@@ -94,12 +109,29 @@ static bool examine_local(const struct exam *e, const struct mpnic_plane *p,
 	return true;
 }
 
+/* No router passes on what comes from a link-local address. */
+static bool examine_unnumbered(const struct exam *e, const struct mpnic_plane *p)
+{
+	const struct link *vrf = vrf_of(p);
+
+	if (p->n_addresses != 1 || !addr_is_link_local(p->addresses) ||
+	    link_count_routes(host_rtnl(), p->port) <= 0)
+		return false;
+	finding_fix(finding_add(e->findings, "address", SEVERITY_ERROR, e->dev, p,
+				"port %s leads to a router, and neither it nor %s has an address to send from",
+				p->port_name, vrf ? vrf->name : "lo"),
+		    "ip addr add ADDRESS dev %s", vrf ? vrf->name : "lo");
+	return true;
+}
+
 void routing_examine(const struct exam *e, const struct mpnic_plane *p)
 {
 	const struct plane_exam *seen = &e->planes[p->index];
 
 	if (seen->unrouted_to.len)
 		return examine_unrouted(e, p, &seen->unrouted_to);
+	if (seen->suffers && !e->answered && examine_unnumbered(e, p))
+		return;
 	for (unsigned int i = 0; seen->suffers && i < p->n_addresses; i++) {
 		const struct mpnic_addr *own = &p->addresses[i];
 

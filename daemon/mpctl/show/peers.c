@@ -42,6 +42,7 @@ static void path_json(struct json_object *obj, const struct mpnic_dev *dev,
 	json_add_number(obj, "pings_returned", p->pings_returned);
 	json_add_number(obj, "ping_rtt_ns", p->ping_rtt_ns);
 	json_add_number(obj, "hears", p->hears);
+	json_add_number_if(obj, "far_plane", !p->forwarded, p->far_plane);
 }
 
 /* Printed as it comes: the tree of all peers' paths could take a gigabyte. */

@@ -47,6 +47,9 @@ bool ipv6_prefix_equal(const struct in6_addr *a, const struct in6_addr *b, unsig
 #define rcu_dereference_sk_user_data(sk) ((sk)->sk_user_data)
 #define netif_running(dev)	(!!(dev))
 #define netif_carrier_ok(dev)	((dev)->carrier)
+#define netif_is_l3_master(...)	false
+#define inet_sdif(...)		0
+#define inet6_sdif(...)		0
 #define net_eq(...)		true
 
 #define eth_type_vlan(type)	((type) == htons(ETH_P_8021Q) || (type) == htons(ETH_P_8021AD))
