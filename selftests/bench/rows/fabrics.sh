@@ -94,6 +94,56 @@ fabrics_conntrack()
 		'<=' $(($1 * ${#PLANES[@]} * (32 + 16)))
 }
 
+# fabrics_stream [KEY=VALUE...]: the paced stream, through the fault that is queued.
+fabrics_stream()
+{
+	stream_run udp paced "$@" --settle 50 --wait 10000 || die "the stream failed"
+	record_stream
+	record_ratio 'worst delay ms' "${STREAM[worst_delay_us]}" 1000
+}
+
+# fabrics_addressing KEY=VALUE...
+fabrics_addressing()
+{
+	bench_fabric "$@"
+	tcp_flow
+	record_ratio '% of the planes' "$KBITS" $((10 * FABRIC[rate] * ${#PLANES[@]})) '>=' 95
+	fault_queue blackhole
+	fabrics_stream
+	record 'dropped by the plane' "$(fault_drops)" '>' 0
+}
+
+# fabrics_direct PRESET HOST: that host is one step along the row from host 1, and one along
+# the column. The cable that host 2 forwards on goes silent, which only BFD notices.
+fabrics_direct()
+{
+	bench_fabric preset="$1"
+	{ wait_for 60 has_hops 1 "$2" 2 && wait_for 60 has_hops "$2" 1 2; } ||
+		die "host 1 has no two routes to host $2"
+	wait_for 20 reaches 1 "$2" || die "host 1 does not reach host $2"
+	{ flow_run 1 "$2" -i 0 -t "$DURATION" && flow_result; } || die "the flow failed"
+	record_ratio 'times one cable' "$KBITS" $((1000 * FABRIC[rate])) '>=' 1.8
+	fault_queue blackhole to=2 plane=2
+	fabrics_stream to="$2"
+	record 'dropped by the cable' "$(fault_drops to=2 plane=2)" '>' 0
+	record 'route withdrawn' "$(wait_for 5 has_hops 1 "$2" 1 && echo 1 || echo 0)" = 1
+}
+
+# The only cable to a neighbour goes silent, so frames wait for BFD and a new route.
+fabrics_detour()
+{
+	bench_fabric preset=ring hosts=4 routing=frr
+	wait_for 20 reaches 1 2 || die "host 1 does not reach host 2"
+	nap 5
+	fault_queue blackhole to=1 plane=0
+	fabrics_stream
+}
+
+row vrfs routed '' fabrics_addressing vrf=1
+row unnumbered routed '' fabrics_addressing unnumbered=1
+row_once torus switched '' fabrics_direct torus 6
+row_once mesh switched '' fabrics_direct mesh 5
+row_once ring-detour switched '' fabrics_detour
 row_once conntrack-126-peers routed '' fabrics_conntrack 126
 row fat-tree routed mptcp fabrics_pairs 1
 row fat-tree-2to1 routed mptcp fabrics_pairs 2
