@@ -141,10 +141,12 @@ static int refuse(const struct ifaddrs *all, const struct settings *settings)
 			str_append(list, sizeof(list), "%s%s", list[1] ? ", " : "",
 				   entry->ifa_name);
 	if (!list[1])
-		return log_err("no interface is up with %s, which set-up needs: give one an address",
-			       kind);
-	return log_err("NCCL_SOCKET_IFNAME is \"%.128s\", which matches no interface that is up with %s: choose from %s",
-		       settings->ifnames, kind, list + 1);
+		return log_fail(-EINVAL,
+				"no interface is up with %s, which set-up needs: give one an address",
+				kind);
+	return log_fail(-EINVAL,
+			"NCCL_SOCKET_IFNAME is \"%.128s\", which matches no interface that is up with %s: choose from %s",
+			settings->ifnames, kind, list + 1);
 }
 
 int address_choose(const struct ifaddrs *all, const struct settings *settings,

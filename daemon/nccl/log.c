@@ -7,7 +7,7 @@
 
 #include "nccl/log.h"
 
-static _Atomic(nccl_logger *) sink;
+static nccl_logger * _Atomic sink;
 static atomic_bool echo;
 
 static bool nccl_shows_warnings(void)

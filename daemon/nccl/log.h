@@ -18,8 +18,8 @@ void log_started(void);
 
 __printf(1, 2) void log_info(const char *fmt, ...);
 __printf(1, 2) void log_warn(const char *fmt, ...);
-/* Warns, and gives -EINVAL. */
-#define log_err(...)	(log_warn(__VA_ARGS__), -EINVAL)
+/* Warns, and gives err. */
+#define log_fail(err, ...)	(log_warn(__VA_ARGS__), (err))
 /* For struct stripe_config. */
 void log_engine(void *unused, enum stripe_level level, const char *line);
 

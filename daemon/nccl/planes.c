@@ -41,17 +41,20 @@ static int refuse_unknown(const struct host *host, const char *name)
 	struct stripe_port port = {};
 
 	if (!host->devices[0])
-		return log_err("MPNIC_RDMA_DEVICES names %.64s, but " NO_DEVICES, name);
+		return log_fail(-EINVAL, "MPNIC_RDMA_DEVICES names %.64s, but " NO_DEVICES, name);
 	if (sysfs_port_of(host->sysfs, name, &port))
-		return log_err("MPNIC_RDMA_DEVICES names the interface %s: name its RDMA device, %s",
-			       name, port.device);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names the interface %s: name its RDMA device, %s",
+				name, port.device);
 	if (sysfs_has_port(host->sysfs, name, 1))
-		return log_err("MPNIC_RDMA_DEVICES names %s, which libibverbs cannot use: install its provider (ibverbs-providers), and give a container its file in /dev/infiniband",
-			       name);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names %s, which libibverbs cannot use: install its provider (ibverbs-providers), and give a container its file in /dev/infiniband",
+				name);
 	for (const char *const *device = host->devices; *device; device++)
 		str_append(list, sizeof(list), "%s%s", *list ? ", " : "", *device);
-	return log_err("MPNIC_RDMA_DEVICES names %.64s, which is no RDMA device of this host: choose from %s",
-		       name, list);
+	return log_fail(-EINVAL,
+			"MPNIC_RDMA_DEVICES names %.64s, which is no RDMA device of this host: choose from %s",
+			name, list);
 }
 
 /* "mlx5_0", "mlx5_0:1" as for NCCL, or "mlx5_0/1" as rdma(8) prints it. */
@@ -63,17 +66,21 @@ static int parse_port(const struct host *host, char *word, struct stripe_port *p
 	if (!is_offered(host, name))
 		return refuse_unknown(host, name);
 	if (word && (!parse_uint(word, UINT8_MAX, &number) || !number))
-		return log_err("MPNIC_RDMA_DEVICES gives %s the port \"%.64s\": write DEVICE or DEVICE:PORT, where ports count from 1",
-			       name, word);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES gives %s the port \"%.64s\": write DEVICE or DEVICE:PORT, where ports count from 1",
+				name, word);
 	if (!word && sysfs_has_port(host->sysfs, name, 2))
-		return log_err("MPNIC_RDMA_DEVICES names %s, which has several ports: write each as in %s:1",
-			       name, name);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names %s, which has several ports: write each as in %s:1",
+				name, name);
 	if (sysfs_has_port(host->sysfs, name, 1) && !sysfs_has_port(host->sysfs, name, number))
-		return log_err("MPNIC_RDMA_DEVICES names port %u of %s, which has no such port: write %s:1",
-			       (unsigned int)number, name, name);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names port %u of %s, which has no such port: write %s:1",
+				(unsigned int)number, name, name);
 	if (!sysfs_is_channel_adapter(host->sysfs, name))
-		return log_err("MPNIC_RDMA_DEVICES names %s, which is neither RoCE nor InfiniBand: leave it out",
-			       name);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names %s, which is neither RoCE nor InfiniBand: leave it out",
+				name);
 	str_copy(port->device, name, sizeof(port->device));
 	port->number = number;
 	return 0;
@@ -86,15 +93,18 @@ static int parse_plane(const struct host *host, char *word, unsigned int set, un
 	int err;
 
 	if (plane >= STRIPE_PLANES_MAX || planes->count == STRIPE_PORTS_MAX)
-		return log_err("MPNIC_RDMA_DEVICES names too many devices: give at most %d per list, and %d in all",
-			       STRIPE_PLANES_MAX, STRIPE_PORTS_MAX);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names too many devices: give at most %d per list, and %d in all",
+				STRIPE_PLANES_MAX, STRIPE_PORTS_MAX);
 	if (!strcmp(word, "-"))
 		return 0;
 	err = parse_port(host, word, &port);
 	if (err)
 		return err;
 	if (is_taken(planes, &port))
-		return log_err("MPNIC_RDMA_DEVICES names %s twice: name each port once", port.device);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names %s twice: name each port once",
+				port.device);
 	add(host, planes, &port, set);
 	return 0;
 }
@@ -106,14 +116,16 @@ static int parse_set(const struct host *host, char *text, unsigned int set, stru
 	/* NCCL_IB_HCA's marks for "exactly these" and "all but these". */
 	text += strspn(text, " =");
 	if (*text == '^')
-		return log_err("MPNIC_RDMA_DEVICES cannot exclude with ^: name the devices to use, in plane order");
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES cannot exclude with ^: name the devices to use, in plane order");
 	for (char *entry; (entry = strsep(&text, ","));) {
 		char *rest, *word = strtok_r(entry, " ", &rest);
 
 		/* To skip it or to count it could each pair the wrong planes. */
 		if (!word && text && text[strspn(text, ", ")])
-			return log_err("MPNIC_RDMA_DEVICES has no name for plane %u: remove the comma, or write - for a plane that this host lacks",
-				       plane);
+			return log_fail(-EINVAL,
+					"MPNIC_RDMA_DEVICES has no name for plane %u: remove the comma, or write - for a plane that this host lacks",
+					plane);
 		for (; word; word = strtok_r(NULL, " ", &rest)) {
 			int err = parse_plane(host, word, set, plane++, planes);
 
@@ -138,7 +150,8 @@ int planes_parse(const struct host *host, const char *text, struct planes *plane
 			return err;
 	}
 	if (!planes->count)
-		return log_err("MPNIC_RDMA_DEVICES names no device: write a list such as mlx5_0,mlx5_1, or unset it");
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_DEVICES names no device: write a list such as mlx5_0,mlx5_1, or unset it");
 	return 0;
 }
 
@@ -212,16 +225,18 @@ int planes_find(const struct host *host, struct planes *planes)
 
 	planes->count = 0;
 	if (!host->devices[0])
-		return log_err(NO_DEVICES);
+		return log_fail(-EINVAL, NO_DEVICES);
 	if (host->module.count)
 		search_module(&search, &host->module);
 	else if (host->published.count)
 		search_published(&search, &host->published);
 	else
-		return log_err("there is no mpnic device here: create one, mount /run/mpnic in a container that has its own network, or name the planes' RDMA devices in MPNIC_RDMA_DEVICES");
+		return log_fail(-EINVAL,
+				"there is no mpnic device here: create one, mount /run/mpnic in a container that has its own network, or name the planes' RDMA devices in MPNIC_RDMA_DEVICES");
 	if (!planes->count)
-		return log_err("no plane can carry RDMA (%s): load the NICs' RDMA driver and give a container /dev/infiniband, or unset NCCL_NET to use TCP",
-			       search.left_out);
+		return log_fail(-EINVAL,
+				"no plane can carry RDMA (%s): load the NICs' RDMA driver and give a container /dev/infiniband, or unset NCCL_NET to use TCP",
+				search.left_out);
 	if (*search.left_out)
 		log_warn("some planes are left out (%s): see \"mpctl rdma show\"", search.left_out);
 	return 0;

@@ -34,8 +34,9 @@ static int read_text(const char *name, char text[SETTING_MAX])
 	char *to = text;
 
 	if (strlen(from) >= SETTING_MAX)
-		return log_err("%s is longer than %d bytes: correct it, or unset it", name,
-			       SETTING_MAX - 1);
+		return log_fail(-EINVAL,
+				"%s is longer than %d bytes: correct it, or unset it", name,
+				SETTING_MAX - 1);
 	while (*from) {
 		size_t pad = padding(from);
 
@@ -62,8 +63,9 @@ static int read_number(const char *name, int max, int *number)
 		return err;
 	value = strtol(text, &end, 0);
 	if (*end || value < -1 || value > max)
-		return log_err("%s is \"%.64s\": set it to a number from 0 to %d, or unset it",
-			       name, text, max);
+		return log_fail(-EINVAL,
+				"%s is \"%.64s\": set it to a number from 0 to %d, or unset it",
+				name, text, max);
 	*number = (int)value;
 	return 0;
 }
@@ -80,8 +82,9 @@ static int read_timeout(uint64_t *ns)
 		us = 0;
 	else if (*text && (!parse_duration(text, USEC_PER_S, &us) ||
 			   us > TIMEOUT_MAX_S * USEC_PER_S))
-		return log_err("MPNIC_RDMA_TIMEOUT is \"%.64s\": set it to seconds (300), to a time of up to a year (5min), or to 0 to wait for ever",
-			       text);
+		return log_fail(-EINVAL,
+				"MPNIC_RDMA_TIMEOUT is \"%.64s\": set it to seconds (300), to a time of up to a year (5min), or to 0 to wait for ever",
+				text);
 	*ns = us * 1000;
 	return 0;
 }
@@ -99,8 +102,9 @@ static int read_family(int *family)
 	else if (!strcasecmp(text, "AF_INET6"))
 		*family = AF_INET6;
 	else
-		return log_err("NCCL_SOCKET_FAMILY is \"%.64s\": set it to AF_INET or AF_INET6, or unset it",
-			       text);
+		return log_fail(-EINVAL,
+				"NCCL_SOCKET_FAMILY is \"%.64s\": set it to AF_INET or AF_INET6, or unset it",
+				text);
 	return 0;
 }
 

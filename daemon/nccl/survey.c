@@ -12,8 +12,9 @@
 static int find_planes(struct host *host, int module_err, int file_err, struct planes *planes)
 {
 	if (module_err == -E2BIG)
-		return log_err("the mpnic devices have more than %d ports: name those of this job in MPNIC_RDMA_DEVICES",
-			       STRIPE_PORTS_MAX);
+		return log_fail(-EINVAL,
+				"the mpnic devices have more than %d ports: name those of this job in MPNIC_RDMA_DEVICES",
+				STRIPE_PORTS_MAX);
 	if (module_err)
 		log_warn("cannot ask the mpnic module for its devices: %s", strerror(-module_err));
 	if (file_err == -EPROTO)

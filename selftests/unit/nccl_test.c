@@ -231,7 +231,7 @@ static void test_topologies(void)
 	nic("00/00:01.0/01:00.0/02:01.0/04:00.2", 0, 0, 0);
 	nic("00/00:01.0/01:00.0/02:01.0/04:01.3", 0, 0, 1);
 	rdma_device("mlx5_2", "sf0");
-	put("", "devices/pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:01.0/0000:04:00.2/sf.2/sfnum");
+	put("", "bus/pci/devices/0000:04:00.2/sf.2/sfnum");
 	put("@devices/pci0000:00/0000:00:01.0/0000:01:00.0/0000:02:01.0/0000:04:00.2/sf.2",
 	    "class/infiniband/mlx5_2/device");
 	plane(1, 0, "sf0");
@@ -488,8 +488,9 @@ static void check_address(const char *name, const char *interfaces, const char *
 
 static void test_addresses(void)
 {
-	static const char many[] =
-		"lo=127.0.0.1 docker0=172.17.0.1 eth10=10.0.10.1 eth1=10.0.1.1 eth2!=10.0.2.1 mp0!=10.9.0.1 eth1=fe80::1 eth3=fe80::3 mp0!=fe80::9 eth1=fd00::1";
+	static const char many[] = {
+		"lo=127.0.0.1 docker0=172.17.0.1 eth10=10.0.10.1 eth1=10.0.1.1 eth2!=10.0.2.1 mp0!=10.9.0.1 eth1=fe80::1 eth3=fe80::3 mp0!=fe80::9 eth1=fd00::1"
+	};
 	static const char *const cases[][2] = {
 		{ "", "10.9.0.1" },
 		{ "lo", "127.0.0.1" },
