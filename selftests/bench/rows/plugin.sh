@@ -63,6 +63,7 @@ striped_steady()
 	else
 		job_run --size "$1" --time $((2 * DURATION))
 		record_errors
+		[[ ${3-} ]] || ! is_mpnic || record 'exit status' "${JOB_STATUS[1]}" = 0
 		KBITS=$((JOB_STATUS[2] > 1 ? 0 : ${JSON[devices.0.bps]:-0} / 1000))
 	fi
 	record_rate Mbit/s "$KBITS" '>=' "$2"
