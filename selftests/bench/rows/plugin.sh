@@ -20,14 +20,16 @@ striped_fabric()
 	done
 }
 
-# ucx_start SIZE: as many messages as the healthy links carry in a second. On Soft-RoCE, UCX
-# retries a dead plane for ever, and spins meanwhile.
+# ucx_start SIZE [FAULT]: as many messages as the healthy links carry in a second. On Soft-RoCE,
+# UCX may retry a dead plane for ever, and spins meanwhile, so it then gets less time.
 ucx_start()
 {
-	local run=(timeout 8 ucx_perftest -p $((++MEETING)) -E sleep)
+	local run=(ucx_perftest -p $((++MEETING)) -E sleep) limit=60
 	local -x UCX_TLS=rc_verbs,ud_verbs UCX_IB_GID_INDEX=1 UCX_UD_VERBS_ETH_DGID_CHECK=n
 	local -x UCX_MAX_RNDV_RAILS=4 UCX_MAX_EAGER_RAILS=4 UCX_IB_ROCE_LOCAL_SUBNET=y
 
+	[[ ${2-slow} == slow ]] || limit=10
+	run=(timeout "$limit" "${run[@]}")
 	both_ends env UCX_NET_DEVICES="${RDMA_OF[2]//,/:1,}:1" "${run[@]}" -- \
 		env UCX_NET_DEVICES="${RDMA_OF[1]//,/:1,}:1" "${run[@]}" 127.0.0.1 -t tag_bw \
 		-s "$1" -n $((25000000 / $1)) -O 8 -w 8 -f -v
@@ -58,8 +60,9 @@ striped_steady()
 	striped_fabric
 	[[ ! ${3-} ]] || fault "${@:3}"
 	if [[ $OVER == ucx ]]; then
-		ucx_start "$1"
+		ucx_start "$1" "${@:3:1}"
 		ucx_rate "$1"
+		[[ $KBITS != 0 || ${3-slow} != slow ]] || die "UCX failed: $PAIR_SAID"
 	else
 		job_run --size "$1" --time $((2 * DURATION))
 		record_errors
@@ -97,7 +100,7 @@ striped_fault()
 	striped_fabric
 	fault_queue "${@:3}"
 	if [[ $OVER == ucx ]]; then
-		ucx_start 131072
+		ucx_start 131072 "$3"
 		PAIR_DEV=(rxe_a0 rxe_b0)
 		pair_moves 1000 || die "UCX did not start"
 		queue_run || die "cannot inject $3"
@@ -144,7 +147,7 @@ row plugin-healthy switched "$STRIPED_PEERS" striped_steady 131072 184
 row plugin-8k switched "$STRIPED_PEERS" striped_steady 8192 160
 row plugin-slow switched "$STRIPED_PEERS" striped_steady 131072 146.25 slow rate=12.5
 row plugin-dead switched "$STRIPED_PEERS" striped_steady 131072 135 blackhole
-row plugin-down switched "$STRIPED_PEERS" striped_steady 131072 135 carrier
+row plugin-down switched ucx striped_steady 131072 135 carrier
 row plugin-carrier switched "$STRIPED_PEERS" striped_fault 150 130.5 carrier
 row plugin-blackhole switched "$STRIPED_PEERS" striped_fault 150 130.5 blackhole
 row plugin-late switched 'one-qp split' striped_fault 150 130.5 late delay=400000
