@@ -67,7 +67,7 @@ static int start(struct stripe_conn *conn, const void *data, size_t size, bool c
 	if (!send)
 		return 0;
 	*send = (struct send){
-		.request = { conn, REQUEST_SEND },
+		.request = { conn, REQUEST_SEND, false },
 		.data = data,
 		.region = region_pin(size ? region : NULL),
 		.credit = credit,

@@ -62,24 +62,25 @@ lint_kernel()
 }
 
 # The compiler's flags come from the makefiles, by watching a whole build. Given
-# several files at once, the analyzer loses track of va_start.
+# several files at once, or one that is built twice, the analyzer loses track of va_start.
 lint_tidy()
 {
 	local dir=$B/lint/user
 
 	rm -rf "$dir"
 	mkdir -p "$dir"
-	bear --output "$dir/compile_commands.json" -- sh -ec "
+	bear --output "$dir/all.json" -- sh -ec "
 		make -s -j$(nproc) B='$dir' WERROR=1 programs tools
 		make -s -j$(nproc) -C selftests/unit B='$dir' WERROR=1
 		make -s -j$(nproc) -C selftests/sim B='$dir' WERROR=1
 		make -s -j$(nproc) -C selftests/nccl B='$dir' WERROR=1
 		make -s -j$(nproc) -C selftests/stripe B='$dir' WERROR=1 tests" >/dev/null || return
-	jq -r '.[].file' "$dir/compile_commands.json" | sort -u |
+	jq 'unique_by(.file)' "$dir/all.json" >"$dir/compile_commands.json" || return
+	jq -r '.[].file' "$dir/compile_commands.json" |
 		grep -E "^$ROOT/(daemon|selftests)/" |
 		xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$dir" \
 			--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=20000} \
-			--extra-arg=-Wno-unknown-warning-option 2>&1 |
+			--extra-arg=-Wno-{unknown-warning-option,unused-command-line-argument} 2>&1 |
 		sed '/ warnings\? generated\.$/d'
 }
 

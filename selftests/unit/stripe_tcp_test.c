@@ -16,7 +16,9 @@ static const struct tcp_poller no_poller = { -1, -1 };
 
 static union stripe_address loopback(void)
 {
-	return (union stripe_address){ .in = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } } };
+	return (union stripe_address){
+		.in = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) },
+	};
 }
 
 static int await(int fd)
