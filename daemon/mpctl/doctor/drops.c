@@ -114,6 +114,13 @@ static void report(const struct exam *e, const struct mpnic_plane *plane, const 
 			    ", in nftables, iptables, tc or the BPF program that filters there");
 }
 
+/* Answers that went round by another plane can hide that this one's are dropped. */
+static bool speaks_for_itself(const struct drop *drop)
+{
+	return drop->certainty == DROP_SEEN && !drop->of_neighbours &&
+	       drop->direction == MPNIC_DIRECTION_RX;
+}
+
 void drops_examine(const struct exam *e, uint32_t planes)
 {
 	struct trial trials[MPNIC_MAX_PLANES][2] = {};
@@ -125,6 +132,8 @@ void drops_examine(const struct exam *e, uint32_t planes)
 		for (int ipv6 = 0; ipv6 < 2; ipv6++) {
 			struct drop drop = drop_judge(&trials[i][ipv6], ipv6);
 
+			if (!e->planes[i].suffers && !speaks_for_itself(&drop))
+				continue;
 			/* Only the version in use can be the cause. */
 			if (drop.certainty && (!to->len || to->len == (ipv6 ? 16 : 4)))
 				report(e, &e->dev->planes[i], &drop, &trials[i][ipv6]);

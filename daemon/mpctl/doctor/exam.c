@@ -138,6 +138,7 @@ void exam_planes(const struct exam *e, uint32_t planes)
 {
 	const struct mpnic_dev *dev = e->dev;
 	uint32_t unexplained = 0;
+	bool suffers = false;
 
 	if (!device_ports_here(dev))
 		return;
@@ -146,9 +147,11 @@ void exam_planes(const struct exam *e, uint32_t planes)
 	for_each_plane(i, planes) {
 		if (!exam_error(e, i))
 			routing_examine(e, &dev->planes[i]);
-		if (!exam_error(e, i) && e->planes[i].suffers)
-			unexplained |= BIT(i);
+		if (exam_error(e, i))
+			continue;
+		unexplained |= BIT(i);
+		suffers |= e->planes[i].suffers;
 	}
-	if (unexplained && dev->running && !mpnic_dev_lacks_key(dev))
+	if (suffers && dev->running && !mpnic_dev_lacks_key(dev))
 		drops_examine(e, unexplained);
 }
