@@ -11,6 +11,7 @@
 
 #include "properties.h"
 #include "trial.h"
+#include "seeds.h"
 
 #define SEEDS		8
 #define SECONDS_A_SEED	60
@@ -59,18 +60,6 @@ static bool holds(const struct property *property, unsigned int *seed)
 	return false;
 }
 
-static bool read_seeds(const char *text)
-{
-	char *end;
-
-	last_seed = strtoul(text, &end, 10);
-	if (*end) {
-		first_seed = last_seed;
-		last_seed = strtoul(end, &end, 10);
-	}
-	return !*end && first_seed <= last_seed;
-}
-
 static bool is_named(const struct property *property, char **names)
 {
 	for (; *names; names++)
@@ -87,7 +76,7 @@ int main(int argc, char **argv)
 	int count = 0, failed = 0;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	if (seed == MAP_FAILED || (seeds && !read_seeds(seeds))) {
+	if (seed == MAP_FAILED || (seeds && !read_seeds(seeds, &first_seed, &last_seed))) {
 		puts("Bail out! MPNIC_SEEDS takes a count, or the first and the last");
 		return 2;
 	}

@@ -12,6 +12,7 @@
 
 #include "model/fiber.h"
 #include "tests.h"
+#include "../sim/seeds.h"
 
 #define SECONDS_PER_SEED	120
 #define VIRTUAL_LIMIT_NS	(1000 * SEC)
@@ -90,18 +91,6 @@ static bool passes(const struct test *test, const char *program)
 	return ok;
 }
 
-static bool read_seeds(const char *text)
-{
-	char *end;
-
-	last_seed = strtoul(text, &end, 10);
-	if (*end) {
-		first_seed = last_seed;
-		last_seed = strtoul(end, &end, 10);
-	}
-	return !*end && first_seed && first_seed <= last_seed;
-}
-
 static bool is_named(const struct test *test, char **names)
 {
 	for (; *names; names++)
@@ -118,7 +107,8 @@ int main(int argc, char **argv)
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	seed = mmap(NULL, sizeof(*seed), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (seed == MAP_FAILED || (seeds && !read_seeds(seeds))) {
+	if (seed == MAP_FAILED || (seeds && !read_seeds(seeds, &first_seed, &last_seed)) ||
+	    !first_seed) {
 		puts("Bail out! MPNIC_SEEDS takes a count, or the first and the last");
 		return 2;
 	}

@@ -15,6 +15,7 @@
 #include "mpnicd/daemon.h"
 #include "nccl/hints.h"
 #include "tap.h"
+#include "contents.h"
 
 #define PLANES		3
 #define PATIENCE_MS	20000
@@ -118,18 +119,6 @@ static void turn(void)
 	!!(condition); })
 #define SOON(condition)		WITHIN(PATIENCE_MS, turn(), condition)
 
-static const char *contents(const char *name)
-{
-	static char text[32768];
-	char path[PATH_MAX];
-	FILE *f = fopen(path_join(path, dir, name), "r");
-
-	text[f ? fread(text, 1, sizeof(text) - 1, f) : 0] = '\0';
-	if (f)
-		fclose(f);
-	return text;
-}
-
 static int parse(const char *text, time_t age, struct hints_planes *planes)
 {
 	struct timespec then = { time(NULL) - age, 0 };
@@ -181,19 +170,20 @@ static void test_published(void)
 	d.dev.planes[1].drain = true;
 	d.roce.ports[2].report.probing = RDMA_PROBING_FAILING;
 	turn();
-	check_str(contents(JOBS_PLANES_FILE), JOBS_PLANES_HEADING "mp0 0 p0 mlx5_0 1 none\n"
+	check_str(contents(dir, JOBS_PLANES_FILE), JOBS_PLANES_HEADING "mp0 0 p0 mlx5_0 1 none\n"
 		  "mp0 1 p1 mlx5_1 1 drained\nmp0 2 p2 mlx5_10 2 faulty\n",
 		  "the daemon publishes drains, and the health model's objections");
 	links.link[0] = links.link[2];
 	links.count = 1;
 	turn();
-	check(strstr(contents(JOBS_PLANES_FILE), "mlx5_0 1 faulty\nmp0 1 p1 mlx5_1 1 drained\n"),
+	check(strstr(contents(dir, JOBS_PLANES_FILE),
+		     "mlx5_0 1 faulty\nmp0 1 p1 mlx5_1 1 drained\n"),
 	      "a device that has gone keeps its plane and its drain");
 	str_copy(links.link[0].name, "mlx5_1", RDMA_NAME_MAX);
 	links.link[0].port = 1;
 	str_copy(d.dev.planes[0].port_name, "q0", IF_NAMESIZE);
 	turn();
-	check_str(contents(JOBS_PLANES_FILE), JOBS_PLANES_HEADING "mp0 2 p2 mlx5_1 1 faulty\n",
+	check_str(contents(dir, JOBS_PLANES_FILE), JOBS_PLANES_HEADING "mp0 2 p2 mlx5_1 1 faulty\n",
 		  "until another takes its name, or the plane gets another port");
 	jobs_free(&dm.jobs);
 }
@@ -280,9 +270,10 @@ static void test_job(void)
 	jobs_describe(&view, 0, text, sizeof(text));
 	check(strstr(text, "3000 bytes sent, 0 received and 2 faults") &&
 	      strstr(text, "fails for 1 connection now"), "and put into words");
-	check(strstr(contents("mpnic.prom"),
+	check(strstr(contents(dir, "mpnic.prom"),
 		     "job_bytes_total{device=\"mp0\",plane=\"0\",direction=\"tx\"} 3000\n") &&
-	      strstr(contents("mpnic.prom"), "job_faults_total{device=\"mp0\",plane=\"0\"} 2\n"),
+	      strstr(contents(dir, "mpnic.prom"),
+		     "job_faults_total{device=\"mp0\",plane=\"0\"} 2\n"),
 	      "and into the metrics");
 	check(SOON(!totals->tx_rate), "an idle job has no rate");
 	test_drain(&job);
@@ -353,7 +344,7 @@ static void test_bounds(void)
 	int fds[JOBS_PER_USER_MAX + 10], sent = 0;
 	char before[256];
 
-	str_copy(before, contents(JOBS_PLANES_FILE), sizeof(before));
+	str_copy(before, contents(dir, JOBS_PLANES_FILE), sizeof(before));
 	for (int i = 0; i < JOBS_PORTS_MAX; i++)
 		r.ports[i] = (struct jobs_port_report){
 			.sent = 1, .faults = 9, .out = 9, .device = "mlx5_0", .number = 1,
@@ -365,7 +356,7 @@ static void test_bounds(void)
 	check(sent > 10 && view.planes[0].sent == 3 && view.planes[0].processes == 1,
 	      "a flood is read a little per round, and a port counts once per report");
 	turn();
-	check(!strcmp(before, contents(JOBS_PLANES_FILE)), "reported faults change no hint");
+	check(!strcmp(before, contents(dir, JOBS_PLANES_FILE)), "reported faults change no hint");
 	for (size_t i = 1; i < ARRAY_SIZE(fds); i++)
 		fds[i] = dial();
 	turn();

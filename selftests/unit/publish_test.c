@@ -10,6 +10,7 @@
 #include "mpnicd/daemon.h"
 #include "mpnicd/publish/history.h"
 #include "tap.h"
+#include "contents.h"
 
 static char dir[32];
 static struct daemon dm;
@@ -24,18 +25,6 @@ static struct device d = {
 		.planes[1] = { .port_name = "p1" },
 	},
 };
-
-static const char *contents(const char *name)
-{
-	static char text[32768];
-	char path[PATH_MAX];
-	FILE *f = fopen(path_join(path, dir, name), "r");
-
-	text[f ? fread(text, 1, sizeof(text) - 1, f) : 0] = '\0';
-	if (f)
-		fclose(f);
-	return text;
-}
 
 /* Plane 1's error counters climb, and plane 2 has no port. */
 static void judge(void)
@@ -62,7 +51,8 @@ static void test_verdicts(void)
 	check(!mpnic_published_read(&d.dev, &got) && got.plane_mask == 0x7, "they read back");
 	check(v->blame == MPNIC_BLAME_LOCAL && v->symptom == MPNIC_SYMPTOM_ERRORS &&
 	      strstr(v->evidence, "CRC errors 1234"), "climbing errors convict the port");
-	check(strstr(contents(MPNIC_VERDICTS_FILE), "\"loss_ppm\":null"), "unknown loss is null");
+	check(strstr(contents(dir, MPNIC_VERDICTS_FILE), "\"loss_ppm\":null"),
+	      "unknown loss is null");
 	check(mpnic_published_read(&(struct mpnic_dev){ .id = 6 }, &got) == -ENODEV,
 	      "another device's are not taken");
 	publish(&dm, false);
@@ -74,7 +64,7 @@ static void test_verdicts(void)
 
 static void test_metrics(void)
 {
-	const char *text = contents("mpnic.prom");
+	const char *text = contents(dir, "mpnic.prom");
 
 	check(strstr(text, "reason=\"a\\\"}\\\\\\\\x0a\\\\xff\"}"), "a label stays text");
 	check(strstr(text, "mpnic_port_crc_errors_total{device=\"mp0\",plane=\"1\"} 1234\n") &&
@@ -91,7 +81,7 @@ static void test_history(void)
 
 	history_open();
 	log_event(LOG_INFO, &topic, "a\nb\033[2J");
-	check(strstr(contents(MPNIC_HISTORY_FILE), "\"a\\\\x0ab\\\\x1b[2J\"}\n"),
+	check(strstr(contents(dir, MPNIC_HISTORY_FILE), "\"a\\\\x0ab\\\\x1b[2J\"}\n"),
 	      "a log stays text");
 	for (int i = 0; i < 2000; i++)
 		log_event(LOG_INFO, &topic, "%1000d", i);
