@@ -285,6 +285,7 @@ __typeof__(mpnic_dev_set) __wrap_mpnic_dev_set;
 __typeof__(mpnic_plane_set) __wrap_mpnic_plane_set;
 __typeof__(mpnic_peer_get) __wrap_mpnic_peer_get;
 __typeof__(mpnic_peer_walk) __wrap_mpnic_peer_walk;
+__typeof__(mpnic_listed_list) __wrap_mpnic_listed_list;
 __typeof__(mpnic_discover) __wrap_mpnic_discover;
 __typeof__(mpnic_probe_hello) __wrap_mpnic_probe_hello;
 __typeof__(mpnic_probe_sample) __wrap_mpnic_probe_sample;
@@ -356,6 +357,14 @@ int __wrap_mpnic_peer_walk(struct mpnic_client *c, uint32_t id, mpnic_peer_fn fn
 		if (!result && read_peer(other, &peer))
 			result = fn(&peer, arg);
 	return result;
+}
+
+int __wrap_mpnic_listed_list(struct mpnic_client *c, uint32_t id, struct mpnic_listed **list,
+			     size_t *count)
+{
+	*list = NULL;
+	*count = 0;
+	return 0;
 }
 
 int __wrap_mpnic_discover(struct mpnic_client *c, uint32_t id, unsigned int shift)
