@@ -1,13 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: kernel.sh 6.1|6.12|newest|debug
+# usage: kernel.sh 5.10|6.1|6.12|newest|debug
 #
 # Fetch a kernel into the cache, unless it is there, and print its directory:
 #   release       what uname -r will say
 #   image         what QEMU boots
 #   build/        what modules are built against
 #   lib/modules/  its own modules
-# "newest" is the latest in the backports of Debian 13.
+# 5.10 is Debian 11's, and "newest" is the latest in the backports of Debian 13.
 # Packages are only unpacked: installing them would change the boot menu.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -48,6 +48,29 @@ fetch_stock()
 	sed -i "s| /usr/src/| $dir/usr/src/|" "$dir/usr/src/$headers/Makefile"
 }
 
+# Apt gets lists of its own, so that this machine is never offered Debian 11's packages.
+fetch_oldest()
+{
+	local apt=$dir.apt from
+
+	from=$(mirror Debian-Security)
+	rm -rf "$apt"
+	mkdir -p "$apt/lists/partial"
+	echo "deb $from bullseye-security main" >"$apt/sources.list"
+	cat >"$apt/apt.conf" <<-END
+		Dir::Etc::SourceList "$apt/sources.list";
+		Dir::Etc::SourceParts "-";
+		Dir::State::Lists "$apt/lists";
+		Dir::State::Status "/dev/null";
+		Dir::Cache "$apt";
+		APT::Sandbox::User "$(id -un)";
+	END
+	local -x APT_CONFIG=$apt/apt.conf
+	quietly apt-get update --error-on=any || die "cannot list the packages of Debian 11"
+	fetch_stock linux-headers-amd64
+	rm -r "$apt"
+}
+
 # These headers need a newer compiler and C library than this machine has, so
 # they come with a /usr of their own, which kmod.sh builds under.
 fetch_newest()
@@ -65,11 +88,12 @@ fetch_newest()
 }
 
 case ${1-} in
+5.10) fetch=(fetch_oldest) ;;
 6.1) fetch=(fetch_stock linux-headers-amd64) ;;
 6.12) fetch=(fetch_stock linux-headers-6.12-amd64) ;;
 newest) fetch=(fetch_newest) ;;
 debug) exec "$ROOT/scripts/lab/debug-kernel.sh" ;;
-*) die "unknown kernel '${1-}': choose 6.1, 6.12, newest or debug" ;;
+*) die "unknown kernel '${1-}': choose 5.10, 6.1, 6.12, newest or debug" ;;
 esac
 
 dir=$CACHE/$1

@@ -16,7 +16,7 @@ usage()
 	inside a guest. The exit code is COMMAND's, or 125 if the kernel reported a
 	fault or the guest died. Only what is written to $MPNIC_RESULTS is kept.
 
-	  --kernel NAME  6.1, 6.12 (the default), newest or debug
+	  --kernel NAME  5.10, 6.1, 6.12 (the default), newest or debug
 	  --cpus N       2 by default
 	  --memory MiB   2048 by default
 	  --icount       one CPU whose clock counts instructions, for measuring
