@@ -18,6 +18,8 @@ mpnic-y += $(addprefix kernel/path/, \
 mpnic-y += $(addprefix kernel/lib/, frame.o keyring.o stats.o)
 
 ccflags-y += -I$(src)/kernel -I$(obj)
+# Linux before 5.18 is written in C89.
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
 
 quiet_cmd_probe = PROBE   $@
       cmd_probe = $(CONFIG_SHELL) $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \

@@ -40,7 +40,8 @@ all: module programs
 module:
 	@. scripts/common.sh && headers=$$(scripts/make/headers.sh "$(KDIR)") && \
 		name=host && { [[ $$headers != "$$CACHE/6.12/build" ]] || name=6.12; } && \
-		scripts/make/kmod.sh "$$headers" $(B)/kmod/$$name && \
+		scripts/make/kmod.sh "$$headers" $(B)/kmod/$$name \
+			$(if $(filter command line,$(origin CC)),CC="$(CC)") && \
 		cp $(B)/kmod/$$name/mpnic.ko mpnic.ko
 
 programs:

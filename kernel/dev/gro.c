@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Merges the segments of a cell on the port, before the outer IP layer. */
 #include <linux/etherdevice.h>
-#include <net/gro.h>
 
 #include "dev/receive.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Routes a packet through its plane's port and adds the outer headers. */
+#include <linux/ipv6.h>
 #include <net/ip6_route.h>
 #include <net/ip_fib.h>
 #include <net/neighbour.h>

@@ -26,7 +26,7 @@ void mpnic_packet_pad(struct sk_buff *skb, u32 len)
 		len -= part;
 	}
 	/* Nothing on the way may work on them in place. */
-	skb_shinfo(skb)->flags |= SKBFL_SHARED_FRAG;
+	mpnic_set_shared_frag(skb);
 }
 
 /* Signs the payload in @skb and puts it on @out. Frees it if the device has no key. */

@@ -16,7 +16,7 @@ static bool is_plain(struct sk_buff *skb)
 	       skb->ip_summed == CHECKSUM_PARTIAL && !skb_csum_is_sctp(skb) &&
 	       (u32)skb_checksum_start_offset(skb) < MPNIC_COPY_HEAD &&
 	       (u32)skb_network_offset(skb) < MPNIC_COPY_HEAD &&
-	       !skb_has_frag_list(skb) && !skb_zcopy(skb) && !skb->pp_recycle;
+	       !skb_has_frag_list(skb) && !skb_zcopy(skb) && !mpnic_pp_recycle(skb);
 }
 
 /* Takes @skb itself. */
@@ -53,7 +53,7 @@ bool mpnic_copy_make(struct mpnic_copy *copy, struct sk_buff *skb)
 	copy->network = skb_network_offset(skb);
 	copy->head_len = skb_headlen(skb);
 	copy->frag_count = info->nr_frags;
-	copy->shared_frags = info->flags & SKBFL_SHARED_FRAG;
+	copy->shared_frags = skb_has_shared_frag(skb);
 	memcpy(copy->head, skb->data, copy->head_len);
 	for (int i = 0; i < copy->frag_count; i++) {
 		copy->frags[i] = info->frags[i];
@@ -98,7 +98,7 @@ struct sk_buff *mpnic_copy_frame(struct mpnic_copy *copy, struct net_device *dev
 	info->gso_size = copy->gso_size;
 	info->gso_segs = copy->gso_segs;
 	if (copy->shared_frags)
-		info->flags |= SKBFL_SHARED_FRAG;
+		mpnic_set_shared_frag(skb);
 	copy->skb = skb;
 	return skb;
 }

@@ -5,7 +5,6 @@
  * always uses the same inlet instead, whichever CPU fills it.
  */
 #include <linux/etherdevice.h>
-#include <net/gro.h>
 
 #include "lib/frame.h"
 #include "transport/inlet.h"
@@ -67,7 +66,7 @@ static void pass_up(struct mpnic_inlet *inlet, struct sk_buff *skb)
 	 * overtake what it holds. BIG TCP is the exception.
 	 */
 	if (skb_is_gso(skb))
-		inlet->merging |= READ_ONCE(napi->dev->gro_max_size) > GRO_LEGACY_MAX_SIZE;
+		inlet->merging |= mpnic_has_big_gro(napi->dev);
 	else
 		inlet->merging |= skb->len > TINY_FRAME;
 	/* GRO rewrites the list of pages, which a clone shares. */

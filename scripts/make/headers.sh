@@ -7,16 +7,21 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 . "$(dirname "$0")/../common.sh"
 
-running=/lib/modules/$(uname -r)/build
+release=$(uname -r)
+running=/lib/modules/$release
+package=linux-headers-$release
+[[ ! -e /etc/redhat-release ]] || package=kernel-devel-$release
 
 if [[ ${1-} ]]; then
 	echo "$1"
-elif [[ -f $running/Makefile ]]; then
-	echo "$running"
-else
-	say "The headers of the running kernel ($(uname -r)) are not installed, so mpnic.ko"
-	say "is built for the lab's Linux 6.12 and will not load here. For this machine,"
-	say "install linux-headers-$(uname -r), or name the headers with KDIR=."
+elif [[ -f $running/build/Makefile ]]; then
+	echo "$running/build"
+elif [[ ! -d $running ]] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+	# A container or the like, which loads no modules, but can run the lab.
+	say "The running kernel ($release) has no modules here, so mpnic.ko is built for the"
+	say "lab's Linux 6.12. To build for another kernel, name its headers with KDIR=."
 	dir=$("$ROOT/scripts/lab/kernel.sh" 6.12)
 	echo "$dir/build"
+else
+	die "the kernel's headers are missing; install $package, or name others with KDIR="
 fi

@@ -88,6 +88,9 @@ struct sk_buff {
 #define skb_list_walk_safe(first, skb, later) \
 	for ((skb) = (first); (skb) && ((later) = (skb)->next, true); (skb) = (later))
 #define rb_to_skb(node)		((struct sk_buff *)(node))
+#define skb_has_shared_frag(skb) (skb_shinfo(skb)->flags & SKBFL_SHARED_FRAG)
+#define mpnic_set_shared_frag(skb) (skb_shinfo(skb)->flags |= SKBFL_SHARED_FRAG)
+#define mpnic_pp_recycle(skb) ((skb)->pp_recycle)
 #define kfree_skb_reason(skb, why) ((void)(why), kfree_skb(skb))
 #define __netdev_alloc_skb_ip_align(d, len, ...) shim_alloc_for(d, len)
 #define consume_skb		kfree_skb
