@@ -20,6 +20,8 @@ mpnic-y += $(addprefix kernel/lib/, frame.o keyring.o stats.o)
 ccflags-y += -I$(src)/kernel -I$(obj)
 # Linux before 5.18 is written in C89.
 ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
+# RHEL sets this. A new warning must not leave a host without its module after an upgrade.
+ccflags-$(CONFIG_WERROR) += $(if $(filter -Werror,$(KCFLAGS)),,-Wno-error)
 
 quiet_cmd_probe = PROBE   $@
       cmd_probe = $(CONFIG_SHELL) $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \

@@ -249,7 +249,7 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 
 	check->stamp = mpnic_stamp(now);
 	check->small_answers <<= 1;
-	check->rounds = min(check->rounds + 1, U8_MAX);
+	check->rounds = min_t(u32, check->rounds + 1, U8_MAX);
 	check->next_at = now + mpnic_check_interval(paths, path);
 	ask(paths, now);
 }

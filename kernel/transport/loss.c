@@ -172,7 +172,7 @@ static void take_ranges(struct mpnic_sender *tx, struct mpnic_subflow *sub,
 		list_add_tail(&cell->link, done);
 	}
 	sub->report.delivered += sample->segs;
-	sub->delivered = min(sub->delivered + sample->segs, RECURS_SEGMENTS);
+	sub->delivered = min_t(u32, sub->delivered + sample->segs, RECURS_SEGMENTS);
 }
 
 /* Tells the other channels that the plane works, but spares their cache line. */

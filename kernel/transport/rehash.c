@@ -136,7 +136,7 @@ static void resample(struct mpnic_sender *tx, struct mpnic_subflow *sub, ktime_t
 	tx->padding -= 2 * len;
 	mpnic_tx_poll(tx, sub, sub->source_port, len, now, out);
 	mpnic_tx_poll(tx, sub, sub->source_port, len, now, out);
-	sub->poll.count = min(sub->poll.count + 2, U8_MAX);
+	sub->poll.count = min_t(u32, sub->poll.count + 2, U8_MAX);
 }
 
 /* Sends the polls that are due, and sets the alarm for the rest. */
