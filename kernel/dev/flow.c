@@ -28,7 +28,7 @@ static bool read_ipv4(const struct sk_buff *skb, unsigned int offset, struct dat
 
 	if (skb_copy_bits(skb, offset, &ip, sizeof(ip)))
 		return false;
-	dg->addresses = jhash(&ip.addrs, sizeof(ip.addrs), dg->addresses);
+	dg->addresses = jhash(&ip.saddr, 2 * sizeof(ip.saddr), dg->addresses);
 	dg->id = ntohs(ip.id);
 	dg->transport = offset + ip.ihl * 4;
 	dg->protocol = ip.protocol;
@@ -46,7 +46,7 @@ static bool read_ipv6(const struct sk_buff *skb, unsigned int offset, struct dat
 
 	if (skb_copy_bits(skb, offset, &ip, sizeof(ip)))
 		return false;
-	dg->addresses = jhash(&ip.addrs, sizeof(ip.addrs), dg->addresses);
+	dg->addresses = jhash(&ip.saddr, 2 * sizeof(ip.saddr), dg->addresses);
 	dg->transport = offset;
 	dg->protocol = ipv6_find_hdr(skb, &dg->transport, -1, &position, &flags);
 	dg->later = position;
