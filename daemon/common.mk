@@ -20,10 +20,10 @@ ALL_PKGS := $(sort $(MPCTL_PKGS) $(MPNICD_PKGS))
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 PKG_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(ALL_PKGS))))
-VERSION := $(shell sed -n 's/^.define MPNIC_VERSION[[:space:]]*"\(.*\)"/\1/p' /dev/null \
-	$(wildcard $(TOP)/kernel/lib/base.h))
+VERSION_FILE := $(wildcard $(TOP)/kernel/lib/base.h)
+VERSION := $(shell sed -n 's/^.define MPNIC_VERSION[[:space:]]*"\(.*\)"/\1/p' /dev/null $(VERSION_FILE))
 ALL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DMPNIC_VERSION=\"$(or $(VERSION),unknown)\" \
-	-I$(DAEMON) -I$(TOP) $(PKG_CFLAGS) $(CPPFLAGS)
+	-I$(DAEMON) -I$(TOP) -include lib/util/glibc.h $(PKG_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
 	-Wstrict-prototypes $(if $(filter 1,$(WERROR)),-Werror) $(CFLAGS)
 
@@ -41,7 +41,7 @@ $(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) -Wl,-
 	$(shell $(PKG_CONFIG) --libs $(1)) -lcsv -lm $(LDLIBS)
 endef
 
-$(OBJ)/%.o: $(DAEMON)/%.c $(DAEMON)/common.mk
+$(OBJ)/%.o: $(DAEMON)/%.c $(DAEMON)/common.mk $(VERSION_FILE)
 	@echo "  CC      daemon/$*.o"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
