@@ -5,14 +5,15 @@
 # make install-tools    the same without the module
 # make install-plugin   only the NCCL plugin and mpnic-rdma-bench; takes LIBDIR= too
 # make uninstall
-# make deb              Debian packages, in build/
+# make deb              packages for Debian and Ubuntu, in build/
+# make rpm              packages for RHEL 9 and its rebuilds, in build/
 # make arm64 [KDIR=]    the module and the programs, cross-compiled into build/arm64
 #
 # make demo             one flow over one port, bonding and mpnic, in QEMU
 # make shell            a prompt in the demo's fabric
 # make test             unit tests and selftests; TESTS= and KERNELS= narrow it
 # make test-debug       selftests under KASAN, lockdep and kmemleak
-# make test-install     install, upgrade and remove under traffic, in fresh guests
+# make test-install     install, upgrade and remove under traffic, in fresh guests; takes STEPS=
 # make test-linux       Linux's own network selftests beside veth; SUITES= narrows it
 # make test-nccl        PyTorch and real NCCL over the plugin, on a GPU; takes PYTHON=
 # make fuzz             libFuzzer on the parsers; FUZZ= and FUZZ_SECONDS= narrow it
@@ -31,7 +32,7 @@ MPNIC_SRC ?= $(CURDIR)
 export B DESTDIR KERNELS LIBDIR PREFIX TESTS UNITDIR
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module programs tools install install-tools install-plugin uninstall deb arm64 clean
+.PHONY: all module programs tools install install-tools install-plugin uninstall deb rpm arm64 clean
 .PHONY: setup demo shell test test-debug test-install test-linux test-nccl fuzz soak bench lint
 
 all: module programs
@@ -66,9 +67,9 @@ install-plugin:
 uninstall:
 	scripts/make/install.sh uninstall
 
-deb:
-	@scripts/setup.sh --no-lab deb
-	@scripts/make/deb.sh
+deb rpm:
+	@scripts/setup.sh --no-lab $@
+	@scripts/make/$@.sh
 
 arm64:
 	@scripts/setup.sh arm64
@@ -90,8 +91,8 @@ test-debug: setup
 	@scripts/lab/test.sh --debug
 
 test-install:
-	@scripts/setup.sh deb
-	@scripts/lab/install-test.sh
+	@scripts/setup.sh deb rpm install
+	@scripts/lab/install-test.sh $(STEPS)
 
 test-linux:
 	@scripts/setup.sh linux

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# usage: [DESTDIR=] [PREFIX=] [LIBDIR=] [UNITDIR=] install.sh tools|plugin|module FILE|uninstall
+# usage: [DESTDIR=] [PREFIX=] [LIBDIR=] [UNITDIR=]
+#        install.sh tools|plugin|module FILE|dkms VERSION|uninstall
 #
 # Put built files in place, or take them away. Nothing is loaded, unloaded,
 # started or stopped, and no configuration or state is removed. Only
@@ -106,6 +107,19 @@ install_module()
 	[[ $DESTDIR ]] || depmod "$release"
 }
 
+# The module's source, for a package. DKMS looks only in /usr/src.
+install_dkms()
+{
+	local dir=/usr/src/mpnic-$1 file
+
+	while read -r file; do
+		put 644 "$file" "$dir/$file"
+	done < <(echo Kbuild && find kernel uapi -name '*.[ch]')
+	put 755 scripts/make/compat-probe.sh "$dir/scripts/make/compat-probe.sh"
+	put 755 scripts/shipped/dkms.sh "$dir/dkms.sh"
+	sed "s/@VERSION@/$1/" scripts/shipped/dkms.conf >"$DESTDIR$dir/dkms.conf"
+}
+
 uninstall()
 {
 	local dir
@@ -146,6 +160,7 @@ plugin:1)
 	tell_loader
 	;;
 module:2) install_module "$2" ;;
+dkms:2) cd "$ROOT" && install_dkms "$2" ;;
 uninstall:1) cd "$ROOT" && uninstall ;;
-*) die "usage: install.sh tools|plugin|module FILE|uninstall" ;;
+*) die "usage: install.sh tools|plugin|module FILE|dkms VERSION|uninstall" ;;
 esac

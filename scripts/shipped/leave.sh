@@ -26,4 +26,5 @@ for dev in $(ip -br link show type mpnic | sed 's/[@ ].*//'); do
 	mpctl set "$dev" --accelerate none >/dev/null 2>&1 || status=1
 	has_other_use "$dev" || ip link del "$dev" || status=1
 done
+[ "$status" = 0 ] || echo "mpnic: some traffic is still accelerated until a reboot" >&2
 exit "$status"
