@@ -11,7 +11,7 @@
 #include "compat.h"
 #include "wire.h"
 
-#define MPNIC_VERSION		"0.1.0"
+#define MPNIC_VERSION		"0.2.0"
 
 #define MPNIC_MIN_PORT_MTU	(IPV6_MIN_MTU + MPNIC_OVERHEAD)
 
