@@ -2,6 +2,7 @@
 /* One engine serves the process, from its first communicator to its last. */
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "nccl/exit.h"
 #include "nccl/log.h"
@@ -45,8 +46,11 @@ static int start(void)
 	err = survey_host(survey) ?: stripe_open(&survey->config, &plugin.engine);
 	if (err)
 		return err;
-	for (unsigned int i = 0; i < survey->planes.count; i++)
+	for (unsigned int i = 0; i < survey->planes.count; i++) {
 		stripe_port_info(plugin.engine, i, &info[i]);
+		/* The speeds of verbs end at 100 Gbit/s a lane. */
+		info[i].mbps = MAX(info[i].mbps, sysfs_mbps(SYSFS, &survey->planes.ports[i]));
+	}
 	for (unsigned int i = 0; i < survey->groups.count; i++) {
 		group_describe(&survey->groups, i, &survey->planes, info,
 			       sysfs_has_peer_memory(SYSFS), &plugin.properties[i]);

@@ -71,6 +71,14 @@ bool sysfs_has_port(const char *root, const char *device, unsigned int number)
 	return exists(RDMA_DEVICE "/ports/%u", root, device, number);
 }
 
+uint32_t sysfs_mbps(const char *root, const struct stripe_port *port)
+{
+	char dir[SYSFS_PATH_MAX];
+
+	snprintf(dir, sizeof(dir), RDMA_DEVICE "/ports/%u", root, port->device, port->number);
+	return 1000 * (uint32_t)read_number(dir, "rate", 0);
+}
+
 /* The first GID that is the interface's, or -1. VLANs and macvlans have theirs after the port's. */
 static int first_gid(const char *port_dir, const char *ifname)
 {

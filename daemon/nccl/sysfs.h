@@ -14,6 +14,7 @@ bool sysfs_is_soft(const char *root, const char *device);
 /* False for iWARP and EFA, which cannot write with immediate data over a reliable connection. */
 bool sysfs_is_channel_adapter(const char *root, const char *device);
 bool sysfs_has_port(const char *root, const char *device, unsigned int number);
+uint32_t sysfs_mbps(const char *root, const struct stripe_port *port);
 /* Fills in the device and port that carry an interface's RDMA, if there are any. */
 bool sysfs_port_of(const char *root, const char *ifname, struct stripe_port *port);
 /* Whether plain verbs can register GPU memory. */
