@@ -132,6 +132,7 @@ int settings_read(struct settings *settings, struct stripe_config *config)
 	       read_text("NCCL_COMM_ID", settings->root) ?:
 	       read_family(&settings->family) ?:
 	       read_number("NCCL_IB_GID_INDEX", 255, &config->gid_index) ?:
+	       read_number("NCCL_IB_PKEY", UINT16_MAX, &config->pkey_index) ?:
 	       read_number("NCCL_IB_TC", 255, &config->traffic_class) ?:
 	       read_number("NCCL_IB_SL", 15, &config->service_level);
 }

@@ -30,6 +30,7 @@ static struct qp_fault create(struct qp *qp, const struct rail *rail, enum ibv_a
 	};
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
+		.pkey_index = MAX(rail->config->pkey_index, 0),
 		.port_num = rail->port->number,
 		.qp_access_flags = access,
 	};

@@ -84,6 +84,11 @@ int rail_describe(struct rail *rail, char *line)
 		append(line, "%s is in iWARP mode; set it to RoCE", rail->port->device);
 		return -EINVAL;
 	}
+	if (rail->config->pkey_index > 0 && rail->config->pkey_index >= port.pkey_tbl_len) {
+		append(line, "NCCL_IB_PKEY is an index among the %u partition keys of %s, not a key",
+		       port.pkey_tbl_len, rail->port->device);
+		return -EINVAL;
+	}
 	rail->info.guid = be64toh(device.sys_image_guid);
 	rail->info.max_qps = device.max_qp;
 	rail->reads = MIN(MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom), READS_MAX);

@@ -58,7 +58,7 @@ struct stripe_config {
 	union stripe_address address;	/* for set-up; port 0 takes any */
 	uint64_t timeout_ns;		/* 0 waits for ever */
 	/* Each is negative unless the user chose it. */
-	int gid_index, traffic_class, service_level;
+	int gid_index, pkey_index, traffic_class, service_level;
 	/* Called from any thread, with one line and no newline. It must not call the engine. */
 	void (*log)(void *arg, enum stripe_level level, const char *line);
 	void *log_arg;

@@ -209,7 +209,9 @@ static void user_chooses_the_class(void)
 
 	build();
 	fabric.infiniband = one_in(2);
+	fabric.pkey_index = 2;
 	for (enum side side = SENDER; side <= RECEIVER; side++) {
+		nodes[side].config.pkey_index = 2;
 		nodes[side].config.traffic_class = 106;
 		nodes[side].config.service_level = 3;
 	}
@@ -221,6 +223,15 @@ static void user_chooses_the_class(void)
 		for_each_plane(plane, all_planes())
 			expect_class(&nodes[side].host->nics[plane].qps[0]->attr.ah_attr);
 	flow_free(flow);
+	nodes_close();
+}
+
+static void key_given_for_its_index(void)
+{
+	build();
+	nodes[0].config.pkey_index = 0x8001;
+	require(node_open(&nodes[0]) == -EINVAL && node_warning(&nodes[0], "is an index"),
+		"a partition key was taken for an index");
 	nodes_close();
 }
 
@@ -406,6 +417,7 @@ const struct test setup_tests[] = {
 	{ "foreign_handle", foreign_handle, 4 },
 	{ "too_few_queue_pairs", too_few_queue_pairs, 1 },
 	{ "user_chooses_the_class", user_chooses_the_class, 4 },
+	{ "key_given_for_its_index", key_given_for_its_index, 1 },
 	{ "port_requires_grh", port_requires_grh, 1 },
 	{ "late_caller", late_caller, 1 },
 	{ "no_caller", no_caller, 1 },

@@ -278,6 +278,9 @@ static void test_properties(void)
 	info[2].dmabuf = false;
 	group_describe(&groups, 0, &planes, info, true, &first);
 	check(first.memory == 3, "dma-buf needs the standbys too");
+	put("800 Gb/sec (4X XDR)", "class/infiniband/mlx5_0/ports/1/rate");
+	check(sysfs_mbps(root, &planes.ports[0]) == 800000 && !sysfs_mbps(root, &planes.ports[1]),
+	      "a speed beyond those of verbs is read");
 	check(!sysfs_has_peer_memory(root), "nvidia-peermem is absent");
 	put("560.35", "module/nvidia_peermem/version");
 	check(sysfs_has_peer_memory(root), "and then found");
@@ -446,6 +449,7 @@ static void test_numbers(void)
 			 config.gid_index, config.traffic_class, config.service_level);
 		check_outcome(name, err, got, cases[i][2]);
 	}
+	check(!read_with("NCCL_IB_PKEY", "2") && config.pkey_index == 2, "NCCL_IB_PKEY=2");
 	check(!read_with("MPNIC_RDMA_DEVICE", "mlx5_0") &&
 	      strstr(warned, "MPNIC_RDMA_DEVICE is ignored"), "a misspelt setting is pointed out");
 }

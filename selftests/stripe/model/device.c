@@ -99,7 +99,7 @@ static int query_port(struct ibv_context *ibv, uint8_t port, struct ibv_port_att
 	attr->max_mtu = IBV_MTU_4096;
 	attr->active_mtu = nic->mtu;
 	attr->gid_tbl_len = GIDS_MAX;
-	attr->pkey_tbl_len = 1;
+	attr->pkey_tbl_len = fabric.pkey_index + 1;
 	attr->max_msg_sz = 1U << 30;
 	attr->active_width = 2;
 	attr->active_speed = 1;

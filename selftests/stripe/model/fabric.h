@@ -89,6 +89,7 @@ enum tcp_route {
 struct fabric {
 	unsigned int host_count, planes, mbps;
 	bool infiniband, requires_grh, ipv6, dmabuf;
+	uint16_t pkey_index;		/* the only partition that is open */
 	bool neighbours_expire;		/* a change to RTR then needs a path that works */
 	bool loopback_needs_carrier;
 	bool lost_queues_fail;		/* posting and polling give errors once the NIC has gone */

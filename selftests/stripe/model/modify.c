@@ -88,7 +88,7 @@ static int enter(struct qp *qp, const struct ibv_qp_attr *attr)
 {
 	switch (attr->qp_state) {
 	case IBV_QPS_INIT:
-		require(attr->port_num == qp->nic->port && !attr->pkey_index,
+		require(attr->port_num == qp->nic->port && attr->pkey_index == fabric.pkey_index,
 			"%s has a wrong port or partition", qp->name);
 		qp->attr.qp_access_flags = attr->qp_access_flags;
 		return 0;
