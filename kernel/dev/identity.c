@@ -6,6 +6,7 @@
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
 #include <linux/if_infiniband.h>
+#include <linux/if_vlan.h>
 #include <linux/pci.h>
 
 #include "dev/device.h"
@@ -63,6 +64,9 @@ void mpnic_device_take_identity(struct mpnic *mp, const struct net_device *port)
 	enum mpnic_anchor anchor;
 	u64 hash = 0;
 
+	/* A VLAN's address lasts only as long as the one that it has copied. */
+	if (is_vlan_dev(port) && port->addr_assign_type == NET_ADDR_STOLEN)
+		port = vlan_dev_real_dev(port);
 	anchor = hash_port(port, &hash);
 	if (anchor <= mp->anchor || (registered && mp->anchor))
 		return;
