@@ -78,9 +78,13 @@ static ktime_t refresh_plane(struct mpnic_plane *plane, ktime_t now)
 {
 	struct mpnic_addresses addresses;
 	ktime_t next = KTIME_MAX;
+	bool tentative;
 
-	if (mpnic_port_addresses(plane->port.dev, &addresses) &&
-	    mpnic_port_has_carrier(&plane->port))
+	tentative = mpnic_port_addresses(plane->port.dev, &addresses);
+	plane->unnumbered = !(mpnic_kinds(&addresses) & MPNIC_ROUTABLE_KINDS);
+	if (plane->unnumbered)
+		tentative |= mpnic_port_borrow(plane->port.dev, &addresses);
+	if (tentative && mpnic_port_has_carrier(&plane->port))
 		next = now + TENTATIVE_POLL_NS;
 	if (memcmp(&addresses, &plane->port.addresses, sizeof(addresses))) {
 		write_seqlock_bh(&plane->port.address_lock);
@@ -110,6 +114,7 @@ static void add_to_view(struct mpnic_view *view, const struct mpnic_plane *plane
 	view->drained |= plane->drained ? bit : 0;
 	view->held |= plane->hold_until ? bit : 0;
 	view->spare |= plane->weight ? 0 : bit;
+	view->unnumbered |= plane->unnumbered ? bit : 0;
 	view->weight[plane->index] = plane->weight;
 	view->kinds[plane->index] = mpnic_kinds(&plane->port.addresses);
 }

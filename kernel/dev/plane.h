@@ -23,6 +23,7 @@ struct mpnic_plane {
 	struct mpnic_port port;
 	netdevice_tracker tracker;
 	u8 index;
+	bool unnumbered;		/* the port has no address that a router would pass on */
 	u32 speed;			/* Mbit/s; 0 if unknown */
 
 	/* Evidence for user space, written on receiving. */

@@ -138,45 +138,30 @@ static bool is_lender(const struct net_device *dev)
 	       (dev->rtnl_link_ops && !strcmp(dev->rtnl_link_ops->kind, "dummy"));
 }
 
-static bool is_unnumbered(const struct mpnic_addresses *addresses)
+/* Returns true if a further address is still being checked for duplicates. So does the next. */
+bool mpnic_port_addresses(struct net_device *port,
+			  struct mpnic_addresses *addresses)
 {
-	return !(mpnic_kinds(addresses) & ~BIT(MPNIC_KIND_LINK_LOCAL));
+	memset(addresses, 0, sizeof(*addresses));
+	find_ipv4(port, &addresses->of[MPNIC_KIND_IPV4]);
+	return find_ipv6(port, addresses);
 }
 
-/* As "ip unnumbered" does on a router: from the first such device in the port's VRF. */
-static bool borrow(struct net_device *port, struct mpnic_addresses *addresses)
+/* As "ip unnumbered" does on a router: each IP version from the first lender in the port's VRF. */
+bool mpnic_port_borrow(struct net_device *port, struct mpnic_addresses *addresses)
 {
 	int vrf = l3mdev_master_ifindex(port);
+	struct mpnic_addresses lent;
 	struct net_device *dev;
 	bool tentative = false;
 
 	for_each_netdev(dev_net(port), dev) {
-		struct mpnic_addresses lent = {};
-
 		if (!is_lender(dev) || !netif_running(dev) || l3mdev_master_ifindex(dev) != vrf)
 			continue;
-		find_ipv4(dev, &lent.of[MPNIC_KIND_IPV4]);
-		tentative |= find_ipv6(dev, &lent);
-		if (is_unnumbered(&lent))
-			continue;
-		addresses->of[MPNIC_KIND_IPV4] = lent.of[MPNIC_KIND_IPV4];
-		addresses->of[MPNIC_KIND_IPV6] = lent.of[MPNIC_KIND_IPV6];
-		break;
+		tentative |= mpnic_port_addresses(dev, &lent);
+		mpnic_for_each_bit(kind, ~mpnic_kinds(addresses) & MPNIC_ROUTABLE_KINDS)
+			addresses->of[kind] = lent.of[kind];
 	}
-	return tentative;
-}
-
-/* Returns true if a further address is still being checked for duplicates. */
-bool mpnic_port_addresses(struct net_device *port,
-			  struct mpnic_addresses *addresses)
-{
-	bool tentative;
-
-	memset(addresses, 0, sizeof(*addresses));
-	find_ipv4(port, &addresses->of[MPNIC_KIND_IPV4]);
-	tentative = find_ipv6(port, addresses);
-	if (is_unnumbered(addresses))
-		tentative |= borrow(port, addresses);
 	return tentative;
 }
 

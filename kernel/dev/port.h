@@ -13,6 +13,7 @@ struct net_device *mpnic_port_find(const struct mpnic *mp,
 				   struct netlink_ext_ack *extack);
 bool mpnic_port_addresses(struct net_device *port,
 			  struct mpnic_addresses *addresses);
+bool mpnic_port_borrow(struct net_device *port, struct mpnic_addresses *addresses);
 u32 mpnic_port_speed(struct net_device *port);
 
 #endif

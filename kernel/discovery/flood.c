@@ -234,7 +234,8 @@ static void choose_planes(struct mpnic_flooder *flooder, struct flood *flood)
 	flood->fanout.flags = MPNIC_FLAG_SPRAYED;
 	flood->relay_flags = 0;
 	/* If no plane reaches all peers, only copies can. */
-	shared = flood->fanout.planes & ~(flooder->shunned[0] | flooder->shunned[1]);
+	shared = flood->fanout.planes & ~READ_ONCE(underlay->links.direct) &
+		 ~(flooder->shunned[0] | flooder->shunned[1]);
 	if (!shared)
 		return;
 	flooder->plane = mpnic_next_bit(shared, flooder->plane);

@@ -91,9 +91,8 @@ void mpnic_handshake_notice(struct mpnic_directory *dir, const struct mpnic_tagg
 {
 	const struct mpnic_wire_tagged *sender = &packet->header->tagged;
 
-	if (packet->from->on_link &&
-	    mpnic_underlay_hear(dir->underlay, packet->from->plane,
-				ether_addr_to_u64(sender->node), ntohl(sender->boot)))
+	if (mpnic_underlay_hear(dir->underlay, packet->from, ether_addr_to_u64(sender->node),
+				ntohl(sender->boot)))
 		mpnic_handshake_solicit(dir, BIT(packet->from->plane), MPNIC_GREETING, out);
 }
 

@@ -3,11 +3,15 @@
 #include "discovery/tag.h"
 
 /* The kinds of address by which the port can call its whole link. A host there may have
- * only one of them.
+ * only one of them. A borrowed address is foreign to the link, and is the last resort.
  */
 u8 mpnic_group_kinds(const struct mpnic_underlay *underlay, unsigned int plane)
 {
-	return READ_ONCE(underlay->view.kinds[plane]) & ~BIT(MPNIC_KIND_IPV6);
+	u8 kinds = READ_ONCE(underlay->view.kinds[plane]) & ~BIT(MPNIC_KIND_IPV6);
+
+	if (READ_ONCE(underlay->view.unnumbered) & BIT(plane))
+		return kinds & BIT(MPNIC_KIND_LINK_LOCAL) ?: kinds;
+	return kinds;
 }
 
 /* These need no membership, so they change nothing on the port, and no snooping switch

@@ -72,6 +72,8 @@ enum mpnic_kind {
 	MPNIC_KINDS
 };
 
+#define MPNIC_ROUTABLE_KINDS	(BIT(MPNIC_KIND_IPV4) | BIT(MPNIC_KIND_IPV6))
+
 struct mpnic_addresses {
 	struct in6_addr of[MPNIC_KINDS];	/* unspecified if lacking */
 };

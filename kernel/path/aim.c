@@ -125,14 +125,18 @@ void mpnic_path_guess(struct mpnic_paths *paths, const struct mpnic_origin *from
 	enum mpnic_kind kind = mpnic_kind_of(&from->address);
 	struct mpnic_path *path = paths->of[from->plane];
 	struct mpnic_remote *remote;
+	u8 known;
 
 	if (far_plane == path->plane || mpnic_is_direct(paths->underlay, path->plane) ||
 	    (from->on_link && !(path->hears & BIT(path->far_plane)) &&
 	     mpnic_route_find(paths->underlay, path->plane, &from->address)))
 		turn(paths, path, far_plane, path->kind);
-	if ((far_plane != path->far_plane &&
-	     mpnic_kinds(mpnic_path_addresses(paths, path)) & BIT(kind)) ||
+	known = mpnic_kinds(mpnic_path_addresses(paths, path));
+	if ((far_plane != path->far_plane && known & BIT(kind)) ||
 	    mpnic_paths_is_source(paths, path->far_plane, &from->address))
+		return;
+	/* A broadcast comes in both IP versions, and we may be unable to answer one. */
+	if (known && !mpnic_route_find(paths->underlay, path->plane, &from->address))
 		return;
 	remote = mpnic_remote_copy(paths, path->far_plane + 1);
 	if (!remote)
@@ -152,8 +156,7 @@ void mpnic_path_probed(struct mpnic_paths *paths, const struct mpnic_origin *fro
 	struct mpnic_path *path = paths->of[from->plane];
 	bool news;
 
-	if (from->on_link)
-		mpnic_underlay_hear(paths->underlay, from->plane, paths->node, 0);
+	mpnic_underlay_hear(paths->underlay, from, paths->node, 0);
 	if (!path)
 		return;
 	news = !(path->hears & BIT(far_plane));

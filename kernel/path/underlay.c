@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeps the view of the planes that the data path reads without a lock. */
-#include "path/underlay.h"
+#include "path/packet.h"
 
 void mpnic_port_read_addresses(const struct mpnic_port *port, struct mpnic_addresses *addresses)
 {
@@ -51,15 +51,34 @@ static bool review_links(struct mpnic_underlay *underlay)
 	return true;
 }
 
-/* A packet of @node has come over the port's own link. Returns true if that host is alone
- * there, and may not know of us. @boot is 0 if the packet belongs to a session.
+/* Is @node all that the port has heard, on the cable that it has now? */
+static bool is_alone(const struct mpnic_links *links, const struct mpnic_origin *from, u64 node)
+{
+	if (links->replugged & BIT(from->plane) || !links->node[from->plane])
+		return true;
+	if (links->shared & BIT(from->plane))
+		return false;
+	/* A device that is made anew may have another node id, but keeps its port's address.
+	 * No router brings a replay from a link-local one.
+	 */
+	return links->node[from->plane] == node ||
+	       (mpnic_kind_of(&from->address) == MPNIC_KIND_LINK_LOCAL &&
+		ipv6_addr_equal(&links->address[from->plane], &from->address));
+}
+
+/* Notes who is on the port's own link. Returns true if @node is alone there, and may not
+ * know of us. @boot is 0 if the packet belongs to a session.
  */
-bool mpnic_underlay_hear(struct mpnic_underlay *underlay, unsigned int plane, u64 node, u32 boot)
+bool mpnic_underlay_hear(struct mpnic_underlay *underlay, const struct mpnic_origin *from,
+			 u64 node, u32 boot)
 {
 	struct mpnic_links *links = &underlay->links;
+	unsigned int plane = from->plane;
 	u32 bit = BIT(plane);
 	bool alone, other;
 
+	if (!from->on_link)
+		return false;
 	if (likely(!(READ_ONCE(links->replugged) & bit) &&
 		   (READ_ONCE(links->shared) & bit ||
 		    (mpnic_neighbour(underlay, plane) == node &&
@@ -67,10 +86,11 @@ bool mpnic_underlay_hear(struct mpnic_underlay *underlay, unsigned int plane, u6
 		return false;
 	spin_lock(&underlay->view_lock);
 	other = links->node[plane] != node;
-	alone = links->replugged & bit || !links->node[plane] || (!other && !(links->shared & bit));
+	alone = is_alone(links, from, node);
 	if (alone) {
 		WRITE_ONCE(links->node[plane], node);
 		WRITE_ONCE(links->boot[plane], boot);
+		links->address[plane] = from->address;
 	}
 	WRITE_ONCE(links->shared, alone ? links->shared & ~bit : links->shared | bit);
 	WRITE_ONCE(links->replugged, links->replugged & ~bit);
@@ -118,6 +138,7 @@ void mpnic_underlay_publish(struct mpnic_underlay *underlay, struct mpnic_view *
 		WRITE_ONCE(own->drained, view->drained);
 		WRITE_ONCE(own->held, view->held);
 		WRITE_ONCE(own->spare, view->spare);
+		WRITE_ONCE(own->unnumbered, view->unnumbered);
 		review_links(underlay);
 		commit(underlay);
 	}

@@ -11,6 +11,7 @@
 /* Rounds of a search for routes, a second: enough for eight peers on four planes at once. */
 #define MPNIC_SEARCHES_PER_SECOND	2000
 
+struct mpnic_origin;
 struct mpnic_path;
 struct mpnic_paths;
 
@@ -32,6 +33,7 @@ struct mpnic_view {
 	u32 drained;
 	u32 held;
 	u32 spare;		/* weight 0 */
+	u32 unnumbered;		/* all but the port's link-local address is borrowed */
 	u16 weight[MPNIC_MAX_PLANES];
 	u8 kinds[MPNIC_MAX_PLANES];	/* of the port's addresses */
 };
@@ -40,6 +42,7 @@ struct mpnic_view {
 struct mpnic_links {
 	u64 node[MPNIC_MAX_PLANES];	/* of the first host; or 0 */
 	u32 boot[MPNIC_MAX_PLANES];
+	struct in6_addr address[MPNIC_MAX_PLANES];	/* that it was first heard from */
 	u32 shared;			/* a second host was heard */
 	u32 replugged;			/* the port has been without carrier since */
 	u32 direct;			/* the port is a cable to that host, and no switch */
@@ -107,7 +110,8 @@ static inline u64 mpnic_neighbour(const struct mpnic_underlay *underlay, unsigne
 
 /* All need RCU; all but the first also need bottom halves off. */
 void mpnic_port_read_addresses(const struct mpnic_port *port, struct mpnic_addresses *addresses);
-bool mpnic_underlay_hear(struct mpnic_underlay *underlay, unsigned int plane, u64 node, u32 boot);
+bool mpnic_underlay_hear(struct mpnic_underlay *underlay, const struct mpnic_origin *from,
+			 u64 node, u32 boot);
 void mpnic_underlay_poll_carrier(struct mpnic_underlay *underlay);
 void mpnic_underlay_publish(struct mpnic_underlay *underlay, struct mpnic_view *view);
 
