@@ -354,6 +354,23 @@ const struct link_address *ports_first_address(const struct links *links,
 	return NULL;
 }
 
+const struct link_address *port_borrowed_address(const struct links *links,
+						 const struct mpnic_plane *plane, unsigned int len)
+{
+	const struct link_address *lent = NULL;
+
+	for (size_t i = 0; i < links->n_addresses; i++) {
+		const struct link_address *a = &links->addresses[i];
+
+		if (a->ifindex == plane->port)
+			return NULL;
+		for (unsigned int n = 0; a->prefix.addr.len == len && n < plane->n_addresses; n++)
+			if (!memcmp(&a->prefix.addr, &plane->addresses[n], 1 + len))
+				lent = a;
+	}
+	return lent;
+}
+
 struct prefix prefix_derive(const struct prefix *network, const struct mpnic_addr *host,
 			    unsigned int bits)
 {

@@ -40,6 +40,9 @@ bool ports_check_layout(const struct config *config, const struct links *links,
 /* Of the lowest plane that has one of this length. At boot the other family may come first. */
 const struct link_address *ports_first_address(const struct links *links,
 					       const struct layout *layout, unsigned int len);
+/* Of this length, and from lo or the like. NULL unless the port is unnumbered. */
+const struct link_address *port_borrowed_address(const struct links *links,
+						 const struct mpnic_plane *plane, unsigned int len);
 /* The network with the low bits of host: that many, or all that it leaves free if 0. */
 struct prefix prefix_derive(const struct prefix *network, const struct mpnic_addr *host,
 			    unsigned int bits);

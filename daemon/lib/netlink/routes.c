@@ -126,6 +126,7 @@ int routes_walk(struct rtnl *r, int (*fn)(const struct route *route, void *arg),
 }
 
 struct route_count {
+	int family;
 	uint32_t ifindex;
 	int routes;
 };
@@ -134,23 +135,24 @@ static int count_route(const struct route *route, void *arg)
 {
 	struct route_count *count = arg;
 
-	count->routes += route->oif == count->ifindex && route->gateway.len;
+	if (count->family == AF_UNSPEC || count->family == addr_family(&route->to.addr))
+		count->routes += route->oif == count->ifindex && route->gateway.len;
 	return 0;
 }
 
 bool route_has_hop(struct rtnl *r, const struct mpnic_addr *to, const struct mpnic_addr *from,
 		   uint32_t oif, uint32_t ifindex)
 {
-	struct route_count count = { ifindex, 0 };
+	struct route_count count = { .ifindex = ifindex };
 
 	rtnl_talk(r, route_request(to, from, oif, RTM_F_FIB_MATCH), walk_route,
 		  &(struct route_walk){ .fn = count_route, .arg = &count });
 	return count.routes;
 }
 
-int link_count_routes(struct rtnl *r, uint32_t ifindex)
+int link_count_routes(struct rtnl *r, int family, uint32_t ifindex)
 {
-	struct route_count count = { ifindex, 0 };
+	struct route_count count = { .family = family, .ifindex = ifindex };
 
 	return routes_walk(r, count_route, &count) ?: count.routes;
 }

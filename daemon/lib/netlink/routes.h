@@ -32,8 +32,8 @@ struct next_hop route_lookup(struct rtnl *r, const struct mpnic_addr *to,
 /* Whether that route, of IPv4, has the link among its next hops. */
 bool route_has_hop(struct rtnl *r, const struct mpnic_addr *to, const struct mpnic_addr *from,
 		   uint32_t oif, uint32_t ifindex);
-/* How many routes lead through a gateway on the link. */
-int link_count_routes(struct rtnl *r, uint32_t ifindex);
+/* How many routes lead through a gateway on the link. The family may be AF_UNSPEC. */
+int link_count_routes(struct rtnl *r, int family, uint32_t ifindex);
 /*
  * A table with a route through the link, to this address unless it is NULL; or 0. Any other is
  * preferred to the main one.

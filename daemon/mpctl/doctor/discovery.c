@@ -102,7 +102,7 @@ static bool is_routed(const struct mpnic_dev *dev)
 	bool switched = false;
 
 	for_each_plane(i, dev->plane_mask)
-		if (link_count_routes(host_rtnl(), dev->planes[i].port) <= 0)
+		if (link_count_routes(host_rtnl(), AF_UNSPEC, dev->planes[i].port) <= 0)
 			return false;
 	peers_walk(dev, note_link_local, &switched);
 	return !switched;

@@ -3,6 +3,7 @@
 #include <linux/rtnetlink.h>
 #include <sys/param.h>
 
+#include "lib/config/ports.h"
 #include "lib/netlink/names.h"
 #include "mpctl/cli/host.h"
 #include "mpctl/doctor/doctor.h"
@@ -115,7 +116,7 @@ static bool examine_unnumbered(const struct exam *e, const struct mpnic_plane *p
 	const struct link *vrf = vrf_of(p);
 
 	if (p->n_addresses != 1 || !addr_is_link_local(p->addresses) ||
-	    link_count_routes(host_rtnl(), p->port) <= 0)
+	    link_count_routes(host_rtnl(), AF_UNSPEC, p->port) <= 0)
 		return false;
 	finding_fix(finding_add(e->findings, "address", SEVERITY_ERROR, e->dev, p,
 				"port %s leads to a router, and neither it nor %s has an address to send from",
@@ -124,10 +125,28 @@ static bool examine_unnumbered(const struct exam *e, const struct mpnic_plane *p
 	return true;
 }
 
+/* On a switched plane, an address of lo hides that the port has none. */
+static bool examine_borrowed(const struct exam *e, const struct mpnic_plane *p)
+{
+	const struct link_address *lent = port_borrowed_address(host_links(), p, 4);
+
+	if (p->n_addresses != 1 || !lent ||
+	    route_table_through(host_rtnl(), AF_INET, p->port, NULL))
+		return false;
+	finding_fix(finding_add(e->findings, "address", SEVERITY_ERROR, e->dev, p,
+				"port %s has no address of its own, not even of IPv6, and no route",
+				p->port_name),
+		    "sysctl -w net/ipv6/conf/%s/disable_ipv6=0, or: ip addr add ADDRESS/LENGTH dev %s",
+		    p->port_name, p->port_name);
+	return true;
+}
+
 void routing_examine(const struct exam *e, const struct mpnic_plane *p)
 {
 	const struct plane_exam *seen = &e->planes[p->index];
 
+	if (examine_borrowed(e, p))
+		return;
 	if (seen->unrouted_to.len)
 		return examine_unrouted(e, p, &seen->unrouted_to);
 	if (seen->suffers && !e->answered && examine_unnumbered(e, p))

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/netlink/names.h"
+#include "lib/netlink/routes.h"
 #include "mpnicd/config/applied.h"
 #include "mpnicd/daemon.h"
 
@@ -31,6 +32,24 @@ static bool has_value(struct json_object *map, const char *text)
 			return true;
 	}
 	return false;
+}
+
+/* A port without routes may be waiting for an address of its own, which would come first. */
+static const struct link_address *borrowed_address(struct daemon *dm, const struct mpnic_dev *dev,
+						   unsigned int len)
+{
+	for_each_plane(i, dev->plane_mask) {
+		const struct mpnic_plane *plane = &dev->planes[i];
+		const struct link_address *a = port_borrowed_address(&dm->links, plane, len);
+
+		if (!a ||
+		    link_count_routes(dm->rtnl, addr_family(&a->prefix.addr), plane->port) <= 0)
+			continue;
+		/* Both may have come just now. */
+		links_refresh(dm->rtnl, &dm->links, true);
+		return port_borrowed_address(&dm->links, plane, len);
+	}
+	return NULL;
 }
 
 /*
@@ -62,9 +81,10 @@ static bool want_derived(struct daemon *dm, const struct setup *setup, const str
 	}
 	if (*json_text(old, name))
 		return true;
+	host = host ?: borrowed_address(dm, dev, len);
 	if (!host) {
 		problem(PROBLEM_DEVICES,
-			"%s: DerivedAddress=%s waits for a port to have an IPv%d address; see DeriveFrom= in mpnic.conf(5)",
+			"%s: DerivedAddress=%s waits for a port to have an IPv%d address, or a route for one that it borrows; see DeriveFrom= in mpnic.conf(5)",
 			setup->config->name, prefix_format(network, text), len == 4 ? 4 : 6);
 		return false;
 	}

@@ -64,7 +64,7 @@ static bool is_same_everywhere(struct rtnl *r, const struct config *config,
 	    bits > a->prefix.addr.len * 8U - a->prefix.len)
 		return false;
 	if (host <= LINK_END_MAX && guessed)
-		return link_count_routes(r, a->ifindex) > 0;
+		return link_count_routes(r, AF_UNSPEC, a->ifindex) > 0;
 	return host <= (guessed && !config->n_peers ? BY_HAND_MAX : LINK_END_MAX) &&
 	       spans_subnets(r, a, a->prefix.len);
 }

@@ -122,7 +122,7 @@ void port_testify(struct device *d, unsigned int index, struct mpnic_port_eviden
 
 	if (plane->ruling.verdict.symptom == MPNIC_SYMPTOM_NO_ROUTE &&
 	    (!plane->routes_ms || now - plane->routes_ms >= ROUTES_MS)) {
-		plane->routes = link_count_routes(d->daemon->rtnl, plane->port);
+		plane->routes = link_count_routes(d->daemon->rtnl, AF_UNSPEC, plane->port);
 		plane->routes_ms = now;
 	}
 	describe(plane, port);
