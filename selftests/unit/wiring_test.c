@@ -14,6 +14,9 @@ static unsigned int net[HOSTS][PLANES];
 /* The planes that host 0's peers have no port for. */
 static uint32_t lacking;
 
+/* Of the last finding. */
+static char message[sizeof(((struct finding *)0)->message)];
+
 static struct mpnic_dev dev = { .plane_mask = BIT(PLANES) - 1 };
 
 static void rewire(void)
@@ -43,6 +46,7 @@ static bool finds(unsigned int hosts, const char *kind, uint32_t ports)
 		dev.planes[i].index = i;
 		dev.planes[i].hears_own = heard(i, 0) & ~BIT(i);
 		for (unsigned int h = 1; h < hosts; h++) {
+			witnesses[h - 1].node.bytes[0] = h;
 			witnesses[h - 1].hears[i] = heard(i, h);
 			witnesses[h - 1].absent = lacking;
 			witnesses[h - 1].lacks = lacking;
@@ -52,11 +56,33 @@ static bool finds(unsigned int hosts, const char *kind, uint32_t ports)
 	for (size_t i = 0; i < all.count; i++) {
 		if (all.list[i].severity == SEVERITY_NOTE)
 			continue;
+		memcpy(message, all.list[i].message, sizeof(message));
 		ok &= !strcmp(all.list[i].check, kind);
 		named |= all.list[i].plane < 0 ? 0 : BIT(all.list[i].plane);
 	}
 	free(all.list);
 	return ok && named == ports;
+}
+
+/* Our port 2 leads to port 3 of host 1, and our port 3 to port 2 of host 2. */
+static void test_straight_cables(void)
+{
+	rewire();
+	net[0][2] = PLANES;
+	net[1][3] = PLANES;
+	net[0][3] = PLANES + 1;
+	net[2][2] = PLANES + 1;
+	check(finds(HOSTS, "wrong-plane", BIT(2) | BIT(3)) && strstr(message, "cabled straight"),
+	      "straight cables beside switched planes are named as such");
+	for (unsigned int i = 2; i < PLANES; i++) {
+		dev.planes[i].has_neighbour = true;
+		dev.planes[i].neighbour.bytes[0] = i - 1;
+	}
+	check(finds(HOSTS, "", 0), "beside routed planes, the module knows them, and they pass");
+	net[0][0] = PLANES + 2;
+	check(finds(HOSTS, "silent", BIT(0)), "but a port that hears nobody does not");
+	dev.planes[2].has_neighbour = false;
+	dev.planes[3].has_neighbour = false;
 }
 
 int main(void)
@@ -102,6 +128,7 @@ int main(void)
 	memset(net[0], 0, sizeof(net[0]));
 	check(finds(HOSTS, "same-plane", BIT(1) | BIT(2) | BIT(3)),
 	      "all our ports on one plane of four are not taken for one segment");
+	test_straight_cables();
 	rewire();
 	net[0][2] = PLANES;
 	check(finds(HOSTS, "silent", BIT(2)), "a port on a foreign network is named");

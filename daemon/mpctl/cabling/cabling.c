@@ -80,8 +80,11 @@ static void draw(const struct mpnic_dev *dev, const struct wiring *heard)
 
 static const char *layout_text(const struct mpnic_dev *dev, struct outcome seen, bool noted)
 {
-	if (wiring_is_direct(dev))
-		return "every port is cabled straight to a host";
+	uint32_t direct = wiring_direct_planes(dev);
+
+	if (direct)
+		return direct == dev->plane_mask ? "every port is cabled straight to a host" :
+		       "every port is on its own plane, or cabled straight to a host";
 	if (seen.one_segment)
 		return "all ports share one segment";
 	return noted ? "every port that was checked is on its own plane" :

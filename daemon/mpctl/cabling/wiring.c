@@ -119,6 +119,15 @@ static bool is_only_cable(const struct wiring *w, unsigned int port)
 	return w->count == 1;
 }
 
+static bool is_on_switch(const struct mpnic_dev *dev, const struct hearing *hearings)
+{
+	for_each_plane(i, dev->plane_mask) {
+		if (hearings[i].peers > 1)
+			return true;
+	}
+	return false;
+}
+
 static void judge_misplaced(const struct mpnic_dev *dev, const struct wiring *w,
 			    const struct mpnic_plane *p, const struct hearing *hearings,
 			    struct findings *all)
@@ -133,6 +142,15 @@ static void judge_misplaced(const struct mpnic_dev *dev, const struct wiring *w,
 		return;
 	if (swapped)
 		snprintf(with, sizeof(with), " (swapped with %s)", dev->planes[plane].port_name);
+	if (h->peers == 1 && is_on_switch(dev, hearings)) {
+		f = finding_add(all, "wrong-plane", SEVERITY_ERROR, dev, p,
+				"port %s hears only plane %u of %s, while other ports are on switches: it seems to be cabled straight to that host",
+				p->port_name, plane, first_heard(w, p->index));
+		finding_fix(f,
+			    "move the cable of %s to a switch of plane %u; if it is meant, give such ports a device of their own",
+			    p->port_name, p->index);
+		return;
+	}
 	if (h->peers == 1) {
 		f = finding_add(all, swapped ? "swapped" : "wrong-plane", SEVERITY_ERROR, dev, p,
 				"port %s, of plane %u, leads to plane %u of %s%s; the cable is wrong here or there, and a third host would tell which",
@@ -215,13 +233,13 @@ static void judge_silent(const struct mpnic_dev *dev, const struct wiring *w,
 			    "run 'mpctl cabling' on %s", w->witnesses[0].name);
 }
 
-bool wiring_is_direct(const struct mpnic_dev *dev)
+uint32_t wiring_direct_planes(const struct mpnic_dev *dev)
 {
-	for_each_plane(i, dev->plane_mask) {
-		if (dev->planes[i].has_neighbour)
-			return true;
-	}
-	return false;
+	uint32_t planes = 0;
+
+	for_each_plane(i, dev->plane_mask)
+		planes |= dev->planes[i].has_neighbour ? BIT(i) : 0;
+	return planes;
 }
 
 const struct witness *wiring_neighbour(const struct wiring *w, const struct mpnic_plane *p)
@@ -310,7 +328,7 @@ bool wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct fi
 				    p->port_name);
 		else if (one_segment)
 			continue;
-		else if (wiring_is_direct(dev))
+		else if (p->has_neighbour || (wiring_direct_planes(dev) && !hearings[i].peers))
 			judge_direct(dev, w, p, all);
 		else if (others)
 			judge_shared(dev, p, &hearings[i], others, all);

@@ -26,8 +26,8 @@ int wiring_add(const struct mpnic_peer *peer, void *wiring);
 /* Returns whether the fabric is a single segment, where every port hears every plane. */
 bool wiring_judge(const struct mpnic_dev *dev, const struct wiring *w, struct findings *all);
 
-/* Whether ports are cabled straight to other hosts. Their numbers then need not agree. */
-bool wiring_is_direct(const struct mpnic_dev *dev);
+/* The planes whose ports are cabled straight to other hosts. Their numbers need not agree. */
+uint32_t wiring_direct_planes(const struct mpnic_dev *dev);
 /* The host that the port is cabled straight to, if it was heard there; or NULL. */
 const struct witness *wiring_neighbour(const struct wiring *w, const struct mpnic_plane *p);
 

@@ -208,6 +208,15 @@ void obstacle_to_peer(struct exam *e, const struct mpnic_peer *peer, struct obst
 		found(o, "silent", "Check that it runs, then run 'mpctl doctor' on it.");
 }
 
+static bool reaches_only_neighbours(const struct mpnic_dev *dev)
+{
+	for_each_plane(i, dev->plane_mask)
+		if (!dev->planes[i].has_neighbour ||
+		    link_count_routes(host_rtnl(), AF_UNSPEC, dev->planes[i].port))
+			return false;
+	return dev->plane_mask;
+}
+
 /* Packets do not tell the address of their sender's device, so these are only candidates. */
 static void suggest(const struct exam *e, struct obstacle *o)
 {
@@ -225,6 +234,9 @@ static void suggest(const struct exam *e, struct obstacle *o)
 	if (f)
 		found(o, o->kind, "It may be a host that cannot be a peer: %s. Next: %s",
 		      f->message, f->fix);
+	else if (reaches_only_neighbours(e->dev))
+		found(o, o->kind,
+		      "The ports are cabled straight to hosts, and no route leads beyond those. Next: for a farther host, run FRR on every host, as direct.md shows");
 	else
 		found(o, o->kind,
 		      "Next: check that the host runs and has that address, then run 'mpctl doctor' on it");

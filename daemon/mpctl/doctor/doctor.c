@@ -118,8 +118,10 @@ static void examine(const struct exam *e, const struct mpnic_dev *before)
 	verdicts_examine(e);
 	discovery_examine(e);
 	duplicates_examine(e);
-	if (device_ports_here(dev))
+	if (device_ports_here(dev)) {
+		transit_examine(e);
 		stack_examine(e);
+	}
 	roce_view(dev, &roce);
 	roce_examine(dev, roce.soft, e->findings);
 }

@@ -24,6 +24,7 @@ struct exam {
 	const struct probe *probe;
 	struct diagnosis diagnosis;
 	bool answered;			/* by some peer */
+	bool forwarded;			/* some path leads through a third host */
 	uint32_t other_mtu;		/* of some peer whose device's differs */
 	struct plane_exam planes[MPNIC_MAX_PLANES];
 	struct findings *findings;
@@ -72,6 +73,9 @@ void pcie_examine(const struct mpnic_dev *dev, const struct mpnic_plane *plane, 
 
 /* routing.c: routes, rules and rp_filter. */
 void routing_examine(const struct exam *e, const struct mpnic_plane *plane);
+
+/* transit.c: forwarding and routes, where hosts are cabled to each other. */
+void transit_examine(const struct exam *e);
 
 /* drops.c: firewalls. */
 void drops_examine(const struct exam *e, uint32_t planes);

@@ -51,6 +51,7 @@ static int gather(const struct mpnic_peer *peer, void *arg)
 
 		if (!addr->len)
 			continue;
+		e->forwarded |= peer->paths[i].forwarded;
 		p->on_link[addr->len == 16]++;
 		g->any[i][addr->len == 16] = *addr;
 		if (answering)
