@@ -38,7 +38,8 @@ WIRE_CC := $(CC) $(CFLAGS) -fno-sanitize=alignment -fno-sanitize-coverage=trace-
 $(eval $(call module_rules,$(OBJ)/wire,$(WIRE_CC)))
 $(OBJ)/wire/shim/%.o: WIRE_EXTRA := -fno-sanitize=fuzzer-no-link
 
-$(B)/wire: $(call module_objects,$(OBJ)/wire) $(patsubst %,$(OBJ)/wire/%.o,wire stack planes)
+$(B)/wire: $(call module_objects,$(OBJ)/wire) \
+		$(patsubst %,$(OBJ)/wire/%.o,wire stack planes claims kernel/dev/claim)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(MODULE_LIBS)
 
 # The RDMA engine, on its simulated verbs

@@ -59,8 +59,17 @@ void stack_init(void);
 bool stack_is_released(void);
 void stack_send(struct node *node, unsigned int flow, u32 len, u32 mss);
 /* To a MAC that no host has. */
-void stack_ask(struct node *node, unsigned int index);
 void stack_flood(struct node *node, u32 len, u32 mss);
+/* For an address that the other node announces, or just beyond those. */
+void stack_ask(struct node *node, unsigned int index);
+/* Broadcasts @len bytes, from the Ethernet type on. */
+void stack_broadcast(struct node *node, const void *bytes, u32 len);
+
+/* claims.c */
+/* As a packet to an address of stack_ask() does. */
+void claims_find(struct node *node, unsigned int index);
+void claims_put(struct host *host, struct sk_buff *skb);
+void claims_poll(void);
 
 /* planes.c */
 void planes_deliver(const struct packet *packet);

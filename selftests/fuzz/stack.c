@@ -3,6 +3,7 @@
 #include <linux/if_arp.h>
 
 #include "frame.h"
+#include "lib/frame.h"
 #include "nodes.h"
 
 /* Marks the frames that were not flooded, since only those are promised an order. */
@@ -50,23 +51,32 @@ void stack_flood(struct node *node, u32 len, u32 mss)
 	});
 }
 
-/* An ARP request for an address that the other node announces, or just beyond those. */
+void stack_broadcast(struct node *node, const void *bytes, u32 len)
+{
+	u8 frame[ETH_HLEN + U8_MAX] = { [0 ... ETH_ALEN - 1] = 0xff };
+	struct sk_buff *skb;
+
+	memcpy(frame + 2 * ETH_ALEN, bytes, len);
+	len = max(2 * ETH_ALEN + len, ETH_HLEN);
+	skb = shim_skb(MPNIC_HEADROOM, frame, len, len);
+	if (skb)
+		host_send(&node->host, skb, 0);
+}
+
 void stack_ask(struct node *node, unsigned int index)
 {
-	struct {
-		struct ethhdr eth;
+	const struct {
+		__be16 type;
 		struct arphdr arp;
 		u8 unread[ETH_ALEN + sizeof(__be32) + ETH_ALEN];
 		__be32 target;
-	} __packed frame = {
-		.eth = { .h_dest = { [0 ... ETH_ALEN - 1] = 0xff }, .h_proto = htons(ETH_P_ARP) },
+	} __packed request = {
+		.type = htons(ETH_P_ARP),
 		.arp = { .ar_pro = htons(ETH_P_IP), .ar_op = htons(ARPOP_REQUEST) },
 		.target = host_address(&other(node)->host, index),
 	};
-	struct sk_buff *skb = shim_skb(MPNIC_HEADROOM, (u8 *)&frame, sizeof(frame), sizeof(frame));
 
-	if (skb)
-		host_send(&node->host, skb, 0);
+	stack_broadcast(node, &request, sizeof(request));
 }
 
 static void check(struct node *sender, const struct sk_buff *skb)
@@ -83,7 +93,9 @@ static void check(struct node *sender, const struct sk_buff *skb)
 
 void stack_deliver(struct host *host, unsigned int inlet, unsigned int cpu, struct sk_buff *skb)
 {
-	if (!forged && ((struct ethhdr *)skb->data)->h_proto != htons(ETH_P_ARP))
+	if (mpnic_is_diverted(skb))
+		return claims_put(host, skb);
+	if (!forged && !is_multicast_ether_addr(skb->data))
 		check(other(&nodes[host->index]), skb);
 	kfree_skb(skb);
 }

@@ -83,6 +83,24 @@ static void step_ask(void)
 	stack_ask(node, 2 * take());
 }
 
+/* Any frame, for the sender's and the relay's reading of questions. */
+static void step_broadcast(void)
+{
+	struct node *node = take_node();
+	u8 bytes[U8_MAX], len = take();
+
+	for (int i = 0; i < len; i++)
+		bytes[i] = take();
+	stack_broadcast(node, bytes, len);
+}
+
+static void step_claim(void)
+{
+	struct node *node = take_node();
+
+	claims_find(node, 2 * take());
+}
+
 /* From 10 us to 5 s. */
 static void step_wait(void)
 {
@@ -389,6 +407,8 @@ static void (*const steps[32])(void) = {
 	['f' % 32] = step_forge,
 	['g' % 32] = step_send_gso,
 	['h' % 32] = step_relay,
+	['i' % 32] = step_claim,
+	['j' % 32] = step_broadcast,
 	['k' % 32] = step_fill_stack,
 	['l' % 32] = step_lose,
 	['m' % 32] = step_fail,
@@ -453,18 +473,22 @@ static void create_nodes(void)
 
 		*node = (struct node){};
 		host_create(&node->host, &config);
+		node->host.device->dev.carrier = true;
+		mpnic_claims_init(&node->host.device->mp.accel.claims);
 	}
 	planes_heal();
 }
 
 static void destroy_nodes(void)
 {
+	claims_poll();
 	planes_clear();
 	for_each_node(node)
 		host_stop(&node->host);
 	shim_run(NSEC_PER_SEC);
 	assert(!shim_events_pending());
 	for_each_node(node) {
+		mpnic_claims_destroy(&node->host.device->mp.accel.claims);
 		host_destroy(&node->host);
 		shim_cpus_destroy(node->host.machine.cpus);
 	}
@@ -495,6 +519,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 
 		if (step)
 			step();
+		claims_poll();
 		shim_grace_period();
 	}
 	if (!forged)

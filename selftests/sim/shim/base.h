@@ -85,6 +85,7 @@ typedef __s64 s64;
 
 #define BIT(n)			(1UL << (n))
 #define BITS_PER_TYPE(type)	(8 * sizeof(type))
+#define is_power_of_2(n)	(__builtin_popcountl(n) == 1)
 #define BIT_ULL(n)		(1ULL << (n))
 #define GENMASK(hi, lo)		(~0UL << (lo) & ~0UL >> (63 - (hi)))
 #define GENMASK_ULL		GENMASK

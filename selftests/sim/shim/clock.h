@@ -32,6 +32,8 @@ extern __thread u64 shim_timer_runs;
 #define jiffies			((unsigned long)(ktime_get() / (NSEC_PER_SEC / HZ)))
 #define get_jiffies_64()	jiffies
 #define time_after(a, b)	((long)((b) - (a)) < 0)
+#define time_before(a, b)	time_after(b, a)
+#define time_after_eq(a, b)	(!time_before(a, b))
 
 enum hrtimer_restart { HRTIMER_NORESTART };
 

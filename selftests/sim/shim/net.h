@@ -39,7 +39,13 @@ struct net_device { int ifindex; u8 dev_addr[ETH_ALEN]; bool carrier; };
 /* A device has these for acceleration, which is not simulated. */
 struct nf_hook_ops { bool unused; };
 struct nf_hook_state;
-bool ipv6_prefix_equal(const struct in6_addr *a, const struct in6_addr *b, unsigned int len);
+
+static inline bool ipv6_prefix_equal(const struct in6_addr *a, const struct in6_addr *b, u32 len)
+{
+	assert(len <= 128);
+	return !memcmp(a, b, len / 8) &&
+	       (!(len % 8) || !((a->s6_addr[len / 8] ^ b->s6_addr[len / 8]) >> (8 - len % 8)));
+}
 
 #define sk_fullsock(sk)		(!!(sk))
 #define sk_wmem_alloc_get(sk)	((sk)->wmem)

@@ -77,7 +77,9 @@ struct sk_buff {
 #define skb_network_offset(skb)	((int)(skb_network_header(skb) - (skb)->data))
 #define skb_set_network_header(skb, n) ((skb)->network_header = skb_headroom(skb) + (n))
 #define skb_checksum_start_offset(skb) ((int)((skb)->csum_start - skb_headroom(skb)))
+#define skb_reset_network_header(skb) skb_set_network_header(skb, 0)
 #define skb_reset_mac_header(skb) ((void)(skb))
+#define eth_hdr(skb)		((struct ethhdr *)((skb)->data - ETH_HLEN))	/* once pulled */
 #define skb_set_transport_header(skb, n) ((skb)->transport_header = skb_headroom(skb) + (n))
 #define skb_set_inner_protocol(skb, ...) ((void)(skb))
 #define skb_checksum_help(skb)	(!(skb))

@@ -22,6 +22,18 @@ void *rhashtable_lookup(struct rhashtable *table, const void *key, struct rhasht
 	return NULL;
 }
 
+void shim_table_free(struct rhashtable *table, void (*free)(void *object, void *arg), void *arg)
+{
+	for (int i = 0; i < SHIM_BUCKETS; i++) {
+		while (table->buckets[i]) {
+			struct rhash_head *head = table->buckets[i];
+
+			table->buckets[i] = head->next;
+			free(head, arg);
+		}
+	}
+}
+
 struct rhlist_head *rhltable_lookup(struct rhltable *list, const void *key,
 				    struct rhashtable_params params)
 {

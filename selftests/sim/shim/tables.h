@@ -24,7 +24,10 @@ int rhashtable_lookup_insert_fast(struct rhashtable *table, struct rhash_head *h
 				  struct rhashtable_params params);
 int rhashtable_remove_fast(struct rhashtable *table, struct rhash_head *head,
 			   struct rhashtable_params params);
+void shim_table_free(struct rhashtable *table, void (*free)(void *object, void *arg), void *arg);
 
+/* Only for objects that begin with their head. */
+#define rhashtable_free_and_destroy shim_table_free
 #define rhashtable_lookup_fast	rhashtable_lookup
 
 /* A look-up links the entries that have its key, so there may be only one at a time. */
