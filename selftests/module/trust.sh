@@ -106,7 +106,7 @@ check "none of its packets is called short or malformed" none_was_faulted
 # Other users may not be able to enter the build directory.
 cp "$(command -v permits)" "$TMP" && chmod 755 "$TMP" "$TMP/permits"
 check "root may make every change" \
-	matches "$(peek 1 permits)" '^permitted:( [a-z-]+){8}$'
+	matches "$(peek 1 permits)" '^permitted:( [a-z-]+){9}$'
 check "an ordinary user can change nothing" changes_nothing peek 1 "${NOBODY[@]}"
 check "nor can root of a user namespace" \
 	changes_nothing peek 1 "${NOBODY[@]}" unshare --map-root-user
