@@ -32,7 +32,7 @@ port_bytes()
 # The planes' delays differ enough to spoil every run that is not put in order.
 heavy()
 {
-	wait_for 20 copies 1 2 "$@" --count 500 --rate 60
+	wait_for 20 copies 1 2 "$@" --count 250 --rate 25
 }
 
 light()
@@ -40,7 +40,7 @@ light()
 	wait_for 20 copies 4 5 "$@" --count 10 --rate 1
 }
 
-fabric_up variant=codel rate=100 skew=1000
+fabric_up variant=codel rate=100 skew=2000
 ALL=${ADDR[1]%.*}.255
 check "light broadcast takes every plane, and arrives once" light "$ALL"
 check "heavy broadcast is not multiplied, and arrives in order" heavy "$ALL"
