@@ -108,7 +108,9 @@ struct mpnic_wire_control {
 struct mpnic_wire_tagged {
 	__u8 node[MPNIC_NODE_LEN];
 	__be32 boot;
-	/* Of a flood; a reset's quoted id; a solicit's log2 of the sample. */
+	/* Of a flood or an announcement; what a reset or a receipt quotes; a solicit's log2 of
+	 * the sample.
+	 */
 	__be32 number;
 	__le64 tag;
 } __packed;

@@ -6,6 +6,7 @@
 #include <linux/jhash.h>
 #include <linux/slab.h>
 
+#include "discovery/derive.h"
 #include "discovery/fanout.h"
 #include "discovery/handshake.h"
 
@@ -21,6 +22,7 @@ struct round {
 	struct mpnic_wire_announce *packet;
 	ktime_t now;
 	unsigned int relays;		/* that answer */
+	unsigned int guesses;		/* entries that may still be guessed at */
 	bool unfinished;
 };
 
@@ -53,6 +55,7 @@ static void to_relay(struct round *round, struct mpnic_peer *peer)
 	u32 first, planes;
 
 	spin_lock(&peer->paths.lock);
+	receipt->round = announcer->round;
 	first = receipt->version == announcer->version ?
 		min_t(u32, receipt->held, announcer->keys->count) : 0;
 	complete = receipt->at && receipt->version == announcer->version &&
@@ -62,13 +65,27 @@ static void to_relay(struct round *round, struct mpnic_peer *peer)
 	if (!mpnic_peer_is_settled(peer) ||
 	    (receipt->asked_at && round->now - receipt->asked_at > SILENT_NS))
 		mpnic_peer_knock(peer, &round->fanout.out);
-	if (due && !receipt->asked_at)
+	if (due && !receipt->asked_at) {
 		receipt->asked_at = round->now;
+		receipt->asked_round = announcer->round;
+	}
 	spin_unlock(&peer->paths.lock);
 
 	round->unfinished |= !complete;
 	if (due)
 		send_keys(round, peer, first, planes);
+}
+
+/* The plane of the listed address may be down. */
+static void knock_elsewhere(struct round *round, const struct mpnic_listed *entry)
+{
+	struct mpnic_directory *dir = round->fanout.dir;
+	struct in6_addr address;
+
+	round->guesses--;
+	mpnic_for_each_bit(plane, mpnic_fanout_planes(dir->underlay))
+		if (mpnic_guess_listed(dir->underlay, plane, &entry->address, &address))
+			mpnic_handshake_knock(dir, &address, &round->fanout.out);
 }
 
 static void to_listed(struct round *round, const struct mpnic_listed *entry)
@@ -82,9 +99,10 @@ static void to_listed(struct round *round, const struct mpnic_listed *entry)
 		mpnic_handshake_knock(dir, &entry->address, &round->fanout.out);
 		round->unfinished = true;
 	}
+	if (!peer && round->guesses)
+		knock_elsewhere(round, entry);
 	if (!peer || peer->receipt.round == round->announcer->round)
 		return;
-	peer->receipt.round = round->announcer->round;
 	round->relays += answers;
 	to_relay(round, peer);
 }
@@ -112,7 +130,10 @@ static bool announce(struct mpnic_directory *dir)
 	round.fanout.payload = round.packet;
 	mpnic_addresses_collect(dir, keys);
 	announcer->version = htonl(jhash(keys->of, keys->count * sizeof(*keys->of), 0));
-	announcer->round++;
+	round.fanout.number = ++announcer->round;
+	/* A wrong guess troubles another host, so it waits until none has answered for a while. */
+	if (!announcer->relays && READ_ONCE(announcer->retry) >= BEAT / 4)
+		round.guesses = MPNIC_MAX_RELAYS;
 
 	mpnic_output_begin(&round.fanout.out);
 	mpnic_underlay_poll_carrier(dir->underlay);
@@ -125,6 +146,7 @@ static bool announce(struct mpnic_directory *dir)
 	}
 	mpnic_output_end(dir->underlay, &round.fanout.out);
 	kfree(round.packet);
+	announcer->relays = round.relays;
 	return !round.unfinished;
 }
 
@@ -159,6 +181,7 @@ int mpnic_announce_receipt(struct mpnic_directory *dir, const struct mpnic_tagge
 {
 	struct mpnic_peer *peer = mpnic_peer_find(dir, packet->header->tagged.node);
 	const struct mpnic_wire_announce *wire = (const void *)skb->data;
+	u32 round = ntohl(packet->header->tagged.number);
 	struct mpnic_receipt *receipt;
 
 	if (skb->len < sizeof(*wire))
@@ -169,8 +192,9 @@ int mpnic_announce_receipt(struct mpnic_directory *dir, const struct mpnic_tagge
 	receipt = &peer->receipt;
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_heard(peer, packet, now);
-	/* Of the answers on several planes, the first counts. */
-	if (receipt->asked_at) {
+	/* Of the answers on several planes, the first counts. A late one or a replay does not. */
+	if (receipt->asked_at &&
+	    round - receipt->asked_round <= receipt->round - receipt->asked_round) {
 		if (wire->first != wire->total &&
 		    (receipt->version != wire->version || receipt->held != ntohs(wire->first)))
 			mpnic_announce_soon(&dir->announcer);
@@ -187,6 +211,7 @@ int mpnic_announce_receipt(struct mpnic_directory *dir, const struct mpnic_tagge
 void mpnic_announce_init(struct mpnic_announcer *announcer)
 {
 	INIT_DELAYED_WORK(&announcer->work, announce_work);
+	announcer->round = get_random_u32();
 }
 
 void mpnic_announce_start(struct mpnic_announcer *announcer)

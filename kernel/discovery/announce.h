@@ -16,6 +16,7 @@ struct mpnic_tagged;
 struct mpnic_receipt {
 	ktime_t at;			/* 0 if it never has; also read unlocked */
 	ktime_t asked_at;		/* the first announcement unanswered since; or 0 */
+	u32 asked_round;		/* that announcement's */
 	u32 round;			/* the last that considered it */
 	__be32 version;
 	u16 held;
@@ -28,7 +29,8 @@ struct mpnic_announcer {
 	unsigned long retry;		/* jiffies, while a relay lacks something; unlocked */
 
 	/* The work's own. */
-	u32 round;
+	u32 round;			/* numbers its announcements */
+	unsigned int relays;		/* that answered, as of the last round */
 	__be32 version;
 	struct mpnic_keys *keys;
 };

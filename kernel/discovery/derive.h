@@ -14,13 +14,18 @@ struct mpnic_host_bits {
 /* The address that an ARP request or a neighbour solicitation asks for. */
 struct mpnic_target {
 	struct in6_addr address;
+	struct in6_addr asker;
 	unsigned int host_bits;
 };
 
-/* Both need RCU, with bottom halves off. */
+/* All need RCU, with bottom halves off. */
 bool mpnic_derive_target(const struct mpnic_underlay *underlay, const struct mpnic_host_bits *bits,
 			 const struct mpnic_question *question, struct mpnic_target *target);
 bool mpnic_derive_address(const struct mpnic_port *port, const struct mpnic_target *target,
 			  struct in6_addr *address);
+bool mpnic_guess_target(const struct mpnic_underlay *underlay, unsigned int plane,
+			const struct mpnic_target *target, struct in6_addr *address);
+bool mpnic_guess_listed(const struct mpnic_underlay *underlay, unsigned int plane,
+			const struct in6_addr *listed, struct in6_addr *address);
 
 #endif

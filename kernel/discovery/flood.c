@@ -43,6 +43,8 @@ struct flood {
 static bool to_planes(struct flood *flood, const struct mpnic_host_bits *host_bits)
 {
 	const struct mpnic_underlay *underlay = flood->fanout.dir->underlay;
+	bool guesses = xa_empty(&flood->fanout.dir->listed.entries) ||
+		       flood->relay_flags & MPNIC_FLAG_REPEATED;
 	struct mpnic_target target;
 	bool targeted, derived = false;
 
@@ -50,7 +52,7 @@ static bool to_planes(struct flood *flood, const struct mpnic_host_bits *host_bi
 	mpnic_for_each_bit(plane, flood->fanout.planes) {
 		const struct mpnic_port *port = rcu_dereference(underlay->ports[plane]);
 		u8 kinds = mpnic_group_kinds(underlay, plane);
-		struct in6_addr address;
+		struct in6_addr address = {}, guess;
 
 		/* Peers that lack the first kind get a copy of their own, once they are known. */
 		if (flood->fanout.flags & MPNIC_FLAG_SPRAYED)
@@ -61,6 +63,9 @@ static bool to_planes(struct flood *flood, const struct mpnic_host_bits *host_bi
 			mpnic_fanout_address(&flood->fanout, plane, &address);
 			derived = true;
 		}
+		if (targeted && guesses && mpnic_guess_target(underlay, plane, &target, &guess) &&
+		    !ipv6_addr_equal(&guess, &address))
+			mpnic_fanout_address(&flood->fanout, plane, &guess);
 	}
 	return derived;
 }
@@ -155,11 +160,12 @@ static u32 search_width(struct mpnic_flooder *flooder, struct flood *flood, bool
 	ktime_t now = ktime_get();
 	bool relays = mpnic_registry_is_used(&dir->relay.registry, now);
 	bool repeated = flood->relay_flags & MPNIC_FLAG_REPEATED;
-	struct mpnic_owners owners;
+	struct mpnic_owners owners = {};
 	u32 width;
 
-	mpnic_registry_find(&dir->relay.registry, mpnic_address_key(&flood->question.target), now,
-			    &owners);
+	if (relays)
+		mpnic_registry_find(&dir->relay.registry,
+				    mpnic_address_key(&flood->question.target), now, &owners);
 	for (unsigned int i = 0; i < owners.count; i++)
 		mpnic_fanout_node(&flood->fanout, owners.nodes[i], to_known);
 	if (!repeated && (flood->relays || owners.count))
@@ -173,7 +179,7 @@ static u32 search_width(struct mpnic_flooder *flooder, struct flood *flood, bool
 	if (!width || (width != U32_MAX && !mpnic_search_admit(&flooder->searched, width, now)))
 		return 0;
 	/* The planes where the target's address leads may be dead. A common peer knows others. */
-	if (repeated && !flood->relays && !relays)
+	if (repeated && !flood->relays)
 		flood->stand_ins = STAND_INS;
 	return width;
 }

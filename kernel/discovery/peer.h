@@ -5,6 +5,7 @@
 #include <linux/rhashtable.h>
 
 #include "discovery/announce.h"
+#include "discovery/relay.h"
 #include "transport/channels.h"
 
 /* So long a peer's own addresses have to answer for it against a rival. */
@@ -53,6 +54,7 @@ struct mpnic_peer {
 	struct mpnic_handshake handshake;
 	struct mpnic_flood_filter flood;
 	struct mpnic_receipt receipt;
+	struct mpnic_client client;
 	u32 woken_generation;		/* of the choice that its channels were told of */
 	u32 features;
 	u64 claimant;			/* the node that wants its MAC; or 0 */

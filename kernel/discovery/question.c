@@ -7,7 +7,7 @@
 #include "lib/frame.h"
 
 static enum mpnic_intent read_arp(const struct sk_buff *frame, unsigned int offset,
-				  struct in6_addr *target)
+				  struct mpnic_question *question)
 {
 	struct {
 		struct arphdr header;
@@ -22,13 +22,15 @@ static enum mpnic_intent read_arp(const struct sk_buff *frame, unsigned int offs
 		return MPNIC_INTENT_OTHER;
 	if (arp.header.ar_op != htons(ARPOP_REQUEST) || arp.sender == arp.target)
 		return MPNIC_INTENT_CLAIM;
-	ipv6_addr_set_v4mapped(arp.target, target);
+	ipv6_addr_set_v4mapped(arp.target, &question->target);
+	ipv6_addr_set_v4mapped(arp.sender, &question->asker);
 	return MPNIC_INTENT_ASK;
 }
 
 static enum mpnic_intent read_icmpv6(const struct sk_buff *frame, unsigned int offset,
-				     struct in6_addr *target)
+				     struct mpnic_question *question)
 {
+	struct in6_addr *target = &question->target;
 	struct {
 		struct ipv6hdr ip;
 		struct icmp6hdr icmp;
@@ -45,7 +47,8 @@ static enum mpnic_intent read_icmpv6(const struct sk_buff *frame, unsigned int o
 		if (skb_copy_bits(frame, offset + sizeof(head), target, sizeof(*target)) ||
 		    ipv6_addr_v4mapped(target))
 			return MPNIC_INTENT_OTHER;
-		return ipv6_addr_any(&head.ip.saddr) ? MPNIC_INTENT_CHECK : MPNIC_INTENT_ASK;
+		question->asker = head.ip.saddr;
+		return ipv6_addr_any(&question->asker) ? MPNIC_INTENT_CHECK : MPNIC_INTENT_ASK;
 	default:
 		return MPNIC_INTENT_OTHER;
 	}
@@ -58,6 +61,7 @@ static enum mpnic_intent read_claim(const struct sk_buff *frame, struct mpnic_qu
 	if (skb_copy_bits(frame, ETH_HLEN, &claim, sizeof(claim)))
 		return MPNIC_INTENT_OTHER;
 	memcpy(&question->target, claim.wanted, sizeof(claim.wanted));
+	memcpy(&question->asker, claim.own, sizeof(claim.own));
 	/* The asker's own address is in the same network. */
 	if (claim.prefix_len && claim.prefix_len <= 128)
 		question->host_bits = 128 - claim.prefix_len;
@@ -75,11 +79,11 @@ void mpnic_question_read(const struct sk_buff *frame, struct mpnic_question *que
 		.in_vlan = layout.network != ETH_HLEN,
 	};
 	if (layout.ether_type == htons(ETH_P_ARP))
-		question->intent = read_arp(frame, layout.network, &question->target);
+		question->intent = read_arp(frame, layout.network, question);
 	else if (layout.ether_type == htons(ETH_P_802_EX1) && mpnic_is_diverted(frame))
 		question->intent = read_claim(frame, question);
 	else if (is_ipv6 && layout.protocol == IPPROTO_ICMPV6)
-		question->intent = read_icmpv6(frame, layout.network, &question->target);
+		question->intent = read_icmpv6(frame, layout.network, question);
 	/* Reports of group membership: MLD alone has a hop-by-hop header. */
 	else if (is_ip && layout.protocol == (is_ipv6 ? IPPROTO_HOPOPTS : IPPROTO_IGMP))
 		question->intent = MPNIC_INTENT_CHATTER;

@@ -18,6 +18,7 @@ enum mpnic_intent {
 struct mpnic_question {
 	enum mpnic_intent intent;
 	struct in6_addr target;		/* if it asks or checks */
+	struct in6_addr asker;		/* likewise */
 	u8 host_bits;			/* of the target, if the frame tells; or 0 */
 	bool in_vlan;
 };

@@ -28,7 +28,6 @@ struct record {
 	__be32 version;
 	u16 total;
 	u16 held;			/* entries that have come */
-	struct rcu_head rcu;
 	struct entry entries[];
 };
 
@@ -48,13 +47,15 @@ static const struct rhashtable_params node_params = {
 
 static void forget(struct mpnic_registry *registry, struct record *record)
 {
+	mutex_lock(&registry->lock);
 	for (unsigned int i = 0; i < record->held; i++)
 		if (record->entries[i].linked)
 			rhltable_remove(&registry->by_key, &record->entries[i].by_key, key_params);
+	mutex_unlock(&registry->lock);
 	rhashtable_remove_fast(&registry->by_node, &record->by_node, node_params);
 	list_del(&record->by_age);
 	registry->size -= RECORD_SIZE + record->total;
-	kvfree_rcu(record, rcu);
+	kvfree(record);
 }
 
 static struct record *create(struct mpnic_registry *registry, u64 node,
@@ -80,7 +81,7 @@ static struct record *create(struct mpnic_registry *registry, u64 node,
 	return record;
 }
 
-/* Removal walks a key's entries, so they must be few. Old and new versions overlap. */
+/* Removal walks a key's entries, so they must be few. */
 static bool is_crowded(struct mpnic_registry *registry, u32 key)
 {
 	struct rhlist_head *list, *at;
@@ -91,7 +92,7 @@ static bool is_crowded(struct mpnic_registry *registry, u32 key)
 	rhl_for_each_rcu(at, list)
 		count++;
 	rcu_read_unlock();
-	return count >= 2 * MPNIC_MAX_OWNERS;
+	return count >= MPNIC_MAX_OWNERS;
 }
 
 static bool append(struct mpnic_registry *registry, struct record *record, __be32 key)
@@ -114,26 +115,27 @@ int mpnic_registry_update(struct mpnic_registry *registry, u64 node,
 			  const struct mpnic_wire_announce *announce, u32 keys, ktime_t now)
 {
 	struct record *record = rhashtable_lookup_fast(&registry->by_node, &node, node_params);
-	struct record *old = NULL;
 
 	WRITE_ONCE(registry->heard_at, now);
 	if (record && (record->version != announce->version ||
-		       record->total != ntohs(announce->total)))
-		swap(old, record);
-	/* The old goes last, so that an address that stays is never missing. */
-	record = record ?: create(registry, node, announce);
-	if (record) {
-		WRITE_ONCE(record->heard_at, now);
-		list_move_tail(&record->by_age, &registry->by_age);
-		if (ntohs(announce->first) != record->held)
-			keys = 0;
-		for (u32 i = 0; i < keys; i++)
-			if (!append(registry, record, announce->keys[i]))
-				break;
+		       record->total != ntohs(announce->total))) {
+		forget(registry, record);
+		record = NULL;
 	}
-	if (old)
-		forget(registry, old);
-	return record ? record->held : -ENOSPC;
+	record = record ?: create(registry, node, announce);
+	if (!record)
+		return -ENOSPC;
+	WRITE_ONCE(record->heard_at, now);
+	list_move_tail(&record->by_age, &registry->by_age);
+	if (ntohs(announce->first) != record->held)
+		return record->held;
+
+	mutex_lock(&registry->lock);
+	for (u32 i = 0; i < keys; i++)
+		if (!append(registry, record, announce->keys[i]))
+			break;
+	mutex_unlock(&registry->lock);
+	return record->held;
 }
 
 static bool is_fresh(ktime_t heard_at, ktime_t now)
@@ -152,11 +154,6 @@ void mpnic_registry_expire(struct mpnic_registry *registry, ktime_t now)
 		forget(registry, record);
 		cond_resched();
 	}
-}
-
-bool mpnic_registry_has(struct mpnic_registry *registry, u64 node)
-{
-	return rhashtable_lookup_fast(&registry->by_node, &node, node_params);
 }
 
 /* Does any host list this one? */
@@ -181,6 +178,7 @@ void mpnic_registry_find(struct mpnic_registry *registry, u32 key, ktime_t now,
 	struct entry *entry;
 
 	owners->count = 0;
+	mutex_lock(&registry->lock);
 	rcu_read_lock();
 	list = rhltable_lookup(&registry->by_key, &key, key_params);
 	rhl_for_each_entry_rcu(entry, at, list, by_key) {
@@ -191,6 +189,7 @@ void mpnic_registry_find(struct mpnic_registry *registry, u32 key, ktime_t now,
 			break;
 	}
 	rcu_read_unlock();
+	mutex_unlock(&registry->lock);
 }
 
 int mpnic_registry_init(struct mpnic_registry *registry)
@@ -199,6 +198,7 @@ int mpnic_registry_init(struct mpnic_registry *registry)
 
 	if (err)
 		return err;
+	mutex_init(&registry->lock);
 	INIT_LIST_HEAD(&registry->by_age);
 	err = rhashtable_init(&registry->by_node, &node_params);
 	if (err)

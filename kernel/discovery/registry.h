@@ -2,6 +2,7 @@
 #ifndef MPNIC_DISCOVERY_REGISTRY_H
 #define MPNIC_DISCOVERY_REGISTRY_H
 
+#include <linux/mutex.h>
 #include <linux/rhashtable.h>
 
 #include "lib/base.h"
@@ -9,8 +10,11 @@
 /* An address has several owners while it moves, or if VLANs share it. */
 #define MPNIC_MAX_OWNERS	8
 
-/* What hosts have announced to this one. Read under RCU; the relay's work alone writes. */
+/* What hosts have announced to this one. The relay's work alone writes. RCU would let a
+ * peer that keeps changing its addresses pile up old records.
+ */
 struct mpnic_registry {
+	struct mutex lock;		/* @by_key */
 	struct rhltable by_key;
 	struct rhashtable by_node;
 	struct list_head by_age;	/* the oldest first */
@@ -30,9 +34,9 @@ void mpnic_registry_destroy(struct mpnic_registry *registry);
 int mpnic_registry_update(struct mpnic_registry *registry, u64 node,
 			  const struct mpnic_wire_announce *announce, u32 keys, ktime_t now);
 void mpnic_registry_expire(struct mpnic_registry *registry, ktime_t now);
-bool mpnic_registry_has(struct mpnic_registry *registry, u64 node);
 
 bool mpnic_registry_is_used(const struct mpnic_registry *registry, ktime_t now);
+/* May sleep. */
 void mpnic_registry_find(struct mpnic_registry *registry, u32 key, ktime_t now,
 			 struct mpnic_owners *owners);
 

@@ -27,14 +27,16 @@ struct job {
 	u64 node;
 	struct in6_addr address;
 	enum mpnic_type type;
+	u32 number;
 	u16 frame;			/* its offset */
 	u8 plane;
 	bool repeated;
+	bool lists;			/* the sender lists us; else we only stand in */
 };
 
 struct relayed {
 	struct mpnic_fanout fanout;
-	u64 origin;
+	const struct job *job;
 };
 
 static struct job *job_of(const struct sk_buff *skb)
@@ -102,7 +104,9 @@ static bool admit(struct mpnic_relay *relay, const struct mpnic_question *questi
 
 static void pass_on(struct mpnic_fanout *fanout, struct mpnic_peer *peer)
 {
-	if (ether_addr_to_u64(peer->node) != container_of(fanout, struct relayed, fanout)->origin)
+	const struct relayed *relayed = container_of(fanout, struct relayed, fanout);
+
+	if (ether_addr_to_u64(peer->node) != relayed->job->node)
 		mpnic_fanout_peer(fanout, peer);
 }
 
@@ -110,11 +114,10 @@ static void to_all(struct mpnic_relay *relay, struct relayed *relayed,
 		   const struct mpnic_question *question, ktime_t now)
 {
 	struct mpnic_directory *dir = dir_of(relay);
-	u32 limit = mpnic_registry_has(&relay->registry, relayed->origin) ? U32_MAX :
-		    MPNIC_SEARCH_SAMPLE;
+	u32 limit = relayed->job->lists ? U32_MAX : MPNIC_SEARCH_SAMPLE;
 	u32 peers = min(READ_ONCE(dir->count), limit);
 
-	if (!admit(relay, question, relayed->origin, peers, now))
+	if (!admit(relay, question, relayed->job->node, peers, now))
 		return mpnic_count(dir->underlay->stats, MPNIC_STAT(RELAY_LIMITED));
 	mpnic_count(dir->underlay->stats, question->intent == MPNIC_INTENT_ASK ?
 		    MPNIC_STAT(RELAY_SEARCHES) : MPNIC_STAT(RELAY_FLOODS));
@@ -147,7 +150,7 @@ static void relay_frame(struct mpnic_relay *relay, struct sk_buff *skb, ktime_t 
 			.dir = dir, .payload = skb->data, .len = skb->len,
 			.type = MPNIC_TYPE_RELAYED, .planes = mpnic_fanout_planes(dir->underlay),
 		},
-		.origin = job->node,
+		.job = job,
 	};
 	struct mpnic_question question;
 	struct mpnic_owners owners;
@@ -190,7 +193,7 @@ static void take_announcement(struct mpnic_relay *relay, const struct sk_buff *s
 	};
 	struct mpnic_fanout fanout = {
 		.dir = dir_of(relay), .payload = &receipt, .len = sizeof(receipt),
-		.type = MPNIC_TYPE_RECEIPT,
+		.type = MPNIC_TYPE_RECEIPT, .number = job->number,
 	};
 
 	if (held < 0)
@@ -233,6 +236,7 @@ static struct sk_buff *job_alloc(struct mpnic_directory *dir, const struct mpnic
 			.node = ether_addr_to_u64(packet->header->tagged.node),
 			.address = packet->from->address,
 			.type = packet->header->type,
+			.number = ntohl(packet->header->tagged.number),
 			.plane = packet->from->plane,
 			.repeated = packet->header->version_flags & MPNIC_FLAG_REPEATED,
 		};
@@ -245,37 +249,59 @@ static void job_queue(struct mpnic_relay *relay, struct sk_buff *skb)
 	queue_work(system_dfl_wq, &relay->work);
 }
 
-/* The filter of floods cannot tell: a broadcast, which asks for no relay, may come first. */
-static bool is_first_copy(struct mpnic_relay *relay, const struct mpnic_wire_tagged *tagged)
+/* Only what a handshake has shown of the sender is believed. Moves @window up to the packet's
+ * number, and returns its bit there; or 0 if it is a stranger's, or too old.
+ */
+static u64 place(struct mpnic_window *window, const struct mpnic_peer *peer,
+		 const struct mpnic_tagged *packet)
 {
-	u32 hash = jhash(tagged, offsetof(struct mpnic_wire_tagged, tag), relay->seed);
+	u32 number = ntohl(packet->header->tagged.number);
+	u32 boot = ntohl(packet->header->tagged.boot);
+	u32 span = BITS_PER_TYPE(window->seen);
 
-	return xchg(&relay->recent[hash % ARRAY_SIZE(relay->recent)], hash) != hash;
+	lockdep_assert_held(&peer->paths.lock);
+	if (!mpnic_peer_is_sender(peer, packet) || boot != peer->handshake.boot)
+		return 0;
+	if (boot != window->boot)
+		*window = (struct mpnic_window) { boot, number };
+	if (mpnic_before(window->highest, number)) {
+		u32 ahead = number - window->highest;
+
+		window->seen = ahead < span ? window->seen << ahead : 0;
+		window->highest = number;
+	}
+	return window->highest - number < span ? BIT_ULL(window->highest - number) : 0;
 }
 
-/* Only what a handshake has shown of the sender is passed on. */
+/* Relays a flood that asks for it, once. The filter of floods cannot tell copies and replays
+ * for this: a broadcast, which asks for no relay, may come first. Needs the paths' lock.
+ */
 void mpnic_relay_flood(struct mpnic_peer *peer, const struct mpnic_tagged *packet,
 		       const struct sk_buff *skb)
 {
 	const struct mpnic_wire_tagged *tagged = &packet->header->tagged;
+	struct mpnic_window *window = &peer->client.floods;
+	u64 bit = place(window, peer, packet);
 	struct mpnic_directory *dir = peer->dir;
 	struct mpnic_wire_relayed *relayed;
 	struct sk_buff *job;
 
-	if (!mpnic_peer_is_sender(peer, packet) || !is_first_copy(&dir->relay, tagged))
+	if (!(packet->header->version_flags & MPNIC_FLAG_RELAY) || !(bit & ~window->seen))
 		return;
 	job = job_alloc(dir, packet, sizeof(*relayed) + MPNIC_MAX_ADDRESSES_LEN + skb->len);
 	if (!job)
 		return;
+	window->seen |= bit;
 	relayed = skb_put_zero(job, sizeof(*relayed));
 	memcpy(relayed->node, tagged->node, MPNIC_NODE_LEN);
 	relayed->boot = tagged->boot;
 	relayed->number = tagged->number;
 	relayed->planes = htonl(mpnic_peer_put_addresses(peer, job));
 	job_of(job)->frame = job->len;
-	skb_put_data(job, skb->data, skb->len);
-	if (job->len > READ_ONCE(dir->underlay->view.mtu) + VLAN_ETH_HLEN)
+	job_of(job)->lists = peer->client.rounds.boot == window->boot;
+	if (job->len + skb->len > READ_ONCE(dir->underlay->view.mtu) + VLAN_ETH_HLEN)
 		return mpnic_drop(dir->underlay->stats, job, MPNIC_STAT(RELAY_LIMITED));
+	skb_put_data(job, skb->data, skb->len);
 	job_queue(&dir->relay, job);
 }
 
@@ -287,7 +313,7 @@ int mpnic_relay_announced(struct mpnic_directory *dir, const struct mpnic_tagged
 	const struct mpnic_path *path;
 	struct mpnic_peer *peer;
 	struct sk_buff *job;
-	bool known;
+	bool latest;
 
 	if (skb->len < sizeof(*announce))
 		return MPNIC_STAT(RX_DROP_SHORT);
@@ -300,14 +326,15 @@ int mpnic_relay_announced(struct mpnic_directory *dir, const struct mpnic_tagged
 
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_heard(peer, packet, now);
-	known = mpnic_peer_is_sender(peer, packet);
+	/* Each copy of the latest is answered, since the way back may be dead on some planes. */
+	latest = place(&peer->client.rounds, peer, packet) == BIT(0);
 	path = peer->paths.of[packet->from->plane];
 	/* We have restarted, or a plane has come up while the peer was idle. */
-	if (mpnic_peer_state(peer) != MPNIC_PEER_STATE_UP || (known && path && !path->proven))
+	if (mpnic_peer_state(peer) != MPNIC_PEER_STATE_UP || (latest && path && !path->proven))
 		mpnic_peer_touch(peer, now);
 	spin_unlock(&peer->paths.lock);
 
-	job = known ? job_alloc(dir, packet, skb->len) : NULL;
+	job = latest ? job_alloc(dir, packet, skb->len) : NULL;
 	if (job) {
 		skb_put_data(job, skb->data, skb->len);
 		job_queue(&dir->relay, job);

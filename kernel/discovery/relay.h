@@ -12,13 +12,25 @@ struct mpnic_directory;
 struct mpnic_peer;
 struct mpnic_tagged;
 
+/* The numbers that have come lately from one boot of a peer. */
+struct mpnic_window {
+	u32 boot;
+	u32 highest;
+	u64 seen;			/* bit 0 is @highest */
+};
+
+/* What this host, as a relay, has had from a peer. Under the paths' lock. */
+struct mpnic_client {
+	struct mpnic_window floods;
+	struct mpnic_window rounds;	/* of announcements */
+};
+
 /* What a host does for those that list it. */
 struct mpnic_relay {
 	struct mpnic_registry registry;
 	struct sk_buff_head queue;
 	struct work_struct work;
 	u32 seed;
-	u32 recent[256];		/* hashes of the floods queued; swapped with xchg() */
 
 	/* The work's own. */
 	ktime_t spent[MPNIC_INTENT_OTHER + 1];

@@ -238,9 +238,8 @@ static void receive_flood(struct mpnic_directory *dir, const struct mpnic_tagged
 		return mpnic_drop(dir->underlay->stats, skb, MPNIC_STAT(PEERS_REFUSED));
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_heard(peer, packet, now);
+	mpnic_relay_flood(peer, packet, skb);
 	spin_unlock(&peer->paths.lock);
-	if (packet->header->version_flags & MPNIC_FLAG_RELAY)
-		mpnic_relay_flood(peer, packet, skb);
 	take_flood(peer, packet->header, skb, now);
 }
 

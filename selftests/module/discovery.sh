@@ -106,7 +106,7 @@ check "a peer can be taken off the list" unlist
 for h in 1 2; do
 	on "$h" mpctl delete mp0
 	on "$h" mpctl create mp0 "${PORTS[@]}" --name "h$h"
-	REACH[h]=10.9.7.$((2 * h))
+	REACH[h]=10.9.$h.$((2 * h))
 	queue ip "$h" "addr add ${REACH[h]}/16 dev mp0"
 	queue ip "$h" "link set mp0 up"
 done

@@ -106,6 +106,18 @@ bool mpnic_derive_address(const struct mpnic_port *port, const struct mpnic_targ
 	return false;
 }
 
+bool mpnic_guess_target(const struct mpnic_underlay *underlay, unsigned int plane,
+			const struct mpnic_target *target, struct in6_addr *address)
+{
+	return false;
+}
+
+bool mpnic_guess_listed(const struct mpnic_underlay *underlay, unsigned int plane,
+			const struct in6_addr *listed, struct in6_addr *address)
+{
+	return false;
+}
+
 /* More than one announcement holds. */
 void mpnic_addresses_collect(const struct mpnic_directory *dir, struct mpnic_keys *keys)
 {

@@ -87,39 +87,83 @@ static uint32_t derived_planes(const struct mpnic_dev *dev)
 	return planes;
 }
 
-static int note_link_local(const struct mpnic_peer *peer, void *arg)
-{
-	bool *found = arg;
+/* What the peers' addresses show. */
+struct layout {
+	const struct mpnic_dev *dev;
+	uint32_t derived;
+	bool switched;
+	unsigned int regular;		/* peers that can guess another of our ports */
+	unsigned int irregular;
+};
 
-	for_each_plane(i, peer->path_mask)
+/* The peer's address on @plane less ours, which has no length if they cannot be compared. */
+static struct mpnic_addr distance(const struct mpnic_dev *dev, const struct mpnic_peer *peer,
+				  unsigned int plane)
+{
+	struct mpnic_addr addr = peer->paths[plane].address;
+	const struct mpnic_addr *own = port_address_for(&dev->planes[plane], &addr);
+	int borrow = 0;
+
+	if (!own)
+		return (struct mpnic_addr){};
+	for (int i = addr.len - 1; i >= 0; i--) {
+		int byte = addr.bytes[i] - own->bytes[i] - borrow;
+
+		addr.bytes[i] = byte;
+		borrow = byte < 0;
+	}
+	return addr;
+}
+
+static int note_peer(const struct mpnic_peer *peer, void *arg)
+{
+	struct layout *layout = arg;
+	uint32_t planes = peer->path_mask & layout->dev->plane_mask;
+	struct mpnic_addr wanted;
+
+	for_each_plane(i, planes)
 		if (addr_is_link_local(&peer->paths[i].address))
-			*found = true;
+			layout->switched = true;
+	if (peer->state != MPNIC_PEER_STATE_UP || !(planes & layout->derived))
+		return 0;
+	wanted = distance(layout->dev, peer, __builtin_ctz(layout->derived));
+	for_each_plane(i, planes & ~layout->derived) {
+		struct mpnic_addr found = distance(layout->dev, peer, i);
+
+		if (found.len && addr_same(&found, &wanted)) {
+			layout->regular++;
+			return 0;
+		}
+	}
+	layout->irregular++;
 	return 0;
 }
 
-static bool is_routed(const struct mpnic_dev *dev)
+static bool has_routes(const struct mpnic_dev *dev)
 {
-	bool switched = false;
-
 	for_each_plane(i, dev->plane_mask)
 		if (link_count_routes(host_rtnl(), AF_UNSPEC, dev->planes[i].port) <= 0)
 			return false;
-	peers_walk(dev, note_link_local, &switched);
-	return !switched;
+	return true;
 }
 
-/* Only notes: the other hosts may list this one, which then needs no list itself. */
 static void examine_addresses(const struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
-	uint32_t derived = derived_planes(dev);
+	struct layout layout = { dev, derived_planes(dev) };
+	uint32_t derived = layout.derived;
 	struct finding *f;
 
+	/* The other hosts may list this one, which then needs no list itself. */
 	if (derived == dev->plane_mask || __builtin_popcount(derived) > 1 ||
-	    (!derived && dev->peers) || !is_routed(dev))
+	    (!derived && dev->peers) || !has_routes(dev))
+		return;
+	peers_walk(dev, note_peer, &layout);
+	if (layout.switched || (layout.regular && !layout.irregular))
 		return;
 	if (derived)
-		f = finding_add(e->findings, "listed", SEVERITY_NOTE, dev, NULL,
+		f = finding_add(e->findings, "listed",
+				layout.irregular ? SEVERITY_WARNING : SEVERITY_NOTE, dev, NULL,
 				"the device's address leads to this host only on plane %d, so new peers may not find it while that plane is down",
 				__builtin_ctz(derived));
 	else

@@ -30,7 +30,6 @@ void kfree(const void *object);
 
 #define kvzalloc		kzalloc
 #define kvfree			kfree
-#define kvfree_rcu		kfree_rcu
 #define kfree_sensitive		kfree
 #define memzero_explicit(p, len) memset(p, 0, len)
 

@@ -55,6 +55,12 @@ static inline void spin_unlock(spinlock_t *lock)
 	__atomic_store_n(&lock->held, false, __ATOMIC_RELEASE);
 }
 
+struct mutex { spinlock_t lock; };
+
+#define mutex_init(m)		spin_lock_init(&(m)->lock)
+#define mutex_lock(m)		(cond_resched(), spin_lock(&(m)->lock))
+#define mutex_unlock(m)		spin_unlock(&(m)->lock)
+
 /* Addresses never change while a host runs. */
 typedef struct { bool unused; } seqlock_t;
 
