@@ -144,7 +144,8 @@ int mpnic_nl_probe(struct sk_buff *skb, struct genl_info *info)
 	const struct nlattr *shift = info->attrs[MPNIC_A_PROBE_DISCOVER];
 	struct mpnic *mp = info->user_ptr[0];
 	/* Pods are often given the capability, for the sake of their own interfaces. */
-	bool limited = !netlink_capable(skb, CAP_NET_ADMIN) || mpnic_is_pod(mp, genl_info_net(info));
+	bool limited = !netlink_capable(skb, CAP_NET_ADMIN) ||
+		       mpnic_is_pod(mp, genl_info_net(info));
 
 	if (!mp->running) {
 		GENL_SET_ERR_MSG(info, "The device is down");

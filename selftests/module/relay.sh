@@ -38,7 +38,7 @@ if_repeated()
 # unsearched FROM ADDRESS: it answers, and the relay searched for nothing.
 unsearched()
 {
-	counters $RELAY && answers "$@" && counters $RELAY && equal "${GAIN[relay_searches]}" 0
+	counters "$RELAY" && answers "$@" && counters "$RELAY" && equal "${GAIN[relay_searches]}" 0
 }
 
 looked_up()
@@ -48,7 +48,7 @@ looked_up()
 
 searched_for()
 {
-	counters $RELAY && answers "$@" && counters $RELAY && gained relay_searches
+	counters "$RELAY" && answers "$@" && counters "$RELAY" && gained relay_searches
 }
 
 # fresh ADDRESS HOST: an address that nobody has asked for yet.

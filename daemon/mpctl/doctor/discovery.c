@@ -150,7 +150,7 @@ static bool has_routes(const struct mpnic_dev *dev)
 static void examine_addresses(const struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
-	struct layout layout = { dev, derived_planes(dev) };
+	struct layout layout = { .dev = dev, .derived = derived_planes(dev) };
 	uint32_t derived = layout.derived;
 	struct finding *f;
 
