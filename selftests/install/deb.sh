@@ -64,12 +64,15 @@ test_start()
 	check "the last release runs, with a key, a plan and a drain" use_release
 	drains=$(drains)
 	old=$(</sys/module/mpnic/version)
-	check "mpctl sees no newer module yet" not matches "$(mpctl doctor 2>&1)" older
+	check "mpctl sees no newer module yet" not matches "$(mpctl status 2>&1)" older
 	cp -a /etc/mpnic "$TMP/etc"
 
 	check "upgrading from it loses nothing" undisturbed dpkg -i /srv/new/*.deb
 	check "the new module is installed" not equal "$(modinfo -F version mpnic)" "$old"
-	check "mpctl says that the loaded one is older" matches "$(mpctl doctor 2>&1)" "$old, is older"
+	check "mpctl says that the loaded one is older" matches "$(mpctl status 2>&1)" "$old, is older"
+	mpctl check >"$TMP/health" 2>&1
+	check "but gives Slurm no cause to drain the host" holds "$? != 2"
+	tap_note "$(<"$TMP/health")"
 	check "the new daemon runs beside it" matches "$(journalctl -u mpnicd)" \
 		"Started, version $(modinfo -F version mpnic)"
 	check "the files are sound" mpnicd --check

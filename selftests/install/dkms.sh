@@ -2,12 +2,12 @@
 # shellcheck shell=bash
 # What the guests with packages share. They give install_module.
 
-# with_make COMMAND-LINE COMMAND...: meanwhile DKMS builds the module with that line.
-with_make()
+with_broken_build()
 {
+	echo 'echo a.c:1: error: oops; exit 1' >"$TMP/make"
 	cp /etc/dkms/mpnic.conf "$TMP/dkms.conf"
-	echo "MAKE[0]=${1@Q}" >>/etc/dkms/mpnic.conf
-	"${@:2}"
+	echo "MAKE[0]=\"sh $TMP/make\"" >>/etc/dkms/mpnic.conf
+	"$@"
 	local status=$?
 
 	cp "$TMP/dkms.conf" /etc/dkms/mpnic.conf
@@ -18,8 +18,7 @@ test_failures()
 {
 	check "without headers the install fails, names them, and loses nothing" undisturbed \
 		without_headers refuses "install linux-headers-$(uname -r)" install_module
-	check "so does a failed build, with its first error" undisturbed \
-		with_make 'sh -c "echo a.c:1: error: oops; exit 1"' \
+	check "so does a failed build, with its first error" undisturbed with_broken_build \
 		refuses 'not built: a.c:1: error: oops.*keeps running' install_module
 	check "installing again mends it" undisturbed install_module
 	check "DKMS has one version, which is installed" \
