@@ -139,6 +139,7 @@ enum mpnic_oddity {
  * @MPNIC_WAY_UNCLAIMED: No peer claims it.
  * @MPNIC_WAY_PEER_NETWORK: The peer's network lacks the source.
  * @MPNIC_WAY_UNREACHABLE: The peer that claims it does not answer.
+ * @MPNIC_WAY_CONTESTED: Two peers claim it.
  */
 enum mpnic_way {
 	MPNIC_WAY_ACCELERATED,
@@ -149,6 +150,7 @@ enum mpnic_way {
 	MPNIC_WAY_UNCLAIMED,
 	MPNIC_WAY_PEER_NETWORK,
 	MPNIC_WAY_UNREACHABLE,
+	MPNIC_WAY_CONTESTED,
 };
 
 enum {

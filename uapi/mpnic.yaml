@@ -246,6 +246,9 @@ definitions:
       -
         name: unreachable
         doc: The peer that claims it does not answer.
+      -
+        name: contested
+        doc: Two peers claim it.
 
 attribute-sets:
   -

@@ -4,6 +4,7 @@
 #include <linux/inetdevice.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
+#include <net/l3mdev.h>
 
 #include "dev/device.h"
 
@@ -32,17 +33,55 @@ static bool can_hold(const struct net_device *dev)
 	       !mpnic_is_device(dev);
 }
 
+static bool has_address(const struct mpnic *mp, struct net_device *dev,
+			const struct in6_addr *address)
+{
+	const struct in_device *in_dev = __in_dev_get_rcu(dev);
+	const struct in_ifaddr *ifa;
+
+	if (!ipv6_addr_v4mapped(address))
+		return ipv6_dev_find(mp->underlay.net, address, dev);
+	if (in_dev)
+		in_dev_for_each_ifa_rcu(ifa, in_dev)
+			if (ifa->ifa_local == address->s6_addr32[3])
+				return true;
+	return false;
+}
+
+/* An interface that has @address, and is not in the VRF of the index @vrf, or in none for 0. */
+static struct net_device *find_outside(const struct mpnic *mp, const struct in6_addr *address,
+				       int vrf)
+{
+	struct net_device *dev;
+
+	for_each_netdev_rcu(mp->underlay.net, dev)
+		if (l3mdev_master_ifindex_rcu(dev) != vrf && has_address(mp, dev, address))
+			return dev;
+	return NULL;
+}
+
 /* The interface of this host that has @address, if that is one to accelerate. */
 struct net_device *mpnic_holder_of(const struct mpnic *mp, const struct in6_addr *address)
 {
 	struct net *net = mp->underlay.net;
-	struct net_device *dev;
+	struct net_device *dev = NULL;
 
+	/* Only IPv4's look-up sees into VRFs. */
 	if (ipv6_addr_v4mapped(address))
 		dev = __ip_dev_find(net, address->s6_addr32[3], false);
-	else
-		dev = mp->underlay.ipv6 ? ipv6_dev_find(net, address, NULL) : NULL;
+	else if (mp->underlay.ipv6)
+		dev = ipv6_dev_find(net, address, NULL) ?: find_outside(mp, address, 0);
 	return dev && can_hold(dev) && net_eq(net, dev_net(mp->underlay.dev)) ? dev : NULL;
+}
+
+/* The same, if no other VRF has @address too: a diverted packet does not say which it is for.
+ * This is too slow for each packet.
+ */
+struct net_device *mpnic_sole_holder_of(const struct mpnic *mp, const struct in6_addr *address)
+{
+	struct net_device *dev = mpnic_holder_of(mp, address);
+
+	return dev && !find_outside(mp, address, l3mdev_master_ifindex_rcu(dev)) ? dev : NULL;
 }
 
 static bool is_router(const struct mpnic *mp, const struct in6_addr *address)
@@ -164,15 +203,24 @@ static void start_announcing(struct mpnic *mp)
 	mod_delayed_work(system_percpu_wq, &mp->accel.announce_work, 0);
 }
 
-void mpnic_accel_address_added(const struct net_device *dev, const struct in6_addr *address)
+/* Peers hear at once of an address that has gone, so that their next packet finds its new host. */
+void mpnic_accel_address_changed(const struct net_device *dev, const struct in6_addr *address,
+				 bool added)
 {
 	struct mpnic *mp;
 
+	local_bh_disable();
 	rcu_read_lock();
-	list_for_each_entry_rcu(mp, &mpnic_devices, list)
-		if (net_eq(mp->underlay.net, dev_net(dev)) && mpnic_network_of(mp, address))
+	list_for_each_entry_rcu(mp, &mpnic_devices, list) {
+		if (!net_eq(mp->underlay.net, dev_net(dev)) || !mpnic_network_of(mp, address))
+			continue;
+		if (added)
 			start_announcing(mp);
+		else if (READ_ONCE(mp->running))
+			mpnic_claim_announce(mp, address);
+	}
 	rcu_read_unlock();
+	local_bh_enable();
 }
 
 void mpnic_accel_join(struct mpnic *mp)

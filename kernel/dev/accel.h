@@ -74,8 +74,12 @@ static inline void mpnic_mark_diverted(struct sk_buff *skb, const struct net_dev
 const struct mpnic_network *mpnic_network_of(const struct mpnic *mp,
 					     const struct in6_addr *address);
 struct net_device *mpnic_holder_of(const struct mpnic *mp, const struct in6_addr *address);
+struct net_device *mpnic_sole_holder_of(const struct mpnic *mp, const struct in6_addr *address);
 enum mpnic_way mpnic_accel_way(struct mpnic *mp, struct mpnic_detour *detour);
-void mpnic_accel_address_added(const struct net_device *dev, const struct in6_addr *address);
+
+/* This needs nothing, and does not sleep. */
+void mpnic_accel_address_changed(const struct net_device *dev, const struct in6_addr *address,
+				 bool added);
 
 /* These need RTNL. */
 int mpnic_accel_init(struct mpnic *mp);

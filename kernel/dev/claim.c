@@ -5,6 +5,7 @@
  * any other, so its answer also proves that frames pass both ways.
  */
 #include <linux/slab.h>
+#include <net/route.h>
 
 #include "dev/device.h"
 #include "discovery/traffic.h"
@@ -27,6 +28,7 @@ struct mpnic_claim {
 	struct rhash_head by_address;
 	struct in6_addr address;
 	u64 mac;			/* of the device that claims it; or 0 */
+	u64 rival;			/* of another that has claimed it too; or 0 */
 	unsigned long ask_at;		/* jiffies */
 	u32 rounds;			/* since the last answer */
 	u8 prefix_len;			/* of that device's network */
@@ -110,23 +112,21 @@ static struct mpnic_claim *create(struct mpnic_claims *claims, const struct in6_
 	return claim;
 }
 
-/* The network in which this host claims @address; or NULL. */
-static const struct mpnic_network *claimed_in(const struct mpnic *mp,
-					      const struct in6_addr *address)
+/* The length of the network in which this host claims @address; or 0. */
+static u8 claimed_in(const struct mpnic *mp, const struct in6_addr *address)
 {
 	const struct mpnic_network *network = mpnic_network_of(mp, address);
 
-	return network && !READ_ONCE(mp->accel.leaving) && mpnic_holder_of(mp, address) ?
-	       network : NULL;
+	return network && !READ_ONCE(mp->accel.leaving) && mpnic_sole_holder_of(mp, address) ?
+	       network->prefix_len : 0;
 }
 
-/* Says whether we claim @own, and asks for @wanted unless that is NULL. Without a @peer, it
- * is a flood.
+/* Claims @own, or disclaims it with a @prefix_len of 0. Asks for @wanted unless that is NULL.
+ * Without a @peer, it is a flood.
  */
 static void send(struct mpnic *mp, struct mpnic_peer *peer, const struct in6_addr *own,
-		 const struct in6_addr *wanted)
+		 u8 prefix_len, const struct in6_addr *wanted)
 {
-	const struct mpnic_network *network = claimed_in(mp, own);
 	struct mpnic_wire_claim *wire;
 	struct sk_buff_head out;
 	struct sk_buff *skb;
@@ -139,7 +139,7 @@ static void send(struct mpnic *mp, struct mpnic_peer *peer, const struct in6_add
 	memcpy(wire->own, own, sizeof(wire->own));
 	if (wanted)
 		memcpy(wire->wanted, wanted, sizeof(wire->wanted));
-	wire->prefix_len = network ? network->prefix_len : 0;
+	wire->prefix_len = prefix_len;
 	wire->flags = peer ? 0 : MPNIC_CLAIM_FLOODED;
 	skb->dev = mp->underlay.dev;
 	skb->protocol = htons(ETH_P_802_EX1);
@@ -153,8 +153,10 @@ static void send(struct mpnic *mp, struct mpnic_peer *peer, const struct in6_add
 	mpnic_output(&mp->underlay, &out);
 }
 
-static void ask(struct mpnic *mp, struct mpnic_claim *claim, const struct mpnic_detour *detour)
+static void ask(struct mpnic *mp, struct mpnic_claim *claim, const struct mpnic_detour *detour,
+		struct mpnic_peer *rival)
 {
+	u8 prefix_len = claimed_in(mp, &detour->source);
 	u32 rounds = READ_ONCE(claim->rounds);
 	bool flood = (!detour->peer || rounds >= ROUNDS_TO_DOUBT) &&
 		     (is_power_of_2(rounds + 1) || !((rounds + 1) % SLOWEST_ROUNDS));
@@ -163,21 +165,32 @@ static void ask(struct mpnic *mp, struct mpnic_claim *claim, const struct mpnic_
 	    (flood && !__ratelimit(&mp->accel.claims.flood_limit)))
 		return;
 	WRITE_ONCE(claim->rounds, rounds + 1);
+	/* No answer then comes, so what we do not claim keeps the old way in both directions. */
+	if (!prefix_len)
+		return;
 	if (flood)
-		send(mp, NULL, &detour->source, &detour->address);
+		send(mp, NULL, &detour->source, prefix_len, &detour->address);
 	if (detour->peer && (rounds < SLOW_ROUNDS || !(rounds % SLOW_ROUNDS)))
-		send(mp, detour->peer, &detour->source, &detour->address);
+		send(mp, detour->peer, &detour->source, prefix_len, &detour->address);
+	if (rival)
+		send(mp, rival, &detour->source, prefix_len, &detour->address);
 }
 
-static struct mpnic_peer *claimant(struct mpnic *mp, const struct mpnic_claim *claim)
+static struct mpnic_peer *peer_at(struct mpnic *mp, u64 value)
 {
-	u64 value = READ_ONCE(claim->mac);
 	u8 mac[ETH_ALEN];
 
 	if (!value)
 		return NULL;
 	u64_to_ether_addr(value, mac);
 	return mpnic_fdb_lookup(&mp->directory.fdb, mac);
+}
+
+static struct mpnic_peer *live_peer_at(struct mpnic *mp, u64 mac)
+{
+	struct mpnic_peer *peer = peer_at(mp, mac);
+
+	return peer && mpnic_peer_state(peer) != MPNIC_PEER_STATE_LOST ? peer : NULL;
 }
 
 static bool is_reachable(const struct mpnic_peer *peer)
@@ -201,6 +214,7 @@ enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour)
 {
 	struct mpnic_claims *claims = &mp->accel.claims;
 	struct mpnic_claim *claim = lookup(claims, &detour->address);
+	struct mpnic_peer *rival;
 	unsigned long ask_at;
 
 	claim = claim ?: create(claims, &detour->address);
@@ -208,16 +222,21 @@ enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour)
 		return MPNIC_WAY_UNCLAIMED;
 	if (unlikely(is_stale(claim))) {
 		WRITE_ONCE(claim->mac, 0);
+		WRITE_ONCE(claim->rival, 0);
 		WRITE_ONCE(claim->rounds, 0);
 	}
-	detour->peer = claimant(mp, claim);
+	detour->peer = peer_at(mp, READ_ONCE(claim->mac));
+	rival = live_peer_at(mp, READ_ONCE(claim->rival));
 	ask_at = READ_ONCE(claim->ask_at);
 	if (unlikely(time_after_eq(jiffies, ask_at)) &&
 	    cmpxchg(&claim->ask_at, ask_at, jiffies + HZ) == ask_at)
-		ask(mp, claim, detour);
+		ask(mp, claim, detour, rival);
 
 	if (!detour->peer)
 		return MPNIC_WAY_UNCLAIMED;
+	/* Only the old network knows which of two hosts is to have a shared address now. */
+	if (unlikely(rival && rival != detour->peer))
+		return MPNIC_WAY_CONTESTED;
 	if (!ipv6_prefix_equal(&detour->source, &detour->address, READ_ONCE(claim->prefix_len)))
 		return MPNIC_WAY_PEER_NETWORK;
 	if (READ_ONCE(claim->rounds) <= ROUNDS_TO_DOUBT && is_reachable(detour->peer))
@@ -230,7 +249,7 @@ enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour)
 
 void mpnic_claim_announce(struct mpnic *mp, const struct in6_addr *address)
 {
-	send(mp, NULL, address, NULL);
+	send(mp, NULL, address, claimed_in(mp, address), NULL);
 }
 
 /* The device at @mac has sent us a packet for @address, and should not again. */
@@ -239,28 +258,54 @@ void mpnic_claim_refuse(struct mpnic *mp, const u8 *mac, const struct in6_addr *
 	struct mpnic_peer *peer = mpnic_fdb_lookup(&mp->directory.fdb, mac);
 
 	if (peer && __ratelimit(&mp->accel.claims.refusal_limit))
-		send(mp, peer, address, NULL);
+		send(mp, peer, address, 0, NULL);
 }
 
-/* Only traffic to an accelerated network makes an entry, so a peer can claim nothing else. */
-static void take(struct mpnic_claim *claim, u64 mac, const struct mpnic_wire_claim *wire)
+static void withdraw(struct mpnic_claim *claim, u64 mac)
 {
-	bool known = READ_ONCE(claim->mac) == mac;
-
-	if (!wire->prefix_len) {
-		if (!known)
-			return;
-		WRITE_ONCE(claim->mac, 0);
-		WRITE_ONCE(claim->rounds, 0);
+	if (READ_ONCE(claim->rival) == mac)
+		WRITE_ONCE(claim->rival, 0);
+	if (READ_ONCE(claim->mac) != mac)
 		return;
+	WRITE_ONCE(claim->mac, 0);
+	WRITE_ONCE(claim->rounds, 0);
+}
+
+static void take(struct mpnic *mp, struct mpnic_claim *claim, u64 mac,
+		 const struct mpnic_wire_claim *wire)
+{
+	u64 owner = READ_ONCE(claim->mac), rival = READ_ONCE(claim->rival);
+
+	if (mac != owner && live_peer_at(mp, owner)) {
+		if (mac == rival)
+			return;
+		WRITE_ONCE(claim->rival, owner);
+	} else if (mac == rival) {
+		WRITE_ONCE(claim->rival, 0);
+	}
+	/* A flood is said to all, and proves no way back. So ask before trusting it. */
+	if (!(wire->flags & MPNIC_CLAIM_FLOODED)) {
+		WRITE_ONCE(claim->rounds, 0);
+	} else if (mac != owner && !is_stale(claim)) {
+		WRITE_ONCE(claim->rounds, ROUNDS_TO_DOUBT + 1);
+		WRITE_ONCE(claim->ask_at, jiffies);
 	}
 	WRITE_ONCE(claim->prefix_len, wire->prefix_len);
 	WRITE_ONCE(claim->mac, mac);
-	if (!known || !(wire->flags & MPNIC_CLAIM_FLOODED))
-		WRITE_ONCE(claim->rounds, 0);
-	/* A flood makes no session, and the next question will. */
-	if (!known && wire->flags & MPNIC_CLAIM_FLOODED && !is_stale(claim))
-		WRITE_ONCE(claim->ask_at, jiffies);
+}
+
+/* The old way may bring a packet to another interface than the one that has its address, and
+ * rp_filter admit it only there. This asks as ARP does before it answers.
+ */
+static bool is_admitted(const struct mpnic *mp, struct sk_buff *skb, const struct in6_addr *from,
+			const struct in6_addr *to)
+{
+	struct net_device *holder;
+
+	if (!ipv6_addr_v4mapped(to))
+		return true;
+	holder = mpnic_holder_of(mp, to);
+	return holder && !ip_route_input_noref(skb, to->s6_addr32[3], from->s6_addr32[3], 0, holder);
 }
 
 /* Consumes @skb, which begins after its Ethernet header. */
@@ -271,17 +316,24 @@ void mpnic_claim_receive(struct mpnic *mp, struct sk_buff *skb)
 	struct mpnic_wire_claim wire;
 	struct mpnic_claim *claim;
 	struct mpnic_peer *peer;
+	u8 prefix_len;
 
 	if (skb_copy_bits(skb, 0, &wire, sizeof(wire)) || wire.prefix_len > 8 * sizeof(own))
 		return mpnic_drop(mp->underlay.stats, skb, MPNIC_STAT(RX_DROP_MALFORMED));
 	memcpy(&own, wire.own, sizeof(own));
 	memcpy(&wanted, wire.wanted, sizeof(wanted));
+	/* Only traffic to an accelerated network makes an entry, so nothing else can be claimed. */
 	claim = lookup(&mp->accel.claims, &own);
-	if (claim)
-		take(claim, ether_addr_to_u64(mac), &wire);
+	if (claim && wire.prefix_len)
+		take(mp, claim, ether_addr_to_u64(mac), &wire);
+	else if (claim)
+		withdraw(claim, ether_addr_to_u64(mac));
 
 	peer = ipv6_addr_any(&wanted) ? NULL : mpnic_fdb_lookup(&mp->directory.fdb, mac);
-	if (peer && (!(wire.flags & MPNIC_CLAIM_FLOODED) || claimed_in(mp, &wanted)))
-		send(mp, peer, &wanted, NULL);
+	prefix_len = peer ? claimed_in(mp, &wanted) : 0;
+	if (prefix_len && !is_admitted(mp, skb, &own, &wanted))
+		prefix_len = 0;
+	if (peer && (prefix_len || !(wire.flags & MPNIC_CLAIM_FLOODED)))
+		send(mp, peer, &wanted, prefix_len, NULL);
 	consume_skb(skb);
 }

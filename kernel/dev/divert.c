@@ -24,7 +24,9 @@ static bool read_addresses(const struct sk_buff *skb, struct mpnic_detour *detou
 	return !ipv6_addr_v4mapped(&detour->address);
 }
 
-/* A tunnel may be carrying a plane, as our own socket does. Soft-RoCE stays with its port. */
+/* A tunnel may be carrying a plane, as our own socket does. Soft-RoCE stays with its port,
+ * and PTP with the NIC whose clock is to stamp it.
+ */
 static bool is_plain_udp(const struct sk_buff *skb, const struct sock *sk, unsigned int offset)
 {
 	struct udphdr udp;
@@ -32,7 +34,8 @@ static bool is_plain_udp(const struct sk_buff *skb, const struct sock *sk, unsig
 	if (sk && sk_fullsock(sk) && sk->sk_type == SOCK_DGRAM && sk->sk_protocol == IPPROTO_UDP &&
 	    READ_ONCE(udp_sk(sk)->encap_rcv))
 		return false;
-	return !skb_copy_bits(skb, offset, &udp, sizeof(udp)) &&
+	return !(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP) &&
+	       !skb_copy_bits(skb, offset, &udp, sizeof(udp)) &&
 	       udp.dest != htons(MPNIC_ROCE_V2_PORT);
 }
 
@@ -43,7 +46,8 @@ static bool is_plain_protocol(const struct sk_buff *skb, const struct sock *sk)
 	u8 hops;
 
 	if (skb->protocol == htons(ETH_P_IP)) {
-		if (IPCB(skb)->flags & IPSKB_XFRM_TRANSFORMED || ip_is_fragment(ip_hdr(skb)))
+		if (IPCB(skb)->flags & IPSKB_XFRM_TRANSFORMED || ip_is_fragment(ip_hdr(skb)) ||
+		    skb_rtable(skb)->rt_type != RTN_UNICAST)
 			return false;
 		protocol = ip_hdr(skb)->protocol;
 		offset = ip_hdrlen(skb);
@@ -85,25 +89,26 @@ static bool is_plain(const struct sk_buff *skb, const struct sock *sk)
 		skb->len <= U16_MAX - ETH_HLEN);
 }
 
-/* Conntrack confirms at our own priority, and may come after us. Returns true if the packet
- * has passed, and else it is gone.
+/* Conntrack confirms at our own priority, and may come after us. Returns false if the packet
+ * is not for us to carry, and sets the @verdict on it.
  */
-static bool run_later_hooks(struct mpnic *mp, struct sk_buff *skb, struct nf_hook_state state)
+static bool run_later_hooks(struct mpnic *mp, struct sk_buff *skb, struct nf_hook_state state,
+			    unsigned int *verdict)
 {
 	const struct nf_hook_entries *entries;
 	unsigned int next;
 
 	entries = state.pf == NFPROTO_IPV4 ? rcu_dereference(state.net->nf.hooks_ipv4[state.hook]) :
 					     rcu_dereference(state.net->nf.hooks_ipv6[state.hook]);
-	for (next = entries ? entries->num_hook_entries : 0; next; next--)
-		if (entries->hooks[next - 1].priv == mp)
-			return nf_hook_slow(skb, &state, entries, next) == 1;
-	/* The hook is just being removed. */
-	kfree_skb_reason(skb, SKB_DROP_REASON_DEV_READY);
-	return false;
+	next = entries ? entries->num_hook_entries : 0;
+	while (next && entries->hooks[next - 1].priv != mp)
+		next--;
+	/* If ours is not among them, it is just being removed. */
+	*verdict = next ? NF_STOLEN : NF_ACCEPT;
+	return next && nf_hook_slow(skb, &state, entries, next) == 1;
 }
 
-/* Only a socket that allows GSO signs no segments. */
+/* Only a socket that allows GSO signs no segments. GSO would repeat a SYN in each. */
 static bool may_resegment(const struct sk_buff *skb)
 {
 	const struct sock *sk = skb->sk;
@@ -113,7 +118,8 @@ static bool may_resegment(const struct sk_buff *skb)
 	if (skb_is_gso(skb))
 		return skb_is_gso_tcp(skb);
 	return sk && sk_fullsock(sk) && sk->sk_type == SOCK_STREAM &&
-	       sk->sk_protocol == IPPROTO_TCP && sk_can_gso(sk) && !tcp_hdr(skb)->urg;
+	       sk->sk_protocol == IPPROTO_TCP && sk_can_gso(sk) &&
+	       !(tcp_flag_word(tcp_hdr(skb)) & (TCP_FLAG_SYN | TCP_FLAG_URG));
 }
 
 /* The old MTU leaves no room for our headers. TCP can do with smaller segments, which costs
@@ -158,8 +164,9 @@ unsigned int mpnic_divert(void *priv, struct sk_buff *skb, const struct nf_hook_
 	struct sock *sk __maybe_unused = state->sk;
 	struct mpnic_detour detour = { .out = state->out };
 	struct mpnic *mp = priv;
+	unsigned int verdict;
 	enum mpnic_way way;
-	int verdict;
+	int egress;
 
 	if (!read_addresses(skb, &detour) || !mpnic_network_of(mp, &detour.address) ||
 	    mpnic_is_unclaimed(&mp->accel.claims, &detour.address) || !is_plain(skb, state->sk))
@@ -170,11 +177,11 @@ unsigned int mpnic_divert(void *priv, struct sk_buff *skb, const struct nf_hook_
 	if (way != MPNIC_WAY_ACCELERATED)
 		return NF_ACCEPT;
 
-	if (!run_later_hooks(mp, skb, *state))
-		return NF_STOLEN;
+	if (!run_later_hooks(mp, skb, *state, &verdict))
+		return verdict;
 	/* ip_finish_output() would have run this; systemd's IPAddressDeny= rests on it. */
-	verdict = BPF_CGROUP_RUN_PROG_INET_EGRESS(sk, skb);
-	if (verdict != NET_XMIT_SUCCESS && verdict != NET_XMIT_CN)
+	egress = BPF_CGROUP_RUN_PROG_INET_EGRESS(sk, skb);
+	if (egress != NET_XMIT_SUCCESS && egress != NET_XMIT_CN)
 		return NF_DROP;
 	local_bh_disable();
 	carry(mp, detour.peer, skb);

@@ -283,8 +283,7 @@ static int ipv4_event(struct notifier_block *block, unsigned long event,
 	struct in6_addr address;
 
 	ipv6_addr_set_v4mapped(ifa->ifa_local, &address);
-	if (event == NETDEV_UP)
-		mpnic_accel_address_added(ifa->ifa_dev->dev, &address);
+	mpnic_accel_address_changed(ifa->ifa_dev->dev, &address, event == NETDEV_UP);
 	address_changed(ifa->ifa_dev->dev, MPNIC_KIND_IPV4,
 			event == NETDEV_UP ? 32 - ifa->ifa_prefixlen : 0);
 	return NOTIFY_DONE;
@@ -295,8 +294,7 @@ static int ipv6_event(struct notifier_block *block, unsigned long event,
 {
 	const struct inet6_ifaddr *ifa = info;
 
-	if (event == NETDEV_UP)
-		mpnic_accel_address_added(ifa->idev->dev, &ifa->addr);
+	mpnic_accel_address_changed(ifa->idev->dev, &ifa->addr, event == NETDEV_UP);
 	address_changed(ifa->idev->dev, mpnic_kind_of(&ifa->addr),
 			event == NETDEV_UP ? 128 - ifa->prefix_len : 0);
 	return NOTIFY_DONE;

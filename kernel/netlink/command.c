@@ -68,6 +68,9 @@ int mpnic_nl_dev_set(struct sk_buff *skb, struct genl_info *info)
 	}
 	set_identity(&mp->directory.identity, attrs);
 	mutex_unlock(&mpnic_mutex);
+	/* Hosts that could not hear us may now, and they have long stopped asking. */
+	if (ring)
+		mpnic_accel_join(mp);
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 #                           a bond or a vlan, with a cable of its own; or p0, that of plane 0.
 #                           Sets ${OLD[HOST]}, the interface's name
 #   accelerate HOST [NETWORKS]   create mp0 without an address, and accelerate
-#   accelerate_queue HOST        the same, left for queue_run or stream_run
+#   accelerate_queue HOST [NETWORKS [OPTION of create...]]   the same, left for queue_run
 #   $NETWORKS               those of ${ADDR[@]} and ${ADDR6[@]}
 
 NETWORKS=198.18.100.0/24,fd00:100::/64
@@ -60,8 +60,8 @@ old_network()
 
 accelerate_queue()
 {
-	queue sh "$1" "mpctl create mp0 ${PORTS[*]} --name h$1 >/dev/null && ip link set mp0 up &&" \
-		"mpctl set mp0 --accelerate ${2:-$NETWORKS} >/dev/null"
+	queue sh "$1" "mpctl create mp0 ${PORTS[*]} --name h$1 ${*:3} >/dev/null &&" \
+		"ip link set mp0 up && mpctl set mp0 --accelerate ${2:-$NETWORKS} >/dev/null"
 }
 
 accelerate()

@@ -50,16 +50,11 @@ full_segments()
 		counters 1 && carried all && equal "${GAIN[tx_cut]} cut" '0 cut'
 }
 
-# datagrams_gain PORT CONDITION
+# datagrams_gain PORT[,OPTION of socat] CONDITION: sends 100.
 datagrams_gain()
 {
-	counters 1 && peek 1 bash -c "for _ in {1..20}; do echo >/dev/udp/${ADDR[2]}/$1; done" &&
+	counters 1 && peek 1 socat -u -b 1 /dev/zero,readbytes=100 "UDP-SENDTO:${ADDR[2]}:$1" &&
 		counters 1 && holds "${GAIN[tx_packets]} $2"
-}
-
-only_roce_stays()
-{
-	datagrams_gain 4791 '< 10' && datagrams_gain 4792 '>= 20'
 }
 
 # As a container on the device might, to reach the peer's other interfaces.
@@ -75,12 +70,36 @@ settings()
 		grep -v mp0
 }
 
-# Were the device's hold to keep TCP's packets, they could not be sent again the old way.
-outlives_planes()
+# outlives FAULT [OPTION of stream...]: it strikes all planes.
+outlives()
 {
-	set_hold 1 60
-	fault_queue blackhole plane=all
-	stream_ok tcp paced --count 500 --interval 2000 --size 30000 --wait 20000
+	fault_queue "$1" plane=all
+	stream_ok tcp paced "${@:2}" --count 300 --interval 2000 --size 30000 --wait 20000
+}
+
+# move_address ADDRESS FROM TO: as keepalived does.
+move_address()
+{
+	queue ip "$2" "addr del $1/24 dev ${OLD[$2]}"
+	queue ip "$3" "addr add $1/24 dev ${OLD[$3]}"
+	queue ip 1 "neigh flush to $1"
+	queue_run
+}
+
+# One kernel has one module, so each host rewrites the version in what it receives.
+NEXT_VERSION='table inet version { chain in { type filter hook input priority 0;
+	udp dport 6089 @th,160,4 set 3; }; }'
+
+upgrade_queue()
+{
+	queue sh "$1" "ip link del mp0"
+	queue sh "$1" "$2"
+	accelerate_queue "$1"
+}
+
+hears_other_version()
+{
+	the_old_way "${ADDR[2]}" && holds "${COUNT[rx_drop_version]} > 0"
 }
 
 fabric_up over=none hosts=3 underlay=4
@@ -104,7 +123,10 @@ check "and a socket that is bound to the bond" by_planes "${ADDR[2]}" -I bond1
 check "addresses, routes, rules and qdiscs are as they were" equal "$(settings)" "$before"
 check "a host without mpnic is reached the old way" the_old_way "${ADDR[3]}"
 check "what speaks of the link stays on it" the_old_way "${ADDR[2]}" -t 255
-check "and so does RoCE" only_roce_stays
+check "datagrams take the planes" datagrams_gain 4792 '>= 100'
+check "but not those of RoCE" datagrams_gain 4791 '< 50'
+# SO_TIMESTAMPING with SOF_TIMESTAMPING_TX_HARDWARE.
+check "or those that the NIC is to stamp, as PTP's" datagrams_gain 319,setsockopt-listen=1:37:i1 '< 50'
 check "the device takes no diverted frame from above" marked_frame_is_dropped
 check "why tells the one" says 1 0 'is accelerated: .* to h2, .* bond1. h2 answers' why "${ADDR[2]}"
 check "and the other" says 1 0 'old way, through bond1, because no peer claims' why "${ADDR[3]}"
@@ -120,31 +142,57 @@ fault_queue blackhole plane=1
 check "a plane's death loses nothing" stream_ok udp paced --count 500 --interval 2000
 heal blackhole plane=1
 
-check "TCP outlives the death of all planes" outlives_planes
+# Were the device's hold to keep TCP's packets, they could not be sent again the old way.
+set_hold 1 60
+check "TCP outlives the death of all planes" outlives blackhole
 check "why says so" says 1 0 'old way.*h2 claims it, but cannot be reached' why "${ADDR[2]}"
 heal blackhole plane=all
 check "traffic returns to the planes" wait_for 20 by_planes "${ADDR[2]}"
 
+check "TCP over IPv6 outlives the death of one direction" outlives oneway addr="${ADDR6[2]}"
+fault oneway plane=all from=2 to=1
+ip -n h2 link del mp0
+heal_queue oneway plane=all from=2 to=1
+heal oneway plane=all
+check "a peer that is back without mpnic, and said nothing, is reached" the_old_way "${ADDR[2]}"
+
+(umask 077 && echo "${LAB_KEY//[0-9]/7}" >"$TMP/other.key")
+accelerate_queue 2 '' --key-file "$TMP/other.key"
+check "a stream loses nothing while its receiver joins with another key" loses_nothing udp
+check "and stays on the old way" the_old_way "${ADDR[2]}"
+on 2 mpctl set mp0 --key-file /etc/mpnic/fabric.key >/dev/null
+check "until the key is right" soon by_planes "${ADDR[2]}"
+
+echo "$NEXT_VERSION" >"$TMP/version.nft"
+upgrade_queue 2 "nft -f $TMP/version.nft && ip netns exec h1 nft -f $TMP/version.nft"
+check "a connection outlives its receiver's upgrade to another wire version" loses_nothing tcp
+check "the two versions talk the old way" soon hears_other_version
+upgrade_queue 1 "nft delete table inet version && ip netns exec h2 nft delete table inet version"
+check "nothing is lost when the sender follows" loses_nothing udp
+check "and then they take the planes again" soon by_planes "${ADDR[2]}"
+
+# The old way brings the second to e0.7, where rp_filter lets it in. On p3 it would not.
 queue ip 2 "addr add 198.18.100.99/24 dev e0.7"
+queue ip 2 "addr add 198.18.100.98/32 dev p3"
 queue_run
-soon by_planes 198.18.100.99
-queue ip 2 "addr del 198.18.100.99/24 dev e0.7"
-queue ip 3 "addr add 198.18.100.99/24 dev e0"
-queue ip 1 "neigh flush to 198.18.100.99"
-queue_run
-check "an address that moves to a host without mpnic is followed" soon the_old_way 198.18.100.99
+check "a new address takes the planes" soon by_planes 198.18.100.99
+check "but not one whose own interface would drop the packets" \
+	eval 'burst 198.18.100.98 && the_old_way 198.18.100.98'
+move_address 198.18.100.99 2 3
+check "an address that moves to a host without mpnic is followed at once" the_old_way 198.18.100.99
 
 queue sh 2 "mpctl set mp0 --accelerate 198.18.100.4/30,198.18.0.0/24 >/dev/null"
 check "a stream loses nothing when its receiver narrows its network" loses_nothing udp
 check "why names that" says 1 0 "Accelerate= of h2 does not hold .* ${ADDR[1]}" why "${ADDR[2]}"
 check "a peer's claim outside our networks counts for nothing" the_old_way "${PORT_ADDR[2,0]}"
 
-for bad in 198.18.0.2/24 0.0.0.0/0 fe80::/64 198.18.0.0/24,198.18.0.0/16 ''; do
+for bad in 10.0.0.0/8,198.18.0.2/24 '198.18.0.0/24 198.18.0.0/16' ''; do
 	check "'$bad' is refused" rejects 2 -accelerate peek 1 mpctl set mp0 --accelerate "$bad"
 done
+check "and nothing of them is applied" says 1 0 "Accelerates ${NETWORKS/,/.*}" status
 ip -n h1 route add 203.0.113.0/24 via "${PORT_ADDR[3,0]}"
 check "a router of the planes is left out by name" \
-	says 1 0 "${PORT_ADDR[3,0]} is a router" set mp0 --accelerate 198.18.0.0/24,fd00:100::/64
+	says 1 0 "${PORT_ADDR[3,0]} is a router" set mp0 --accelerate '198.18.0.0/24, FD00:100::/64,'
 check "why knows it" says 1 0 'because it is a router' why "${PORT_ADDR[3,0]}"
 check "a drain warns of the other routes" \
 	says 1 0 'routes still use p0.*: 198.18.0.0/24 dev p0, 203.0.113.0/24 dev p0$' drain mp0 0
@@ -178,4 +226,34 @@ queue_run
 counters 3
 check "or through a listed host" soon by_all_planes 198.18.100.77
 check "which has been told of the address" eval 'counters 3 && gained relay_lookups'
+move_address 198.18.100.77 2 3
+check "an address that moves to another peer takes the planes there" soon by_planes 198.18.100.77
+ip -n h2 addr add 198.18.100.77/24 dev e0
+check "one that two peers have is left to the old network" wait_for 10 the_old_way 198.18.100.77
+check "why names that" says 1 0 'old way.*both h[23] and another peer' why 198.18.100.77
+ip -n h2 addr del 198.18.100.77/24 dev e0
+check "until one of them gives it up" soon by_planes 198.18.100.77
+
+queue ip 1 "link add red up type vrf table 10"
+queue ip 1 "link set e0 master red"
+queue ip 1 "addr replace ${ADDR6[1]}/64 dev e0 nodad"
+queue_run
+check "an address in a VRF takes the planes" soon by_planes "${ADDR[2]}" -I red
+check "also one of IPv6" soon by_planes "${ADDR6[2]}" -I red
+check "why looks in the VRF" says 1 0 'is accelerated: .* to h2, .* e0' why "${ADDR[2]}"
+# Were host 2 to claim it, packets would reach the wrong tenant.
+queue ip 2 "link add blue up type vrf table 11"
+queue ip 2 "link add tenant link e0 up master blue type vlan id 8"
+queue ip 2 "addr add ${ADDR[2]}/24 dev tenant"
+queue_run
+check "an address that is in two VRFs goes the old way" wait_for 10 the_old_way "${ADDR[2]}" -I red
+
+ip -n h1 link set e0 nomaster
+soon by_planes "${ADDR[3]}"
+queue ip 3 "link set e0 down"
+queue ip 3 "link set e0 name e1 up"
+check "a connection outlives the renaming of its old interface" loses_nothing tcp to=3 --wait 20000
+check "which then takes the planes" soon by_planes "${ADDR[3]}"
+queue sh 1 "rmmod mpnic"
+check "a stream loses nothing when the module is removed" loses_nothing udp to=3
 tap_done

@@ -47,7 +47,7 @@ check "why: a peer whose address is routed elsewhere" \
 	says 1 0 "h2 answers.*through mgmt and the router 198.18.50.2, not through mp0" why "${ADDR[2]}"
 ip -n h1 route del "${ADDR[2]}/32"
 check "why: no neighbour, by the name's address on the device" \
-	with_hosts 3 "no peer at $NOBODY .node9.. No host answers ARP" node9
+	with_hosts 3 "no peer at $NOBODY .node9.. No host answers ARP.*use Accelerate=" node9
 check "why: a peer under another name" with_hosts 0 'h2 answers' storage
 check "why: another interface, in JSON" \
 	says 1 3 '"obstacle":"other-interface".*"exit_code":3' -j why 198.18.50.9

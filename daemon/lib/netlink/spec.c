@@ -335,6 +335,7 @@ const char *mpnic_way_name(enum mpnic_way value)
 		[MPNIC_WAY_UNCLAIMED] = "unclaimed",
 		[MPNIC_WAY_PEER_NETWORK] = "peer-network",
 		[MPNIC_WAY_UNREACHABLE] = "unreachable",
+		[MPNIC_WAY_CONTESTED] = "contested",
 	};
 
 	return value < ARRAY_SIZE(names) ? names[value] : "unknown";

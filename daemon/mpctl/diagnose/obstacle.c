@@ -269,6 +269,7 @@ void obstacle_to_address(const struct exam *e, const struct mpnic_addr *addr, st
 	} else if (e->answered || (!is_blocked_here(e, o) && !is_cut_off(e, o))) {
 		found(o, "no-neighbour", "No host answers %s for it on %s. ",
 		      addr->len == 4 ? "ARP" : "neighbour discovery", dev->ifname);
+		found(o, o->kind, "A host without mpnic cannot; to reach one, use Accelerate=. ");
 		suggest(e, o);
 	}
 }

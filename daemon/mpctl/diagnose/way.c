@@ -8,12 +8,30 @@
 #define SEARCH_MS	1500
 #define POLL_MS		50
 
+/* The VRF of this host's address in the same network, best of one on the same link; or 0. */
+static uint32_t vrf_towards(const struct mpnic_dev *dev, const struct mpnic_addr *addr)
+{
+	const struct prefix *network = networks_find(dev->networks, dev->n_networks, addr);
+	const struct links *links = host_links();
+	const struct link *link = NULL;
+
+	for (size_t i = 0; network && i < links->n_addresses; i++) {
+		const struct link_address *own = &links->addresses[i];
+
+		if (prefix_has(network, &own->prefix.addr) &&
+		    (!link || prefix_has(&own->prefix, addr)))
+			link = links_find(links, own->ifindex);
+	}
+	link = link ? links_find(links, link->master) : NULL;
+	return link && link_is_vrf(link) ? link->ifindex : 0;
+}
+
 static void begin(struct way *way, struct mpnic_dev *dev, const struct mpnic_addr *addr)
 {
 	*way = (struct way){
 		.dev = dev,
 		.address = *addr,
-		.hop = route_lookup(host_rtnl(), addr, NULL, 0),
+		.hop = route_lookup(host_rtnl(), addr, NULL, vrf_towards(dev, addr)),
 		.detour.way = MPNIC_WAY_OUTSIDE,
 	};
 }
@@ -99,6 +117,9 @@ static void add_cause(const struct way *way, const char *peer, const char *link,
 		break;
 	case MPNIC_WAY_UNREACHABLE:
 		str_append(buf, size, "%s claims it, but cannot be reached over the planes", peer);
+		break;
+	case MPNIC_WAY_CONTESTED:
+		str_append(buf, size, "both %s and another peer have that address", peer);
 		break;
 	default:
 		str_append(buf, size, "of a cause that this mpctl does not know");
