@@ -90,11 +90,13 @@ refuses 'mp0.conf:2: Peers= takes at most 4096 entries'
 
 printf '[Device]\nAccelerate=10.0.0.0/16, FD00::/64\nAccelerate=10.0.0.0/16 10.1.0.0/17' >mp0.conf
 prints "networks, of which one is given twice" '*Accelerate=10.0.0.0/16 fd00::/64 10.1.0.0/17?Peers*'
-for bad in 10.0.0.0 10.0.0.0/33 0.0.0.0/0 ::/0 127.0.0.0/8 224.0.0.0/4 fe80::/64 ::ffff:0:0/96 yes; do
+for bad in 10.0.0.0 10.0.0.0/33 0.0.0.0/0 ::/0 127.0.0.0/8 224.0.0.0/4 fe80::/64 ::ffff:0:0/96 \
+	128.0.0.0/1 fc00::/6 10.0.0.0/255.255.0.0 10.0/16 yes; do
 	refuses "mp0.conf:2: Accelerate= takes a unicast network*\"$bad\"" "[Device]\nAccelerate=$bad"
 done
 refuses '*:2: * 10.0.129.5/17 has host bits set; did you mean 10.0.128.0/17?' \
 	'[Device]\nAccelerate=10.0.129.5/17'
+refuses '*:2: Accelerate= *10.0.0.1/32 is a single address*' '[Device]\nAccelerate=10.0.0.1/32'
 refuses '*:3: Accelerate= has 10.0.0.0/8 and 10.2.0.0/16, which overlap*' \
 	'[Device]\nAccelerate=10.2.0.0/16\nAccelerate=10.0.0.0/8'
 refuses '*:2: Accelerate= takes at most 16 networks' "[Device]\nAccelerate=$(echo 10.{0..16}.0.0/16)"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sys/param.h>
 
 #include "lib/config/config.h"
 #include "lib/config/networks.h"
@@ -15,6 +16,15 @@ static bool is_for_hosts(const struct mpnic_addr *addr)
 	return first && first != 0xff && !(first == 0xfe && (addr->bytes[1] & 0xc0) == 0x80);
 }
 
+/* A prefix of fewer than 8 bits may end in loopback or multicast. */
+static bool is_all_for_hosts(struct prefix network)
+{
+	if (!is_for_hosts(&network.addr))
+		return false;
+	network.addr.bytes[0] |= 0xff >> MIN(network.len, 8);
+	return is_for_hosts(&network.addr);
+}
+
 bool networks_add(struct prefix *list, unsigned int *count, const char *text,
 		  char fault[NETWORK_FAULT_MAX])
 {
@@ -22,9 +32,15 @@ bool networks_add(struct prefix *list, unsigned int *count, const char *text,
 	char buf[PREFIX_STRLEN];
 
 	*fault = '\0';
-	if (!prefix_parse(text, &typed) || !typed.len || !is_for_hosts(&typed.addr)) {
+	if (!prefix_parse(text, &typed) || !is_all_for_hosts(prefix_network(&typed))) {
 		str_append(fault, NETWORK_FAULT_MAX,
 			   "takes a unicast network with its prefix length, such as 10.0.0.0/16, not \"%.80s\"",
+			   text);
+		return false;
+	}
+	if (typed.len == 8 * typed.addr.len) {
+		str_append(fault, NETWORK_FAULT_MAX,
+			   "takes a network that holds this host and its peers, and %.80s is a single address",
 			   text);
 		return false;
 	}
