@@ -6,9 +6,10 @@ set -u
 
 all_links()
 {
-	ip -br link
+	ip -o -d link
+	ip -all netns exec ip -o -d link 2>/dev/null
 	lsns -n -t net -o PID | while read -r pid; do
-		nsenter -t "$pid" -n ip -br link 2>/dev/null
+		nsenter -t "$pid" -n ip -o -d link 2>/dev/null
 	done
 }
 
@@ -17,7 +18,7 @@ has_other_use()
 {
 	link=$(ip -o link show dev "$1")
 	[ "$(ip -o addr show dev "$1" scope global)" ] || [ "$link" != "${link#* master }" ] ||
-		all_links | grep -qF -e "@$1 " -e "@if${link%%:*} "
+		all_links | grep -v ' veth ' | grep -qF -e "@$1: " -e "@if${link%%:*}: "
 }
 
 status=0

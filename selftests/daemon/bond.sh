@@ -7,8 +7,11 @@
 . "$(dirname "$0")/../lib/test.sh"
 # shellcheck source=selftests/lib/daemon.sh
 . "$SELFTESTS/lib/daemon.sh"
+# shellcheck source=selftests/lib/mpctl.sh
+. "$SELFTESTS/lib/mpctl.sh"
 
 PAGE=$SELFTESTS/../Documentation/bond.md
+LEAVE=$SELFTESTS/../scripts/shipped/leave.sh
 LACP='type bond mode 802.3ad lacp_rate fast miimon 100'
 
 # follow HOST BLOCK...: runs those blocks of commands, counted from 1. They print into $SAID.
@@ -81,8 +84,16 @@ has_device()
 	[[ $(ip -n "h$1" -br link show type mpnic) ]]
 }
 
+# All but what the page has the operator add.
+settings()
+{
+	peek "$1" sh -c 'ip -br link; ip -o addr; ip route show table all; ip rule; tc qdisc' |
+		grep -v plane
+}
+
 fabric_up over=none hosts=3 variant=bare mtu=1500
 { load_module && cable_bonds; } || die "cannot make the bonds"
+before=$(settings 1)
 configure 1 .keep ''
 configure 2 .keep ''
 daemon_start 1 2
@@ -97,6 +108,7 @@ check "and still reaches a host on a bond, and the server" eval 'answers 1 2 && 
 # Behind the LACP bond, the old network is plane 0 too. There, host 1 needs two MACs.
 printf "link set plane0 %s\n" down "address 02:00:00:00:01:00" up | ip -n h1 -batch -
 ip -n sw link set h1v0 master br0
+ip -n h1 route add 203.0.113.0/24 via 10.0.0.254 dev plane1 onlink
 check "a host with LACP moves" follow 2 2 3
 for p in 1 2 3; do
 	queue ip sw "link set h2p$p nomaster"
@@ -109,18 +121,24 @@ check "why says what the page shows" follow 1 4
 while read -r line; do
 	check "namely: ${line:5:40}" matches "${SAID//to $HOSTNAME,/to h2,}" "${line%%. *}"
 done < <(grep '^mp0: ' "$PAGE")
-check "doctor finds nothing wrong" as_host 1 on 1 mpctl doctor
+check "a router that comes later is left out by name" wait_for 20 logged 1 '10.0.0.254 is a router'
+check "doctor names it too, and finds nothing wrong" as_host 1 says 1 0 'left out.* 10.0.0.254' doctor
 
 configure 1 mp0.conf '[Device]' 'Ports=plane*' 'Accelerate=10.1.0.0/16 10.0.0.1/16'
 daemon_reload 1
 check "a bad prefix is refused by name" logged 1 'mp0.conf:3: .*10.0.0.1/16.*nothing of mp0.conf'
-ip -n h1 route add 203.0.113.0/24 via 10.0.0.254 dev plane1 onlink
-check "a router that comes later is left out by name" wait_for 20 logged 1 '10.0.0.254 is a router'
 daemon_stop 1
 check "without the daemon, and after the bad file, traffic takes the planes" wait_for 10 takes_planes
 
 check "a host goes back" follow 2 5
-check "the other's package is removed" on 1 "$SELFTESTS/../scripts/shipped/leave.sh"
+ip -n h1 link add pod link mp0 netns h3 type macvlan
+check "the other's package is removed" on 1 "$LEAVE"
+check "a device that a container uses stays, and accelerates nothing" \
+	not matches "$(peek 1 mpctl status mp0 || echo Accelerates)" Accelerates
+ip -n h3 link del pod
+peek 1 mpctl set mp0 --accelerate 10.0.0.0/16 >/dev/null 2>&1
+check "it is removed again, without the container" on 1 "$LEAVE"
 check "no device is left" eval '! has_device 1 && ! has_device 2'
+check "the network is as it was before" equal "$(settings 1)" "$before"
 check "and the connection has survived that too" still_connected back
 tap_done
