@@ -27,7 +27,11 @@
 #include <net/netdev_lock.h>
 #endif
 
-/* Time, work and random numbers */
+/* Time, RCU, work and random numbers */
+
+#ifndef unrcu_pointer
+#define unrcu_pointer(p) ((typeof(*(p)) __force __kernel *)(p))
+#endif
 
 #ifndef KTIME_MIN
 #define KTIME_MIN (-KTIME_MAX - 1)
@@ -121,6 +125,10 @@ static __always_inline void kfree_skb_reason(struct sk_buff *skb, enum skb_drop_
 #define skb_frags_readable(skb) true
 #endif
 
+#ifndef MPNIC_HAVE_CSUM_IS_SCTP
+#define skb_csum_is_sctp(skb) ((skb)->csum_not_inet)
+#endif
+
 #ifndef MPNIC_HAVE_TCP_ALL_HEADERS
 #define skb_tcp_all_headers(skb) (skb_transport_offset(skb) + tcp_hdrlen(skb))
 #endif
@@ -163,6 +171,12 @@ static inline bool mpnic_pp_recycle(const struct sk_buff *skb)
 	return false;
 #endif
 }
+
+/* Before Linux 6.0, Soft-RoCE frees a queue pair without waiting for its packets, whose
+ * destructor then uses it. No header shows the fix, but it came with the erdma driver, and
+ * vendors take the RDMA stack whole.
+ */
+#define MPNIC_RXE_WAITS __is_defined(MPNIC_HAVE_RDMA_ERDMA)
 
 /* UDP tunnels */
 

@@ -93,6 +93,9 @@ static netdev_tx_t mpnic_xmit(struct sk_buff *skb, struct net_device *dev)
 		mpnic_drop(stats, skb, MPNIC_STAT(TX_DROP_MALFORMED));
 		return NETDEV_TX_OK;
 	}
+	/* The frame may wait for longer than its queue pair lives. */
+	if (!MPNIC_RXE_WAITS && skb->sk && mpnic_is_roce(skb))
+		skb_orphan(skb);
 	rcu_read_lock();
 	if (likely(!is_multicast_ether_addr(skb->data)))
 		peer = mpnic_fdb_lookup(&mp->directory.fdb, skb->data);

@@ -9,7 +9,8 @@ set -eu
 # A name, and a statement that compiles only if the kernel has it. Warnings do not count,
 # so a function is named, and called only to count its arguments.
 probes=$(cat <<'END'
-BASELINE		((struct genl_ops *)0)->maxattr, __netif_napi_del, sock_bindtoindex
+BASELINE		((struct genl_ops *)0)->maxattr, __netif_napi_del, nf_reset_ct
+CSUM_IS_SCTP		skb_csum_is_sctp
 DFL_WQ			system_dfl_wq
 DROP_DEV_HDR		SKB_DROP_REASON_DEV_HDR
 DROP_DEV_READY		SKB_DROP_REASON_DEV_READY
@@ -43,6 +44,7 @@ PERCPU_WQ		system_percpu_wq
 PP_RECYCLE		skb->pp_recycle
 RANDOM_BELOW		get_random_u32_below
 RANDOM_U16		get_random_u16
+RDMA_ERDMA		RDMA_DRIVER_ERDMA
 SHINFO_FLAGS		SKBFL_SHARED_FRAG
 SPLIT_OPS		sizeof(struct genl_split_ops)
 TCP_ALL_HEADERS		skb_tcp_all_headers
@@ -57,6 +59,7 @@ END
 )
 headers='linux/netdevice.h linux/etherdevice.h linux/ethtool.h linux/tcp.h'
 headers="$headers net/genetlink.h net/inet_ecn.h net/rtnetlink.h net/udp_tunnel.h"
+headers="$headers rdma/ib_user_ioctl_verbs.h"
 found=''
 
 stop()

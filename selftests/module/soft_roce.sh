@@ -24,10 +24,23 @@ meets_black_hole()
 		DEV=mpnic1 wait_for 20 path_is 1 2 1 isolated
 }
 
+# Before Linux 6.0, such frames would use their queue pair after it is freed.
+outlives_job()
+{
+	pair_start ib_write_bw "${PATIENT[@]}" -q 4 -s 65536 -n 100000
+	pair_moves 100 || return
+	fault blackhole plane=all to=all
+	DEV=mpnic1 wait_for 20 path_is 1 2 0 isolated || return
+	reap
+	heal blackhole plane=all to=all
+	pingpong rc 65536 20
+}
+
 modprobe rdma_rxe || die "this kernel has no Soft-RoCE"
 fabric_up variant=switched
 defer rdma_down
 rdma_up
 check "one queue pair crosses every plane" crosses 50000 pingpong rc 65536 20
 check "unreliable datagrams all arrive through a black hole" meets_black_hole
+check "a job may be killed while its frames wait" outlives_job
 tap_done

@@ -6,12 +6,13 @@ ROOT=$(cd "$(dirname "$0")/../.." && pwd)
 # shellcheck source=selftests/unit/tap.sh
 . "$ROOT/selftests/unit/tap.sh"
 
-OLDEST='struct genl_ops { int maxattr; }; int __netif_napi_del, sock_bindtoindex;'
+OLDEST='struct genl_ops { int maxattr; }; int __netif_napi_del, nf_reset_ct;'
 
 # probe DECLARATIONS [FLAG...]: prints the names of what is found.
 probe()
 {
-	mkdir -p include/{linux,net}
+	mkdir -p include/{linux,net,rdma}
+	touch include/rdma/ib_user_ioctl_verbs.h
 	touch include/linux/{etherdevice,ethtool,tcp}.h include/net/{genetlink,inet_ecn,rtnetlink}.h
 	cat >include/net/udp_tunnel.h <<-'END'
 		struct net; struct net_device; struct sk_buff; struct sock; struct socket;
