@@ -68,6 +68,15 @@ keeps_busy_device()
 		refuses 'rxe_mpnic1 is in use by rping' timeout 20 mpctl delete mpnic1
 }
 
+# Linux 5.10 cannot name such a program.
+keeps_open_device()
+{
+	stdbuf -oL ibv_asyncwatch -d rxe_mpnic1 >"$TMP/watch" &
+	SPAWNED[$!]=1
+	wait_for 20 test -s "$TMP/watch" &&
+		refuses 'in use by (ibv_asyncwatch|a program)' timeout 20 mpctl rdma del mpnic1
+}
+
 removes_device()
 {
 	mkdir "$TMP/etc"
@@ -96,6 +105,8 @@ for run in 'ib_send_bw -e' ib_write_bw 'ib_read_bw -e'; do
 done
 check "rping sees no mismatch while each plane fails and heals" rping_survives
 check "a device that is in use is not removed, nor the one under it" keeps_busy_device
+reap
+check "nor is one that a program has only opened" keeps_open_device
 reap
 check "mpctl rdma del removes it, and warns if a file asks for it" removes_device
 tap_done

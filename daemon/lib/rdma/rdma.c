@@ -289,6 +289,39 @@ static int read_resources(const struct nlmsghdr *msg, void *arg)
 	return 0;
 }
 
+static int read_summary(const struct nlmsghdr *msg, void *users)
+{
+	const struct nlattr *entry, *count;
+	struct fields top = {};
+
+	mnl_attr_parse(msg, 0, keep_field, &top);
+	if (!top.attr[RDMA_NLDEV_ATTR_RES_SUMMARY])
+		return 0;
+	mnl_attr_for_each_nested(entry, top.attr[RDMA_NLDEV_ATTR_RES_SUMMARY]) {
+		struct fields f = {};
+
+		mnl_attr_parse_nested(entry, keep_field, &f);
+		count = f.attr[RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR];
+		if (!strcmp(text(&f, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME), "ctx") && count &&
+		    mnl_attr_get_u64(count))
+			add_user(users, 0, "a program", 0);
+	}
+	return 0;
+}
+
+/* Linux 5.10 only counts who has a device open, so one without a domain stays unnamed. */
+static int count_openers(struct mpnic_client *c, const struct rdma_link *link,
+			 struct rdma_users *users)
+{
+	int err = rdma_users(c, link, RDMA_USE_PREPARED, users);
+
+	if (err || users->count)
+		return err;
+	mnl_attr_put_u32(request(c, RDMA_NLDEV_CMD_RES_GET, 0), RDMA_NLDEV_ATTR_DEV_INDEX,
+			 link->index);
+	return netlink_rdma_talk(c, read_summary, users);
+}
+
 int rdma_users(struct mpnic_client *c, const struct rdma_link *link, enum rdma_use use,
 	       struct rdma_users *users)
 {
@@ -304,6 +337,8 @@ int rdma_users(struct mpnic_client *c, const struct rdma_link *link, enum rdma_u
 	users->count = 0;
 	mnl_attr_put_u32(req, RDMA_NLDEV_ATTR_DEV_INDEX, link->index);
 	err = netlink_rdma_talk(c, read_resources, &census);
+	if (err == -EINVAL && use == RDMA_USE_OPEN)
+		return count_openers(c, link, users);
 	for (unsigned int i = 0; i < census.n_domains; i++)
 		add_user(users, census.domains[i].thread, "", 1);
 	return err;
