@@ -45,12 +45,13 @@ lint_layers()
 	scripts/make/layers.sh
 }
 
+# Linux 5.10 takes every fallback of compat.h.
 # Sparse also finds fault with the kernel's own headers; those are not counted.
 lint_kernel()
 {
 	local kernel kdir dir status=0
 
-	for kernel in ${KERNELS:-6.1 6.12}; do
+	for kernel in ${KERNELS:-5.10 6.12}; do
 		kdir=$(scripts/lab/kernel.sh "$kernel") || return
 		dir=$B/lint/$kernel
 		mkdir -p "$dir"

@@ -89,7 +89,12 @@ gro 0
 check "wire: without GRO on the ports nothing is merged, and all arrives" merges_nothing
 gro 1
 check "wire: segments lost from the middle of GSO packets are repaired" repairs_cells
-check "wire: BIG TCP frames are divided into cells, and arrive whole" big_tcp
+if [[ $(ip -d link show lo) == *tso_max_size* ]]; then
+	check "wire: BIG TCP frames are divided into cells, and arrive whole" big_tcp
+else
+	check "wire: a kernel without BIG TCP keeps the device to frames of 64 KiB" \
+		refuses 'Invalid argument' ip -n h1 link set mp0 gso_max_size 200000
+fi
 
 fabric_up variant=wire underlay=4only mtu=1500
 check "wire: GRO merges on IPv4 planes with an MTU of 1500" merges
