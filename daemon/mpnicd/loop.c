@@ -193,6 +193,7 @@ static void load(struct daemon *dm)
 	devices_refresh(dm);
 	setups_load(dm);
 	dm->publish_due = true;
+	dm->roce_stale = true;
 	run_round(dm);
 	sd_notify(0, "READY=1");
 }

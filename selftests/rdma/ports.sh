@@ -26,24 +26,41 @@ inject_roce()
 		match ip dport 4791 0xffff match ip tos $((CLASS & 0xfc)) 0xfc action drop
 }
 
+address_ports()
+{
+	local h p
+
+	for h; do
+		for p in "${PLANES[@]}"; do
+			echo "addr add 198.18.$p.$((2 * h))/24 dev ${LETTER[h]}$p"
+			echo "link set ${LETTER[h]}$p up"
+		done
+	done | ip -batch -
+}
+
+add_rdma()
+{
+	local port name
+
+	for port; do
+		name=rxe_$port
+		[[ $port != a? ]] || name=${MLX[${port#a}]}
+		echo "link add $name type rxe netdev $port"
+	done | rdma -b -
+}
+
 lend_ports()
 {
-	local h p port name up=''
+	local h p
 
 	for h in "${HOSTS[@]}"; do
 		for p in "${PLANES[@]}"; do
-			port=${LETTER[h]}$p
-			queue ip "h$h" "link set p$p down netns $$ name $port"
-			RDMA_LENT+=("$port")
-			up+="addr add 198.18.$p.$((2 * h))/24 dev $port"$'\n'"link set $port up"$'\n'
+			queue ip "h$h" "link set p$p down netns $$ name ${LETTER[h]}$p"
+			RDMA_LENT+=("${LETTER[h]}$p")
 		done
 	done
-	queue_run && treat_as_foreign "${RDMA_LENT[@]}" && ip -batch - <<<"$up" || return
-	for port in "${RDMA_LENT[@]}"; do
-		name=rxe_$port
-		[[ $port != a? ]] || name=${MLX[${port#a}]}
-		rdma link add "$name" type rxe netdev "$port" || return
-	done
+	queue_run && treat_as_foreign "${RDMA_LENT[@]}" && address_ports "${HOSTS[@]}" &&
+		add_rdma "${RDMA_LENT[@]}" || return
 	RDMA_LENT+=(mpa mpb mpc)
 }
 
@@ -263,6 +280,108 @@ turns_off()
 		soon published mpb 1 '"result":"passing"[^}]*"tested":1'
 }
 
+# set_probes yes|no
+set_probes()
+{
+	printf '[RDMA]\nProbes=%s\n' "$1" | tee "$MPNIC_CONFIG_DIR"/mp[ab].conf >"$TMP/probes"
+	printf '[Device]\nPorts=c0 c1 c2\nKeyFile=/etc/mpnic/fabric.key\n' |
+		cat - "$TMP/probes" >"$MPNIC_CONFIG_DIR/mpc.conf"
+	mpnicd --reload
+}
+
+# openibd refuses to stop while a process has a device open or mapped.
+holds_verbs()
+{
+	[[ $(ls -l "/proc/$DAEMON/fd")$(<"/proc/$DAEMON/maps") == *infiniband* ]]
+}
+
+lets_go()
+{
+	holds_verbs && set_probes no && not holds_verbs
+}
+
+watches_without_verbs()
+{
+	local before
+
+	soon metric rdma_events_total mpc 0 '[0-9]+' || return
+	before=${BASH_REMATCH[1]}
+	heal carrier plane=0 from=3
+	soon metric rdma_active mpc 0 1 && soon metric rdma_events_total mpc 0 '[0-9]+' &&
+		holds "${BASH_REMATCH[1]} > $before" && not holds_verbs
+}
+
+unload()
+{
+	local user
+
+	for user in /sys/module/"$1"/holders/*; do
+		[[ ! -e $user ]] || unload "${user##*/}" || return
+	done
+	rmmod "$1"
+}
+
+# In the order of "openibd stop": the RDMA devices, the ports, then ib_uverbs and ib_core.
+stops_drivers()
+{
+	local device
+
+	set_probes yes && soon holds_verbs && mpctl drain mpc 1 || return
+	: >"$TMP/log"
+	for device in "$SYS"/*; do
+		echo "link del ${device##*/}"
+	done | timeout $((40 * ${MPNIC_PATIENCE:-1})) rdma -b - || return
+	printf 'link del %s\n' c{0,1,2} | ip -batch - && unload ib_uverbs && unload ib_core &&
+		soon logged 'back is gone' && not test -e /sys/module/ib_core
+}
+
+starts_drivers()
+{
+	local p
+
+	for p in "${PLANES[@]}"; do
+		queue ip sw "link add h3p$p up mtu 9000 master br$p type veth" \
+			"peer name c$p mtu 9000 netns $$"
+	done
+	queue_run && modprobe rdma_rxe && treat_as_foreign c{0,1,2} && address_ports 3 &&
+		add_rdma {a,b,c}{0,1,2} && soon published mpc 1 '"state":"drained"' &&
+		mpctl undrain mpc 1 && soon all_pass
+}
+
+# Becomes the command, on a host that seems to have OFED's RDMA core loaded.
+# shellcheck disable=SC2016
+BESIDE_OFED=(unshare -m sh -c 'mount -t tmpfs none /sys/module &&
+	mkdir -p /sys/module/mlx_compat/holders/ib_core && exec "$@"' -)
+DUMMY='DOCA-OFED .* rdma_rxe, with a dummy'
+
+# The dummy has no alias, so the kernel finds nothing to load for the link type.
+mock_dummy()
+{
+	mkdir -p /run/modprobe.d
+	defer rm -f /run/modprobe.d/mpnic-test.conf
+	echo 'blacklist rdma_rxe' >/run/modprobe.d/mpnic-test.conf
+	echo SoftRoCE=yes >>"$MPNIC_CONFIG_DIR/mpa.conf"
+	rmmod rdma_rxe
+}
+
+mpctl_names_dummy()
+{
+	refuses "$DUMMY" "${BESIDE_OFED[@]}" mpctl rdma add mpa &&
+		matches "$("${BESIDE_OFED[@]}" mpctl rdma show mpa)" "$DUMMY" &&
+		refuses 'rdma_rxe, is missing' mpctl rdma add mpa
+}
+
+daemon_names_dummy()
+{
+	local said where="mpa.conf:3: .*SoftRoCE=yes has no effect, because $DUMMY"
+
+	said=$("${BESIDE_OFED[@]}" mpnicd --check 2>&1) && matches "$said" "$where" &&
+		equal "$(mpnicd --check 2>&1)" '' || return
+	start_daemon "${BESIDE_OFED[@]}"
+	soon logged "$where" && unload ib_core && refuses "$where" mpctl doctor mpa && nap 3 &&
+		not test -e /sys/module/ib_core && equal "$(grep -c dummy "$TMP/log")" 1
+}
+
 lacks_provider()
 {
 	mkdir "$TMP/empty"
@@ -324,6 +443,14 @@ fault carrier plane=0 from=3
 check "port events are followed" follows_port
 check "an RDMA device that disappears is dropped and found again" finds_again
 check "probes and Soft-RoCE can be turned off, and peers blame nobody" turns_off
+check "after a reload with Probes=no, no RDMA device is open or mapped" lets_go
+check "the ports are still watched" watches_without_verbs
+check "with probes, all RDMA drivers unload once the devices and ports are gone" stops_drivers
+check "when they return, so do the planes, their drain and the probes" starts_drivers
 reap
 check "without a provider the rest runs, and that is said once" lacks_provider
+reap
+mock_dummy || die "cannot unload Soft-RoCE"
+check "beside OFED, mpctl says that Soft-RoCE is a dummy" mpctl_names_dummy
+check "so do --check, the daemon and doctor, and the drivers stay unloaded" daemon_names_dummy
 tap_done

@@ -87,6 +87,7 @@ struct config {
 	const char *derived_where;
 	const char *networks_where;
 	const char *min_planes_where;
+	const char *soft_roce_where;
 };
 
 struct config_error {

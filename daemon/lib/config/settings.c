@@ -36,7 +36,7 @@ void settings_init(struct config *config)
 		.path = "", .key_file = "", .key_fault = "",
 		.name_where = "", .fabric_id_where = "", .udp_port_where = "", .mtu_where = "",
 		.key_where = "", .no_key_where = "", .hold_where = "", .derived_where = "",
-		.networks_where = "", .min_planes_where = "",
+		.networks_where = "", .min_planes_where = "", .soft_roce_where = "",
 	};
 }
 
@@ -389,7 +389,7 @@ static const struct setting settings[] = {
 	{ "Policy", "MaxHoldSec", &type_seconds, AT(policy.max_hold_s), 1, DAY },
 	{ "Policy", "RampSec", &type_seconds, AT(policy.ramp_s), 0, 3600 },
 	{ "Policy", "LeaseSec", &type_seconds, AT(policy.lease_s), 3, 600 },
-	{ "RDMA", "SoftRoCE", &type_bool, AT(soft_roce) },
+	{ "RDMA", "SoftRoCE", &type_bool, AT(soft_roce), WHERE(soft_roce_where) },
 	{ "RDMA", "Probes", &type_bool, AT(policy.rdma_probes) },
 	{ "RDMA", "TrafficClass", &type_number, AT(policy.traffic_class), 0, 255 },
 };

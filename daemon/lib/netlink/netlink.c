@@ -61,8 +61,6 @@ void mpnic_close(struct mpnic_client *c)
 	if (!c)
 		return;
 	rtnl_close(c->rtnl);
-	if (c->rdma)
-		mnl_socket_close(c->rdma);
 	mnl_socket_close(c->genl);
 	free(c);
 }
@@ -261,11 +259,15 @@ struct nlmsghdr *netlink_start(struct mpnic_client *c, uint16_t type, uint16_t f
 	return req;
 }
 
+/* A socket that stayed open would keep ib_core from being unloaded. */
 int netlink_rdma_talk(struct mpnic_client *c, netlink_reply_fn fn, void *arg)
 {
-	if (!c->rdma)
-		c->rdma = netlink_socket(NETLINK_RDMA);
-	if (!c->rdma)
+	struct mnl_socket *sock = netlink_socket(NETLINK_RDMA);
+	int err;
+
+	if (!sock)
 		return netlink_fail(c, -errno, NULL);
-	return talk(c, c->rdma, &c->request.hdr, fn, arg);
+	err = talk(c, sock, &c->request.hdr, fn, arg);
+	mnl_socket_close(sock);
+	return err;
 }

@@ -16,7 +16,6 @@
 struct mpnic_client {
 	struct mnl_socket *genl;
 	struct rtnl *rtnl;		/* opened on first use */
-	struct mnl_socket *rdma;	/* likewise */
 	uint32_t seq;
 	uint16_t family;		/* 0 until it is looked up */
 	bool family_pinned;

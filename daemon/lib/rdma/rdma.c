@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/netlink/netlink.h"
 #include "lib/rdma/rdma.h"
@@ -152,6 +153,16 @@ const char *rdma_state_name(enum rdma_state state)
 	return names[state < ARRAY_SIZE(names) ? state : 0];
 }
 
+/*
+ * OFED's modules all use mlx_compat, and its rdma_rxe uses nothing of ib_core. The
+ * dummy's file says what it is, but mpnicd's unit hides the modules' files.
+ */
+bool rdma_soft_is_dummy(void)
+{
+	return !access("/sys/module/mlx_compat/holders/ib_core", F_OK) &&
+	       access("/sys/module/ib_core/holders/rdma_rxe", F_OK);
+}
+
 int rdma_soft_add(struct mpnic_client *c, const char *name, const char *ifname)
 {
 	struct nlmsghdr *req = request(c, RDMA_NLDEV_CMD_NEWLINK, 0);
@@ -161,8 +172,11 @@ int rdma_soft_add(struct mpnic_client *c, const char *name, const char *ifname)
 	mnl_attr_put_strz(req, RDMA_NLDEV_ATTR_LINK_TYPE, "rxe");
 	mnl_attr_put_strz(req, RDMA_NLDEV_ATTR_NDEV_NAME, ifname);
 	err = netlink_rdma_talk(c, NULL, NULL);
+	if (err == -EINVAL && rdma_soft_is_dummy())
+		return netlink_fail(c, -EOPNOTSUPP, RDMA_DUMMY_CAUSE "; " RDMA_DUMMY_FIX);
 	if (err == -EINVAL || err == -EPROTONOSUPPORT)
-		return netlink_fail(c, err, "the kernel's Soft-RoCE module, rdma_rxe, is missing");
+		return netlink_fail(c, err,
+				    "the kernel's Soft-RoCE module, rdma_rxe, is missing or is a dummy");
 	return err == -ENFILE ? netlink_fail(c, err, "another RDMA device has that name") : err;
 }
 

@@ -16,6 +16,11 @@
 /* Takes the names of the Soft-RoCE device and of another. */
 #define RDMA_BOTH_WARNING \
 	"NCCL and UCX may pick the Soft-RoCE device %s beside hardware such as %s, and run at its speed"
+#define RDMA_DUMMY_CAUSE \
+	"DOCA-OFED (or MLNX_OFED) replaces the Soft-RoCE module, rdma_rxe, with a dummy"
+#define RDMA_DUMMY_FIX	"use the ports' own RDMA devices, or the kernel's own RDMA drivers"
+#define RDMA_DUMMY_SETTING \
+	"SoftRoCE=yes has no effect, because " RDMA_DUMMY_CAUSE "; " RDMA_DUMMY_FIX
 
 /* The numbers are those of verbs. */
 enum rdma_state {
@@ -48,6 +53,9 @@ const struct rdma_link *rdma_link_of(const struct rdma_links *links, uint32_t if
 const struct rdma_link *rdma_hardware(struct mpnic_client *c, const struct rdma_links *links);
 const char *rdma_state_name(enum rdma_state state);
 
+/* Whether the RDMA core that is loaded has no Soft-RoCE to go with it. */
+bool rdma_soft_is_dummy(void);
+/* -EOPNOTSUPP if that is why it failed. */
 int rdma_soft_add(struct mpnic_client *c, const char *name, const char *ifname);
 /* Waits until every program has closed the device, so ask rdma_users() first. */
 int rdma_soft_del(struct mpnic_client *c, const struct rdma_link *link);

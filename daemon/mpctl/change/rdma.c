@@ -134,6 +134,8 @@ static int run_show(const struct call *call)
 			put(COLOUR_BOLD, "%s", dev->ifname);
 			say(":");
 			roce_text(dev, &view, true);
+		} else if (rdma_soft_is_dummy()) {
+			say("%s has no RDMA device, and " RDMA_DUMMY_CAUSE ".", dev->ifname);
 		} else {
 			say("%s has no RDMA device. For Soft-RoCE: mpctl rdma add %s",
 			    dev->ifname, dev->ifname);

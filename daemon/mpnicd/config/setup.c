@@ -280,6 +280,9 @@ int setups_check(char *const *paths, int n_paths, bool print)
 	}
 	TAILQ_FOREACH(setup, &dm.setups, entry) {
 		load.faults += !check_default_key(setup->config);
+		if (setup->config->soft_roce && rdma_soft_is_dummy())
+			fprintf(stderr, "%s: warning: " RDMA_DUMMY_SETTING "\n",
+				setup->config->soft_roce_where);
 		if (print)
 			config_print(setup->config, stdout);
 	}

@@ -7,7 +7,7 @@
 
 #include "mpnicd/daemon.h"
 
-/* Older kernels announce no RDMA device, and removing Soft-RoCE waits until we let go. */
+/* Older kernels announce no RDMA device, and to listen to newer ones would hold ib_core. */
 #define SCAN_MS		2000
 /* Reading counters takes firmware commands. */
 #define LOOK_MS		4000
@@ -54,12 +54,17 @@ static void explain_error(struct device *d, unsigned int plane, int err)
 		     strerror(-err));
 }
 
-static bool same_orders(const struct sentry_orders *a, const struct sentry_orders *b)
+static bool same_gid(const struct rdma_gid *a, const struct rdma_gid *b)
 {
-	return a->probes == b->probes && a->traffic_class == b->traffic_class &&
-	       a->gid.index == b->gid.index && IN6_ARE_ADDR_EQUAL(&a->gid.addr, &b->gid.addr);
+	return a->index == b->index && IN6_ARE_ADDR_EQUAL(&a->addr, &b->addr);
 }
 
+static bool same_orders(const struct sentry_orders *a, const struct sentry_orders *b)
+{
+	return a->traffic_class == b->traffic_class && same_gid(&a->gid, &b->gid);
+}
+
+/* An open device keeps its drivers from being unloaded, so only probing opens it. */
 static void post_sentry(struct device *d, unsigned int plane)
 {
 	const struct config_policy *policy = device_policy(d);
@@ -67,21 +72,21 @@ static void post_sentry(struct device *d, unsigned int plane)
 	uint64_t now = d->daemon->now;
 	struct sentry_orders orders = {
 		.plane = plane,
-		.probes = policy->rdma_probes && port->gid.index >= 0,
 		.gid = port->gid,
 		.traffic_class = policy->traffic_class,
 		.token = d->roce.token,
 	};
+	bool wanted = policy->rdma_probes && port->gid.index >= 0;
 	int err;
 
-	if (port->news.broken || !same_orders(&orders, &port->orders))
+	if (!wanted || port->news.broken || !same_orders(&orders, &port->orders))
 		dismiss(port);
-	if (port->sentry || (port->started_ms && now - port->started_ms < RESTART_MS))
+	if (!wanted || port->sentry || (port->started_ms && now - port->started_ms < RESTART_MS))
 		return;
 	port->orders = orders;
 	err = sentry_start(&port->link, &orders, &port->sentry);
 	/* A new device's node in /dev may take a moment, so the first failure is not news. */
-	if (err && port->started_ms && policy->rdma_probes)
+	if (err && port->started_ms)
 		explain_error(d, plane, err);
 	port->started_ms = now;
 }
@@ -92,6 +97,7 @@ static void look_at(struct device *d, unsigned int plane, const struct rdma_link
 	struct roce_port *port = &d->roce.ports[plane];
 	bool changed = link->state != port->link.state;
 	struct daemon *dm = d->daemon;
+	struct rdma_gid gid = port->gid;
 
 	port->link = *link;
 	if (changed)
@@ -106,10 +112,13 @@ static void look_at(struct device *d, unsigned int plane, const struct rdma_link
 		dismiss(port);
 	port->port_mtu = now->mtu;
 	if (!port->looked_ms || dm->now - port->looked_ms + ROUND_MS >= LOOK_MS) {
-		port->looked_ms = dm->now;
 		rdma_gid_find(RDMA_SYSFS, link, now->port_name, &port->gid);
 		rdma_counters_read(RDMA_SYSFS, link, &port->counters);
+		changed |= port->looked_ms && !same_gid(&gid, &port->gid);
+		port->looked_ms = dm->now;
 	}
+	/* A sentry counts them as they happen. */
+	port->events += changed && !port->sentry;
 	post_sentry(d, plane);
 }
 
@@ -141,7 +150,7 @@ static void scan_device(struct device *d, const struct rdma_links *links)
 	roce->token = roce->token ?: random();
 	for_each_plane(i, d->dev.plane_mask | roce->present)
 		follow(d, i, d->dev.plane_mask & BIT(i) ?
-			     rdma_link_of(links, d->dev.planes[i].port) : NULL);
+		       rdma_link_of(links, d->dev.planes[i].port) : NULL);
 	if (!roce->present && !roce->said_none)
 		log_event(LOG_NOTICE, &(struct topic){ .kind = "rdma", .ifname = d->name },
 			  "%s: no port has a RoCE device, so there is no RDMA to watch.", d->name);

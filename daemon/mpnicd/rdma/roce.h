@@ -41,6 +41,7 @@ struct roce {
 	struct roce_port ports[MPNIC_MAX_PLANES];
 	struct roce_peer peers[SURVEY_PEERS];
 	bool soft_wanted;
+	uint64_t dummy_ms;		/* the daemon's loaded_ms when Soft-RoCE proved a dummy */
 	/* Each is said once. */
 	bool said_none, said_both, said_crowded;
 	int said_error;

@@ -154,8 +154,9 @@ static void *keep_watch(void *arg)
 		{ .fd = s->stop_fd, .events = POLLIN },
 		{ .fd = verbs_event_fd(s->verbs), .events = POLLIN },
 		{ .fd = verbs_receive_fd(s->verbs), .events = POLLIN },
+		{ .fd = verbs_removal_fd(s->verbs), .events = POLLIN },
 	};
-	int rest_ms = s->orders.probes ? 0 : -1, err = 0, more = 0;
+	int rest_ms = 0, err = 0, more = 0;
 
 	while (!err && more >= 0) {
 		if (poll(fds, ARRAY_SIZE(fds), more ? 0 : rest_ms) < 0 && errno != EINTR)
@@ -164,13 +165,17 @@ static void *keep_watch(void *arg)
 			return NULL;
 		if ((fds[1].revents | fds[2].revents) & ~POLLIN)
 			break;
+		if (fds[3].revents && verbs_is_removed(s->verbs))
+			break;
 		if (fds[1].revents)
 			err = follow_events(s);
 		if (more || fds[2].revents)
 			more = verbs_receive(s->verbs, on_datagram, s);
-		if (s->orders.probes)
-			err = err ?: send_due(s, &rest_ms);
+		err = err ?: send_due(s, &rest_ms);
 	}
+	/* Whoever removes the device or its drivers may be waiting for this. */
+	verbs_close(s->verbs);
+	s->verbs = NULL;
 	pthread_mutex_lock(&s->lock);
 	s->news.broken = true;
 	pthread_mutex_unlock(&s->lock);
@@ -182,8 +187,7 @@ static int launch(struct sentry *s, const struct rdma_link *link)
 	int err = s->stop_fd < 0 ? -errno : verbs_open(link, &s->verbs);
 	pthread_attr_t attr;
 
-	if (!err && s->orders.probes)
-		err = verbs_listen(s->verbs, &s->orders.gid);
+	err = err ?: verbs_listen(s->verbs, &s->orders.gid);
 	if (err < 0)
 		return err;
 	s->news.qpn = err;

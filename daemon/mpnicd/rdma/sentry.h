@@ -13,7 +13,6 @@
 
 struct sentry_orders {
 	unsigned int plane;
-	bool probes;		/* if false, it only follows events */
 	struct rdma_gid gid;
 	uint8_t traffic_class;
 	uint32_t token;
@@ -31,8 +30,8 @@ struct sentry_trail {
 };
 
 struct sentry_news {
-	bool broken;		/* it has given up; stop it */
-	uint32_t qpn;		/* 0 without probes */
+	bool broken;		/* it has given up and closed the device; stop it */
+	uint32_t qpn;
 	uint32_t mtu;
 	uint32_t events, sent, answered, strays;	/* since the last exchange */
 	struct sentry_trail trails[SURVEY_PEERS];

@@ -1,14 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* SoftRoCE=: an RDMA device on the mpnic device itself. */
+#include <errno.h>
+
 #include "mpnicd/daemon.h"
 
+/* Each try loads the RDMA core, which would upset a restart of OFED, so that waits for a reload. */
 static void add(struct device *d)
 {
 	struct mpnic_client *client = d->daemon->client;
 	char name[RDMA_NAME_MAX];
+	int err = -EOPNOTSUPP;
 
 	snprintf(name, sizeof(name), "rxe_%s", d->name);
-	if (rdma_soft_add(client, name, d->dev.ifname)) {
+	if (d->roce.dummy_ms != d->daemon->loaded_ms)
+		err = rdma_soft_add(client, name, d->dev.ifname);
+	if (err == -EOPNOTSUPP) {
+		d->roce.dummy_ms = d->daemon->loaded_ms;
+		problem(PROBLEM_RDMA, "%s: " RDMA_DUMMY_SETTING, d->setup->config->soft_roce_where);
+		return;
+	}
+	if (err) {
 		problem(PROBLEM_RDMA, "%s: cannot add the RDMA device %s: %s", d->name, name,
 			mpnic_error(client));
 		return;

@@ -3,8 +3,12 @@
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <netinet/ip.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/util/util.h"
 #include "mpnicd/rdma/verbs.h"
@@ -35,6 +39,7 @@ struct buffers {
 
 struct verbs {
 	struct ibv_context *context;
+	int removal_fd;
 	uint8_t port;
 	struct rdma_gid gid;
 	struct ibv_pd *pd;
@@ -75,15 +80,36 @@ static int open_named(struct verbs *v, const char *name)
 	return err;
 }
 
+/*
+ * mlx5 and its like send a fatal event when the device goes. With other drivers, the
+ * kernel only unlinks its node in /dev, and then waits until all have closed that.
+ */
+static void watch_node(struct verbs *v)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", v->context->cmd_fd);
+	v->removal_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (v->removal_fd >= 0)
+		inotify_add_watch(v->removal_fd, path, IN_ATTRIB);
+}
+
 int verbs_open(const struct rdma_link *link, struct verbs **verbs)
 {
 	struct verbs *v = calloc(1, sizeof(*v));
-	int err = v ? open_named(v, link->name) : -ENOMEM;
+	int err;
 
+	if (!v)
+		return -ENOMEM;
+	/* Or what belonged to a removed device may never be freed; see ibv_open_device(3). */
+	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", false);
+	v->removal_fd = -1;
+	err = open_named(v, link->name);
 	if (err) {
 		verbs_close(v);
 		return err;
 	}
+	watch_node(v);
 	v->port = link->port;
 	*verbs = v;
 	return 0;
@@ -110,7 +136,23 @@ void verbs_close(struct verbs *v)
 		ibv_dealloc_pd(v->pd);
 	if (v->context)
 		ibv_close_device(v->context);
+	if (v->removal_fd >= 0)
+		close(v->removal_fd);
 	free(v);
+}
+
+int verbs_removal_fd(const struct verbs *v)
+{
+	return v->removal_fd;
+}
+
+bool verbs_is_removed(struct verbs *v)
+{
+	struct inotify_event event;
+	struct stat node;
+
+	return read(v->removal_fd, &event, sizeof(event)) > 0 &&
+	       !fstat(v->context->cmd_fd, &node) && !node.st_nlink;
 }
 
 uint32_t verbs_mtu(const struct verbs *v)
@@ -221,7 +263,7 @@ int verbs_listen(struct verbs *v, const struct rdma_gid *gid)
 
 int verbs_receive_fd(const struct verbs *v)
 {
-	return v->channel ? v->channel->fd : -1;
+	return v->channel->fd;
 }
 
 /* An IPv4 header takes the second half of the room for the GRH. Peers use our family. */

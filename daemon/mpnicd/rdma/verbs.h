@@ -18,9 +18,12 @@ int verbs_event_fd(const struct verbs *v);
 /* Takes the waiting events. Returns how many concern the port, or -EIO if it is of no more use. */
 int verbs_take_events(struct verbs *v);
 
+/* Readable when the device may be going; -1 if that cannot be told. */
+int verbs_removal_fd(const struct verbs *v);
+bool verbs_is_removed(struct verbs *v);
+
 /* Makes the queue pair, and returns its number. */
 int verbs_listen(struct verbs *v, const struct rdma_gid *gid);
-/* -1 before verbs_listen(). */
 int verbs_receive_fd(const struct verbs *v);
 
 /* Only the first VERBS_HEAD bytes of data are valid. */
