@@ -6,7 +6,8 @@
 #   host 1: a0 a1 ... (rxe_a0, ...) --- the planes --- b0 b1 ... (rxe_b0, ...): host 2
 #
 #   planes_up [KEY=VALUE...]   as fabric_up, with ports of 50 Mbit/s; fault and heal work
-#   planes_devices             the mpnic devices mpa and mpb on those ports, up, with no address
+#   planes_lend HOST HOST      the same for two hosts of a fabric that is up; they become 1 and 2
+#   planes_devices [OPTION...] the mpnic devices mpa and mpb on those ports, up, with no address
 #   planes_containers          then move those into h1 and h2, with ${ADDR[H]}. Jobs run there, and
 #                              find their planes and each other by themselves
 #   planes_down
@@ -30,24 +31,29 @@
 
 SIDE=('' a b)
 
-# A port loses its qdisc and addresses when it moves.
 # shellcheck disable=SC2120
 planes_up()
 {
+	planes_down
+	fabric_up over=none underlay=4 rate=50 "$@"
+	planes_lend 1 2
+}
+
+# A port loses its qdisc and addresses when it moves.
+planes_lend()
+{
 	local h p port add=''
 
-	planes_down
 	modprobe rdma_rxe || die "this kernel has no Soft-RoCE"
-	fabric_up over=none underlay=4 rate=50 "$@"
 	ip netns attach first $$ || die "cannot name the first namespace"
 	NAMESPACES+=(first)
 	RDMA_OF=() JOB_OPTIONS=('' --json --json) JOB_HOST=127.0.0.1
 	for h in 1 2; do
 		for p in "${PLANES[@]}"; do
 			port=${SIDE[h]}$p
-			queue ip "h$h" "link set p$p down netns first name $port"
+			queue ip "h${!h}" "link set p$p down netns first name $port"
 			RDMA_LENT+=("$port")
-			MOVED[$h,$p]="first $port"
+			MOVED[${!h},$p]="first $port"
 			add+="link add rxe_$port type rxe netdev $port"$'\n'
 			RDMA_OF[h]+=${RDMA_OF[h]:+,}rxe_$port
 		done
@@ -56,21 +62,22 @@ planes_up()
 	{ queue_run && treat_as_foreign "${RDMA_LENT[@]}"; } || die "cannot move the ports"
 	for h in 1 2; do
 		for p in "${PLANES[@]}"; do
-			queue ip first "addr add ${PORT_ADDR[$h,$p]}/$PREFIX dev ${SIDE[h]}$p"
+			queue ip first "addr add ${PORT_ADDR[${!h},$p]}/$PREFIX dev ${SIDE[h]}$p"
 			queue ip first "link set ${SIDE[h]}$p up"
-			! is_shaped || shape_port "$h" "$p" "${FABRIC[rate]}"
+			! is_shaped || shape_port "${!h}" "$p" "${FABRIC[rate]}"
 		done
 	done
 	{ queue_run && rdma -b - <<<"$add"; } || die "cannot set up Soft-RoCE"
 }
 
+# shellcheck disable=SC2120
 planes_devices()
 {
 	local side
 
 	load_module || return
 	for side in a b; do
-		mpctl create "mp$side" "${PLANES[@]/#/$side}" --name "h$side" >/dev/null || return
+		mpctl create "mp$side" "${PLANES[@]/#/$side}" --name "h$side" "$@" >/dev/null || return
 		RDMA_LENT=("mp$side" "${RDMA_LENT[@]}")
 		queue ip first "link set mp$side up"
 	done
