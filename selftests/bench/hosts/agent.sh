@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034,SC2153
-# Runs on a host, after check.sh, ports.sh and devices.sh: obeys a command a line, and
+# Runs on a host, after its other parts: obeys a command a line, and
 # restores the ports when its input ends or falls silent. So they come back even if
 # hosts.sh is killed. remote.sh sets $AGENT (this text), $ME, $EXTRA_PATH and $SILENCE.
 
@@ -75,6 +75,8 @@ fi
 # Namespaces share /run.
 NETNS=$(stat -Lc %i /proc/self/ns/net)
 STATE=/run/mpnic-bench.$NETNS
+# "mpctl create" leaves a file for jobs there.
+export MPNIC_RUN_DIR=$STATE
 trap '' PIPE
 trap exit HUP INT TERM
 trap leave EXIT

@@ -3,7 +3,7 @@
 # Part of the agent: taking the ports, and giving them back.
 
 declare -A MASTER=() WAS_UP=() MASTER_MAC=()
-TAKEN=''
+TAKEN='' RDMA_BEFORE=''
 
 # What must be the same afterwards. What routers announce comes back in their own time.
 port_settings()
@@ -19,7 +19,7 @@ port_settings()
 			ip -6 -o route show table all dev "$port"
 			ip neigh show dev "$port" nud permanent
 		} | sed -E "/temporary|proto ra/d; s/ *\\\\ +valid_lft.*| expires [0-9]+sec//; s/^/$port: /"
-	done | sort
+	done | cat - <(rdma_devices) | sort
 }
 
 save_port()
@@ -53,6 +53,7 @@ take()
 	local port
 
 	mkdir -m 700 "$STATE" || return
+	RDMA_BEFORE=$(rdma_devices)
 	port_settings >"$STATE/before"
 	for port in "${PORTS[@]}"; do
 		save_port "$port" || { rm -r "$STATE"; return 1; }
@@ -98,6 +99,7 @@ restore_ports()
 			ip neigh replace "$address" dev "$port" ${rest% PERMANENT*} nud permanent
 		done <"$STATE/$port.neighbours"
 	done
+	within 30 has_rdma_devices "$RDMA_BEFORE"
 }
 
 give_back()

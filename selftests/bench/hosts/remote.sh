@@ -3,11 +3,11 @@
 # One ssh session to each host, with agent.sh at its far end. Hosts are 1 and 2.
 #
 #   connect HOST
-#   ask HOST COMMAND...   one of the agent's; sets $ANSWER, and prints it on failure
+#   ask HOST COMMAND...   one of the agent's; sets $ANSWER, and notes it on failure
 #   both COMMAND...       on the two at once
 #   hang_up               waits until the ports are restored; fails if they are not
 
-SSH=(ssh) REMOTE_PATH='' HOST=() TO=() FROM=() TAKEN=''
+SSH=(ssh) REMOTE_PATH='' ROLE=('' sender receiver) HOST=() TO=() FROM=() TAKEN=''
 
 # The agent's text goes first on its input, so nothing is copied to the host.
 connect()
@@ -24,7 +24,7 @@ connect()
 	trap : PIPE
 	{
 		printf 'ME=%q EXTRA_PATH=%q SILENCE=%q\n' "$1" "$REMOTE_PATH" $((300 + 3 * DURATION))
-		cat "$SELFTESTS"/bench/hosts/{check,ports,devices,agent}.sh
+		cat "$SELFTESTS"/bench/hosts/{check,ports,devices,rdma,inventory,agent}.sh
 		printf '\0'
 	} 1>&"$to" 2>/dev/null
 	hear "$1" || die "cannot work on ${HOST[$1]}; nothing was changed"
@@ -48,8 +48,7 @@ hear()
 		[[ $line != '@done '* ]] || break
 		ANSWER+=$line$'\n'
 	done
-	line=${ANSWER%$'\n'}
-	[[ ! $line ]] || echo "${HOST[$1]}: ${line//$'\n'/$'\n'"${HOST[$1]}": }" >&2
+	note_of "$1" "${ANSWER%$'\n'}"
 	return 1
 }
 
@@ -85,9 +84,9 @@ hang_up()
 		while IFS= read -r -u "${FROM[h]}" line; do
 			[[ $line == '@last '* ]] || continue
 			said=${line#* }
-			echo "${HOST[h]}: $said" >&2
+			note_of "$h" "$said"
 		done
-		[[ $said ]] || echo "${HOST[h]}: out of reach; it restores its ports by itself" >&2
+		[[ $said ]] || note_of "$h" 'out of reach; it restores its ports by itself'
 		[[ $said == 'the ports are as they were' ]] || status=1
 	done
 	return "$status"

@@ -3,11 +3,17 @@
 # The rows for real hosts. They have the lab's names, but not its targets, which
 # hold for its own fabric.
 
-# begin_flow PLANES OPTION-OF-IPERF3...
-begin_flow()
+# build_device PLANES
+build_device()
 {
 	both build "$OVER" "$1" "$UDP_PORT" || die "cannot set up $OVER"
 	ask 1 reach || die "the hosts do not reach each other over $OVER"
+}
+
+# begin_flow PLANES OPTION-OF-IPERF3...
+begin_flow()
+{
+	build_device "$1"
 	[[ $ROW != failover ]] || both arm || die "cannot prepare the fault"
 	{ ask 2 serve && ask 1 send "${@:2}"; } || die "cannot start iperf3"
 	wait_for 20 ask 2 has_said server connected ||
@@ -33,14 +39,36 @@ end_flow()
 		[[ $ANSWER =~ $received ]] && KBITS=${BASH_REMATCH[1]}
 }
 
+# Waits for half of a flow, and sets ${BUSY[HOST]} to its work and the time, in ticks.
+watch_cpus()
+{
+	local h work now
+
+	for h in 1 2; do
+		ask "$h" busy_ticks && BUSY[h]=$ANSWER
+	done
+	nap "$((DURATION / 2)).$((DURATION % 2 * 5))"
+	for h in 1 2; do
+		ask "$h" busy_ticks || die "cannot read the CPUs' times"
+		read -r work now <<<"${BUSY[h]}"
+		BUSY[h]="$((${ANSWER% *} - work)) $((${ANSWER#* } - now))"
+	done
+}
+
 # hosts_flow PLANES FLOWS
 hosts_flow()
 {
+	local h BUSY=()
+
 	begin_flow "$1" -t "$DURATION" -P "$2"
-	nap "$DURATION"
+	watch_cpus
+	nap $((DURATION / 2))
 	end_flow || die "the flow failed: $ANSWER"
 	record_rate Mbit/s "$KBITS"
 	record retransmits "$RETRANSMITS"
+	for h in 1 2; do
+		record_ratio "busy CPUs, ${ROLE[h]}" "${BUSY[h]% *}" "${BUSY[h]#* }"
+	done
 	record_versus 'of one port' Mbit/s port
 	[[ $ROW != planes-* ]] || record_point 'Mbit/s by planes' "$1" $((KBITS / 1000))
 }
