@@ -168,7 +168,8 @@ static u32 search_width(struct mpnic_flooder *flooder, struct flood *flood, bool
 				    mpnic_address_key(&flood->question.target), now, &owners);
 	for (unsigned int i = 0; i < owners.count; i++)
 		mpnic_fanout_node(&flood->fanout, owners.nodes[i], to_known);
-	if (!repeated && (flood->relays || owners.count))
+	if (flood->question.announced ? flood->relays || relays :
+					!repeated && (flood->relays || owners.count))
 		return 0;
 	if (!derived && !lists && !relays)
 		width = U32_MAX;

@@ -62,6 +62,8 @@ static enum mpnic_intent read_claim(const struct sk_buff *frame, struct mpnic_qu
 		return MPNIC_INTENT_OTHER;
 	memcpy(&question->target, claim.wanted, sizeof(claim.wanted));
 	memcpy(&question->asker, claim.own, sizeof(claim.own));
+	/* Many are about servers without mpnic, which would use up the searches for good. */
+	question->announced = true;
 	/* The asker's own address is in the same network. */
 	if (claim.prefix_len && claim.prefix_len <= 128)
 		question->host_bits = 128 - claim.prefix_len;

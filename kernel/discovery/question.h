@@ -21,6 +21,7 @@ struct mpnic_question {
 	struct in6_addr asker;		/* likewise */
 	u8 host_bits;			/* of the target, if the frame tells; or 0 */
 	bool in_vlan;
+	bool announced;			/* relays know the target, if a peer has it */
 };
 
 /* An address as relays know it. Hosts that share a key all get the question. */

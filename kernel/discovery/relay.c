@@ -170,7 +170,7 @@ static void relay_frame(struct mpnic_relay *relay, struct sk_buff *skb, ktime_t 
 	if (owners.count)
 		mpnic_count(dir->underlay->stats, MPNIC_STAT(RELAY_LOOKUPS));
 	/* If a question is repeated, whoever announced the address may have lost it. */
-	if (question.intent == MPNIC_INTENT_ASK &&
+	if (question.intent == MPNIC_INTENT_ASK && !(question.announced && job->lists) &&
 	    (job->repeated || (!owners.count && !is_own(relay, key, now))))
 		to_all(relay, &relayed, &question, now);
 }

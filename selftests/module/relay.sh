@@ -133,6 +133,13 @@ accelerated()
 		wait_for 10 has_way 10.6.0.2 && counters 4 && gained relay_lookups
 }
 
+# "why" asks for long enough that the question is repeated.
+lacks_mpnic()
+{
+	counters 4 && not has_way 10.6.0.9 && counters 4 && gained rx_flooded &&
+		equal "${GAIN[relay_searches]} searches" '0 searches'
+}
+
 # Host 3 answers ARP for an address of its loopback, but does not announce it.
 unannounced()
 {
@@ -302,6 +309,7 @@ check "so is any of 600 addresses" many_addresses
 check "a late copy of a question is not relayed again" relayed_once
 heal late from=none to=4
 check "an accelerated address is found" accelerated
+check "one of a host without mpnic costs no search" lacks_mpnic
 check "an address that was never announced is searched for" unannounced
 check "an address that moves is found at its new host" moves
 check "a wrong announcement only delays the search" wrong_owner
