@@ -230,6 +230,7 @@ struct mpnic_wire_hello {
 #define MPNIC_DIVERTED_MAC	0x036d706e6963ULL
 
 #define MPNIC_CLAIM_FLOODED	0x01	/* only the owner of @wanted answers */
+#define MPNIC_CLAIM_ANSWER	0x02	/* @wanted is the asker, and nothing is asked */
 
 /* The payload of a frame of type ETH_P_802_EX1 to that MAC. IPv4 is IPv4-mapped. */
 struct mpnic_wire_claim {

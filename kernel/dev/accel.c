@@ -5,13 +5,14 @@
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
 #include <net/l3mdev.h>
+#include <net/route.h>
 
 #include "dev/device.h"
 
 /* At once, and after 1, 3, 7 and 15 s: a port's link and addresses may take that long. */
 #define ANNOUNCEMENTS	5
 /* Further addresses are found when they are asked for. */
-#define MAX_ANNOUNCED	64
+#define MAX_FLOODED	64
 /* Time for peers to hear that we leave, and for the frames of both ends to arrive. */
 #define LEAVE_MS	100
 
@@ -40,7 +41,7 @@ static bool has_address(const struct mpnic *mp, struct net_device *dev,
 	const struct in_ifaddr *ifa;
 
 	if (!ipv6_addr_v4mapped(address))
-		return ipv6_dev_find(mp->underlay.net, address, dev);
+		return mp->underlay.ipv6 && ipv6_dev_find(mp->underlay.net, address, dev);
 	if (in_dev)
 		in_dev_for_each_ifa_rcu(ifa, in_dev)
 			if (ifa->ifa_local == address->s6_addr32[3])
@@ -74,14 +75,36 @@ struct net_device *mpnic_holder_of(const struct mpnic *mp, const struct in6_addr
 	return dev && can_hold(dev) && net_eq(net, dev_net(mp->underlay.dev)) ? dev : NULL;
 }
 
-/* The same, if no other VRF has @address too: a diverted packet does not say which it is for.
+static int encrypts(struct net_device *dev, struct netdev_nested_priv *unused)
+{
+	return netif_is_macsec(dev);
+}
+
+/* A diverted packet would leave MACsec out, and does not say which of two VRFs it is for.
  * This is too slow for each packet.
  */
-struct net_device *mpnic_sole_holder_of(const struct mpnic *mp, const struct in6_addr *address)
+bool mpnic_may_claim(const struct mpnic *mp, const struct in6_addr *address)
 {
 	struct net_device *dev = mpnic_holder_of(mp, address);
 
-	return dev && !find_outside(mp, address, l3mdev_master_ifindex_rcu(dev)) ? dev : NULL;
+	return dev && !netif_is_macsec(dev) &&
+	       !netdev_walk_all_lower_dev_rcu(dev, encrypts, NULL) &&
+	       !find_outside(mp, address, l3mdev_master_ifindex_rcu(dev));
+}
+
+/* The old way may bring a packet to another interface than the one that has its address, and
+ * rp_filter admit it only there. This asks as ARP does before it answers.
+ */
+bool mpnic_admits(const struct mpnic *mp, struct sk_buff *skb, const struct in6_addr *from,
+		  const struct in6_addr *to)
+{
+	struct net_device *holder;
+
+	if (!ipv6_addr_v4mapped(to))
+		return true;
+	holder = mpnic_holder_of(mp, to);
+	return holder &&
+	       !ip_route_input_noref(skb, to->s6_addr32[3], from->s6_addr32[3], 0, holder);
 }
 
 static bool is_router(const struct mpnic *mp, const struct in6_addr *address)
@@ -109,68 +132,56 @@ enum mpnic_way mpnic_accel_way(struct mpnic *mp, struct mpnic_detour *detour)
 	    !net_eq(mp->underlay.net, dev_net(mp->underlay.dev)))
 		return MPNIC_WAY_DEVICE_DOWN;
 	if (!detour->out || !mpnic_network_has(network, &detour->source) ||
-	    mpnic_holder_of(mp, &detour->source) != detour->out)
+	    !can_hold(detour->out) || !has_address(mp, detour->out, &detour->source))
 		return MPNIC_WAY_NO_SOURCE;
 	return mpnic_claim_find(mp, detour);
 }
 
-typedef void visit_t(struct mpnic *mp, const struct in6_addr *address, void *arg);
+struct announcement {
+	struct mpnic *mp;
+	unsigned int count;
+};
 
-static void announce_one(struct mpnic *mp, const struct in6_addr *address, void *arg)
+static void announce_one(const struct in6_addr *address, void *arg)
 {
-	unsigned int *count = arg;
+	struct announcement *made = arg;
 
-	if (*count == MAX_ANNOUNCED || !mpnic_network_of(mp, address))
+	if (made->count == MAX_FLOODED || !mpnic_network_of(made->mp, address))
 		return;
-	mpnic_claim_announce(mp, address);
-	++*count;
-}
-
-static void visit_addresses(struct mpnic *mp, struct net_device *dev, visit_t *visit, void *arg)
-{
-	struct in_device *in_dev = __in_dev_get_rcu(dev);
-	struct inet6_dev *idev = __in6_dev_get(dev);
-	const struct inet6_ifaddr *ifa6;
-	const struct in_ifaddr *ifa;
-	struct in6_addr address;
-
-	if (in_dev) {
-		in_dev_for_each_ifa_rcu(ifa, in_dev) {
-			ipv6_addr_set_v4mapped(ifa->ifa_local, &address);
-			visit(mp, &address, arg);
-		}
-	}
-	if (!idev)
-		return;
-	read_lock(&idev->lock);
-	list_for_each_entry(ifa6, &idev->addr_list, if_list)
-		visit(mp, &ifa6->addr, arg);
-	read_unlock(&idev->lock);
+	mpnic_claim_announce(made->mp, address);
+	made->count++;
 }
 
 /* Tells all who listen of our addresses: that we claim them or, when leaving, that we do not. */
 static unsigned int announce(struct mpnic *mp)
 {
-	unsigned int count = 0;
+	struct announcement made = { mp };
 	struct net_device *dev;
 
 	local_bh_disable();
 	rcu_read_lock();
 	for_each_netdev_rcu(mp->underlay.net, dev)
 		if (READ_ONCE(mp->running) && can_hold(dev))
-			visit_addresses(mp, dev, announce_one, &count);
+			mpnic_addresses_visit(dev, announce_one, &made);
 	rcu_read_unlock();
 	local_bh_enable();
-	return count;
+	return made.count;
 }
 
-static void add_key(struct mpnic *mp, const struct in6_addr *address, void *keys)
+struct listing {
+	const struct mpnic *mp;
+	struct mpnic_keys *keys;
+};
+
+static void add_key(const struct in6_addr *address, void *arg)
 {
-	if (mpnic_network_of(mp, address))
-		mpnic_keys_add(keys, address);
+	const struct listing *listing = arg;
+
+	if (mpnic_network_of(listing->mp, address))
+		mpnic_keys_add(listing->keys, address);
 }
 
-/* So that relays need not search for them. */
+/* Relays do not search for them. */
 static void add_keys(struct net_device *dev, struct mpnic_keys *keys)
 {
 	struct mpnic *mp = netdev_priv(dev);
@@ -178,11 +189,9 @@ static void add_keys(struct net_device *dev, struct mpnic_keys *keys)
 
 	if (!rcu_access_pointer(mp->accel.networks))
 		return;
-	local_bh_disable();
 	for_each_netdev_rcu(mp->underlay.net, holder)
 		if (can_hold(holder))
-			visit_addresses(mp, holder, add_key, keys);
-	local_bh_enable();
+			mpnic_addresses_visit(holder, add_key, &(struct listing) { mp, keys });
 }
 
 static void announce_work(struct work_struct *work)

@@ -28,7 +28,7 @@ struct mpnic_networks {
 
 /* Who has each address that this host sends to. */
 struct mpnic_claims {
-	struct rhashtable by_address;
+	struct rhltable by_address;
 	struct ratelimit_state flood_limit;
 	struct ratelimit_state refusal_limit;
 	spinlock_t lock;		/* writes to the table, and the rest */
@@ -47,7 +47,7 @@ struct mpnic_accel {
 
 /* Where packets to an address go. */
 struct mpnic_detour {
-	const struct net_device *out;	/* as routed */
+	struct net_device *out;		/* as routed */
 	struct in6_addr source;
 	struct in6_addr address;
 	struct mpnic_peer *peer;	/* the result, if one claims the address */
@@ -74,7 +74,9 @@ static inline void mpnic_mark_diverted(struct sk_buff *skb, const struct net_dev
 const struct mpnic_network *mpnic_network_of(const struct mpnic *mp,
 					     const struct in6_addr *address);
 struct net_device *mpnic_holder_of(const struct mpnic *mp, const struct in6_addr *address);
-struct net_device *mpnic_sole_holder_of(const struct mpnic *mp, const struct in6_addr *address);
+bool mpnic_may_claim(const struct mpnic *mp, const struct in6_addr *address);
+bool mpnic_admits(const struct mpnic *mp, struct sk_buff *skb, const struct in6_addr *from,
+		  const struct in6_addr *to);
 enum mpnic_way mpnic_accel_way(struct mpnic *mp, struct mpnic_detour *detour);
 
 /* This needs nothing, and does not sleep. */
@@ -92,7 +94,7 @@ void mpnic_accel_destroy(struct mpnic *mp);
 /* claim.c. All but the first two need RCU, and the last four bottom halves off. */
 int mpnic_claims_init(struct mpnic_claims *claims);
 void mpnic_claims_destroy(struct mpnic_claims *claims);
-bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct in6_addr *address);
+bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct mpnic_detour *detour);
 enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour);
 void mpnic_claim_announce(struct mpnic *mp, const struct in6_addr *address);
 void mpnic_claim_refuse(struct mpnic *mp, const u8 *mac, const struct in6_addr *address);

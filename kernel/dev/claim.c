@@ -5,7 +5,6 @@
  * any other, so its answer also proves that frames pass both ways.
  */
 #include <linux/slab.h>
-#include <net/route.h>
 
 #include "dev/device.h"
 #include "discovery/traffic.h"
@@ -25,8 +24,9 @@
 
 /* Found under RCU. Fields are written without a lock: the next answer mends a race. */
 struct mpnic_claim {
-	struct rhash_head by_address;
+	struct rhlist_head by_address;
 	struct in6_addr address;
+	struct in6_addr source;		/* either end may accept one of ours, and not another */
 	u64 mac;			/* of the device that claims it; or 0 */
 	u64 rival;			/* of another that has claimed it too; or 0 */
 	unsigned long ask_at;		/* jiffies */
@@ -49,22 +49,28 @@ int mpnic_claims_init(struct mpnic_claims *claims)
 	INIT_LIST_HEAD(&claims->all);
 	mpnic_limit_init(&claims->flood_limit, FLOODS_PER_SECOND);
 	mpnic_limit_init(&claims->refusal_limit, REFUSALS_PER_SECOND);
-	return rhashtable_init(&claims->by_address, &claim_params);
-}
-
-static void claim_free(void *claim, void *unused)
-{
-	kfree(claim);
+	return rhltable_init(&claims->by_address, &claim_params);
 }
 
 void mpnic_claims_destroy(struct mpnic_claims *claims)
 {
-	rhashtable_free_and_destroy(&claims->by_address, claim_free, NULL);
+	struct mpnic_claim *claim, *next;
+
+	rhltable_destroy(&claims->by_address);
+	list_for_each_entry_safe(claim, next, &claims->all, list)
+		kfree(claim);
 }
 
-static struct mpnic_claim *lookup(struct mpnic_claims *claims, const struct in6_addr *address)
+static struct mpnic_claim *lookup(struct mpnic_claims *claims, const struct mpnic_detour *detour)
 {
-	return rhashtable_lookup(&claims->by_address, address, claim_params);
+	struct rhlist_head *list, *at;
+	struct mpnic_claim *claim;
+
+	list = rhltable_lookup(&claims->by_address, &detour->address, claim_params);
+	rhl_for_each_entry_rcu(claim, at, list, by_address)
+		if (ipv6_addr_equal(&claim->source, &detour->source))
+			return claim;
+	return NULL;
 }
 
 static bool is_stale(const struct mpnic_claim *claim)
@@ -83,25 +89,26 @@ static void collect(struct mpnic_claims *claims)
 			list_move_tail(&claim->list, &claims->all);
 			continue;
 		}
-		rhashtable_remove_fast(&claims->by_address, &claim->by_address, claim_params);
+		rhltable_remove(&claims->by_address, &claim->by_address, claim_params);
 		list_del(&claim->list);
 		claims->count--;
 		kfree_rcu(claim, rcu);
 	}
 }
 
-static struct mpnic_claim *create(struct mpnic_claims *claims, const struct in6_addr *address)
+static struct mpnic_claim *create(struct mpnic_claims *claims, const struct mpnic_detour *detour)
 {
 	struct mpnic_claim *claim = kzalloc(sizeof(*claim), GFP_ATOMIC | __GFP_NOWARN);
 
 	if (!claim)
 		return NULL;
-	claim->address = *address;
+	claim->address = detour->address;
+	claim->source = detour->source;
 	claim->ask_at = jiffies;
 	spin_lock(&claims->lock);
 	collect(claims);
-	if (claims->count < MAX_CLAIMS &&
-	    !rhashtable_lookup_insert_fast(&claims->by_address, &claim->by_address, claim_params)) {
+	if (claims->count < MAX_CLAIMS && !lookup(claims, detour) &&
+	    !rhltable_insert(&claims->by_address, &claim->by_address, claim_params)) {
 		list_add_tail(&claim->list, &claims->all);
 		claims->count++;
 	} else {
@@ -117,15 +124,15 @@ static u8 claimed_in(const struct mpnic *mp, const struct in6_addr *address)
 {
 	const struct mpnic_network *network = mpnic_network_of(mp, address);
 
-	return network && !READ_ONCE(mp->accel.leaving) && mpnic_sole_holder_of(mp, address) ?
+	return network && !READ_ONCE(mp->accel.leaving) && mpnic_may_claim(mp, address) ?
 	       network->prefix_len : 0;
 }
 
-/* Claims @own, or disclaims it with a @prefix_len of 0. Asks for @wanted unless that is NULL.
- * Without a @peer, it is a flood.
+/* Claims @own, or disclaims it with a @prefix_len of 0. That holds for all who send to it, or
+ * only for @wanted, which is asked for unless this @answers. Without a @peer, it is a flood.
  */
 static void send(struct mpnic *mp, struct mpnic_peer *peer, const struct in6_addr *own,
-		 u8 prefix_len, const struct in6_addr *wanted)
+		 u8 prefix_len, const struct in6_addr *wanted, bool answers)
 {
 	struct mpnic_wire_claim *wire;
 	struct sk_buff_head out;
@@ -140,7 +147,7 @@ static void send(struct mpnic *mp, struct mpnic_peer *peer, const struct in6_add
 	if (wanted)
 		memcpy(wire->wanted, wanted, sizeof(wire->wanted));
 	wire->prefix_len = prefix_len;
-	wire->flags = peer ? 0 : MPNIC_CLAIM_FLOODED;
+	wire->flags = (peer ? 0 : MPNIC_CLAIM_FLOODED) | (answers ? MPNIC_CLAIM_ANSWER : 0);
 	skb->dev = mp->underlay.dev;
 	skb->protocol = htons(ETH_P_802_EX1);
 	skb_reset_network_header(skb);
@@ -165,15 +172,17 @@ static void ask(struct mpnic *mp, struct mpnic_claim *claim, const struct mpnic_
 	    (flood && !__ratelimit(&mp->accel.claims.flood_limit)))
 		return;
 	WRITE_ONCE(claim->rounds, rounds + 1);
-	/* No answer then comes, so what we do not claim keeps the old way in both directions. */
-	if (!prefix_len)
+	/* What we do not claim keeps the old way in both directions. */
+	if (!prefix_len) {
+		WRITE_ONCE(claim->mac, 0);
 		return;
+	}
 	if (flood)
-		send(mp, NULL, &detour->source, prefix_len, &detour->address);
+		send(mp, NULL, &detour->source, prefix_len, &detour->address, false);
 	if (detour->peer && (rounds < SLOW_ROUNDS || !(rounds % SLOW_ROUNDS)))
-		send(mp, detour->peer, &detour->source, prefix_len, &detour->address);
+		send(mp, detour->peer, &detour->source, prefix_len, &detour->address, false);
 	if (rival)
-		send(mp, rival, &detour->source, prefix_len, &detour->address);
+		send(mp, rival, &detour->source, prefix_len, &detour->address, false);
 }
 
 static struct mpnic_peer *peer_at(struct mpnic *mp, u64 value)
@@ -202,10 +211,10 @@ static bool is_reachable(const struct mpnic_peer *peer)
 		 mpnic_paths_silent_for(paths, SILENCE_NS, ktime_get()));
 }
 
-/* True if no one claims @address, and it is not yet time to ask again. */
-bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct in6_addr *address)
+/* True if no one claims the address, and it is not yet time to ask again. */
+bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct mpnic_detour *detour)
 {
-	const struct mpnic_claim *claim = lookup(claims, address);
+	const struct mpnic_claim *claim = lookup(claims, detour);
 
 	return claim && !READ_ONCE(claim->mac) && time_before(jiffies, READ_ONCE(claim->ask_at));
 }
@@ -213,11 +222,11 @@ bool mpnic_is_unclaimed(struct mpnic_claims *claims, const struct in6_addr *addr
 enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour)
 {
 	struct mpnic_claims *claims = &mp->accel.claims;
-	struct mpnic_claim *claim = lookup(claims, &detour->address);
+	struct mpnic_claim *claim = lookup(claims, detour);
 	struct mpnic_peer *rival;
 	unsigned long ask_at;
 
-	claim = claim ?: create(claims, &detour->address);
+	claim = claim ?: create(claims, detour);
 	if (!claim)
 		return MPNIC_WAY_UNCLAIMED;
 	if (unlikely(is_stale(claim))) {
@@ -249,7 +258,7 @@ enum mpnic_way mpnic_claim_find(struct mpnic *mp, struct mpnic_detour *detour)
 
 void mpnic_claim_announce(struct mpnic *mp, const struct in6_addr *address)
 {
-	send(mp, NULL, address, claimed_in(mp, address), NULL);
+	send(mp, NULL, address, claimed_in(mp, address), NULL, false);
 }
 
 /* The device at @mac has sent us a packet for @address, and should not again. */
@@ -258,7 +267,7 @@ void mpnic_claim_refuse(struct mpnic *mp, const u8 *mac, const struct in6_addr *
 	struct mpnic_peer *peer = mpnic_fdb_lookup(&mp->directory.fdb, mac);
 
 	if (peer && __ratelimit(&mp->accel.claims.refusal_limit))
-		send(mp, peer, address, 0, NULL);
+		send(mp, peer, address, 0, NULL, false);
 }
 
 static void withdraw(struct mpnic_claim *claim, u64 mac)
@@ -294,46 +303,50 @@ static void take(struct mpnic *mp, struct mpnic_claim *claim, u64 mac,
 	WRITE_ONCE(claim->mac, mac);
 }
 
-/* The old way may bring a packet to another interface than the one that has its address, and
- * rp_filter admit it only there. This asks as ARP does before it answers.
- */
-static bool is_admitted(const struct mpnic *mp, struct sk_buff *skb, const struct in6_addr *from,
-			const struct in6_addr *to)
+/* Only traffic to an accelerated network makes an entry, so nothing else can be claimed. */
+static void hear(struct mpnic *mp, u64 mac, const struct mpnic_wire_claim *wire,
+		 const struct in6_addr *own, const struct in6_addr *source)
 {
-	struct net_device *holder;
+	struct rhlist_head *list = rhltable_lookup(&mp->accel.claims.by_address, own, claim_params);
+	struct mpnic_claim *claim;
+	struct rhlist_head *at;
 
-	if (!ipv6_addr_v4mapped(to))
-		return true;
-	holder = mpnic_holder_of(mp, to);
-	return holder && !ip_route_input_noref(skb, to->s6_addr32[3], from->s6_addr32[3], 0, holder);
+	rhl_for_each_entry_rcu(claim, at, list, by_address) {
+		if (!ipv6_addr_any(source) && !ipv6_addr_equal(source, &claim->source))
+			continue;
+		if (wire->prefix_len)
+			take(mp, claim, mac, wire);
+		else
+			withdraw(claim, mac);
+	}
 }
 
 /* Consumes @skb, which begins after its Ethernet header. */
 void mpnic_claim_receive(struct mpnic *mp, struct sk_buff *skb)
 {
 	const u8 *mac = eth_hdr(skb)->h_source;
+	struct mpnic_peer *asker = NULL;
 	struct in6_addr own, wanted;
 	struct mpnic_wire_claim wire;
-	struct mpnic_claim *claim;
-	struct mpnic_peer *peer;
-	u8 prefix_len;
+	u8 prefix_len = 0;
+	bool flooded;
 
 	if (skb_copy_bits(skb, 0, &wire, sizeof(wire)) || wire.prefix_len > 8 * sizeof(own))
 		return mpnic_drop(mp->underlay.stats, skb, MPNIC_STAT(RX_DROP_MALFORMED));
 	memcpy(&own, wire.own, sizeof(own));
 	memcpy(&wanted, wire.wanted, sizeof(wanted));
-	/* Only traffic to an accelerated network makes an entry, so nothing else can be claimed. */
-	claim = lookup(&mp->accel.claims, &own);
-	if (claim && wire.prefix_len)
-		take(mp, claim, ether_addr_to_u64(mac), &wire);
-	else if (claim)
-		withdraw(claim, ether_addr_to_u64(mac));
-
-	peer = ipv6_addr_any(&wanted) ? NULL : mpnic_fdb_lookup(&mp->directory.fdb, mac);
-	prefix_len = peer ? claimed_in(mp, &wanted) : 0;
-	if (prefix_len && !is_admitted(mp, skb, &own, &wanted))
+	flooded = wire.flags & MPNIC_CLAIM_FLOODED;
+	if (!ipv6_addr_any(&wanted) && !(wire.flags & MPNIC_CLAIM_ANSWER))
+		asker = mpnic_fdb_lookup(&mp->directory.fdb, mac);
+	if (asker)
+		prefix_len = claimed_in(mp, &wanted);
+	if (prefix_len && !mpnic_admits(mp, skb, &own, &wanted))
 		prefix_len = 0;
-	if (peer && (prefix_len || !(wire.flags & MPNIC_CLAIM_FLOODED)))
-		send(mp, peer, &wanted, prefix_len, NULL);
+
+	if (flooded || !asker || prefix_len)
+		hear(mp, ether_addr_to_u64(mac), &wire, &own,
+		     flooded ? &(struct in6_addr) {} : &wanted);
+	if (asker && (prefix_len || !flooded))
+		send(mp, asker, &wanted, prefix_len, &own, true);
 	consume_skb(skb);
 }

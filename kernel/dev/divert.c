@@ -24,10 +24,11 @@ static bool read_addresses(const struct sk_buff *skb, struct mpnic_detour *detou
 	return !ipv6_addr_v4mapped(&detour->address);
 }
 
-/* A tunnel may be carrying a plane, as our own socket does. Soft-RoCE stays with its port,
- * and PTP with the NIC whose clock is to stamp it.
+/* A tunnel may be carrying a plane. Our own packets lose their socket in a VRF's qdisc.
+ * Soft-RoCE stays with its port, and PTP with the NIC whose clock is to stamp it.
  */
-static bool is_plain_udp(const struct sk_buff *skb, const struct sock *sk, unsigned int offset)
+static bool is_plain_udp(const struct mpnic *mp, const struct sk_buff *skb, const struct sock *sk,
+			 unsigned int offset)
 {
 	struct udphdr udp;
 
@@ -36,10 +37,11 @@ static bool is_plain_udp(const struct sk_buff *skb, const struct sock *sk, unsig
 		return false;
 	return !(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP) &&
 	       !skb_copy_bits(skb, offset, &udp, sizeof(udp)) &&
-	       udp.dest != htons(MPNIC_ROCE_V2_PORT);
+	       udp.dest != htons(MPNIC_ROCE_V2_PORT) && udp.dest != mp->underlay.udp_port;
 }
 
-static bool is_plain_protocol(const struct sk_buff *skb, const struct sock *sk)
+static bool is_plain_protocol(const struct mpnic *mp, const struct sk_buff *skb,
+			      const struct sock *sk)
 {
 	unsigned int offset = 0;
 	int protocol, flags = 0;
@@ -62,19 +64,21 @@ static bool is_plain_protocol(const struct sk_buff *skb, const struct sock *sk)
 	if (hops == 1 || hops == U8_MAX)
 		return false;
 	if (protocol == IPPROTO_UDP)
-		return is_plain_udp(skb, sk, offset);
+		return is_plain_udp(mp, skb, sk, offset);
 	return protocol == IPPROTO_TCP || protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6;
 }
 
-/* Would the old way have done no more than send it, whole or in fragments? */
-static bool is_plain(const struct sk_buff *skb, const struct sock *sk)
+/* Would the old way have done no more than send it? A datagram that came whole instead of in
+ * fragments would be too big for the peer to forward.
+ */
+static bool is_plain(const struct mpnic *mp, const struct sk_buff *skb, const struct sock *sk)
 {
 	const struct dst_entry *dst = skb_dst(skb);
 	unsigned int mtu;
 
 	if (!skb_valid_dst(skb) || dst->flags & DST_FAKE_RTABLE || dst_xfrm(dst) ||
 	    dst->lwtstate || skb->encapsulation || !skb_frags_readable(skb) ||
-	    !is_plain_protocol(skb, sk))
+	    !is_plain_protocol(mp, skb, sk))
 		return false;
 #ifdef CONFIG_SOCK_VALIDATE_XMIT
 	/* The old interface's NIC is to encrypt it. */
@@ -82,11 +86,8 @@ static bool is_plain(const struct sk_buff *skb, const struct sock *sk)
 		return false;
 #endif
 	mtu = dst_mtu(dst);
-	if (skb_is_gso(skb))
-		return skb_gso_validate_network_len(skb, mtu);
-	return skb->len <= (skb->ignore_df ? U16_MAX - ETH_HLEN : mtu) ||
-	       (skb->protocol == htons(ETH_P_IP) && !(ip_hdr(skb)->frag_off & htons(IP_DF)) &&
-		skb->len <= U16_MAX - ETH_HLEN);
+	return skb_is_gso(skb) ? skb_gso_validate_network_len(skb, mtu) :
+				 skb->len <= min_t(u32, mtu, U16_MAX - ETH_HLEN);
 }
 
 /* Conntrack confirms at our own priority, and may come after us. Returns false if the packet
@@ -144,6 +145,22 @@ static void resegment(struct sk_buff *skb, u32 max_frame)
 	info->gso_type |= skb->protocol == htons(ETH_P_IP) ? SKB_GSO_TCPV4 : SKB_GSO_TCPV6;
 }
 
+/* The stack does this for the device's own frames. What GRO has chained can be cut only at
+ * the size that it was merged by, and cells are cut at others.
+ */
+static void send_segments(struct mpnic *mp, struct mpnic_peer *peer, struct sk_buff *skb)
+{
+	struct sk_buff *segs = mpnic_segment(skb, 0), *next;
+
+	if (!segs)
+		return mpnic_drop(mp->underlay.stats, skb, MPNIC_STAT(TX_DROP_MALFORMED));
+	consume_skb(skb);
+	skb_list_walk_safe(segs, skb, next) {
+		skb_mark_not_on_list(skb);
+		mpnic_device_send(mp, peer, skb);
+	}
+}
+
 static void carry(struct mpnic *mp, struct mpnic_peer *peer, struct sk_buff *skb)
 {
 	if (unlikely(skb_cow_head(skb, MPNIC_HEADROOM + ETH_HLEN)))
@@ -153,6 +170,8 @@ static void carry(struct mpnic *mp, struct mpnic_peer *peer, struct sk_buff *skb
 	if (unlikely(dev_nit_active(skb->dev)))
 		dev_queue_xmit_nit(skb, skb->dev);
 	skb->dev = mp->underlay.dev;
+	if (unlikely(skb_has_frag_list(skb)) && skb_is_gso(skb))
+		return send_segments(mp, peer, skb);
 	resegment(skb, READ_ONCE(peer->paths.choice.max_frame));
 	mpnic_device_send(mp, peer, skb);
 }
@@ -169,7 +188,7 @@ unsigned int mpnic_divert(void *priv, struct sk_buff *skb, const struct nf_hook_
 	int egress;
 
 	if (!read_addresses(skb, &detour) || !mpnic_network_of(mp, &detour.address) ||
-	    mpnic_is_unclaimed(&mp->accel.claims, &detour.address) || !is_plain(skb, state->sk))
+	    mpnic_is_unclaimed(&mp->accel.claims, &detour) || !is_plain(mp, skb, state->sk))
 		return NF_ACCEPT;
 	local_bh_disable();
 	way = mpnic_accel_way(mp, &detour);

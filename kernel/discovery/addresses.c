@@ -7,38 +7,38 @@
 
 #include "discovery/directory.h"
 
-static void add_ipv4(const struct net_device *dev, struct mpnic_keys *keys)
+/* IPv4 comes IPv4-mapped. Needs RCU, and @visit must not sleep. */
+void mpnic_addresses_visit(const struct net_device *dev, mpnic_take_t *visit, void *arg)
 {
 	struct in_device *in_dev = __in_dev_get_rcu(dev);
+	struct inet6_dev *idev = __in6_dev_get(dev);
+	const struct inet6_ifaddr *ifa6;
 	const struct in_ifaddr *ifa;
 	struct in6_addr address;
 
-	if (!in_dev)
-		return;
-	in_dev_for_each_ifa_rcu(ifa, in_dev) {
-		ipv6_addr_set_v4mapped(ifa->ifa_local, &address);
-		mpnic_keys_add(keys, &address);
+	if (in_dev) {
+		in_dev_for_each_ifa_rcu(ifa, in_dev) {
+			ipv6_addr_set_v4mapped(ifa->ifa_local, &address);
+			visit(&address, arg);
+		}
 	}
-}
-
-static void add_ipv6(const struct net_device *dev, struct mpnic_keys *keys)
-{
-	struct inet6_dev *idev = __in6_dev_get(dev);
-	const struct inet6_ifaddr *ifa;
-
 	if (!idev)
 		return;
 	read_lock_bh(&idev->lock);
-	list_for_each_entry(ifa, &idev->addr_list, if_list)
-		if (!(ifa->flags & IFA_F_DADFAILED))
-			mpnic_keys_add(keys, &ifa->addr);
+	list_for_each_entry(ifa6, &idev->addr_list, if_list)
+		if (!(ifa6->flags & IFA_F_DADFAILED))
+			visit(&ifa6->addr, arg);
 	read_unlock_bh(&idev->lock);
+}
+
+static void add_key(const struct in6_addr *address, void *keys)
+{
+	mpnic_keys_add(keys, address);
 }
 
 static int add_device(struct net_device *dev, struct netdev_nested_priv *priv)
 {
-	add_ipv4(dev, priv->data);
-	add_ipv6(dev, priv->data);
+	mpnic_addresses_visit(dev, add_key, priv->data);
 	return 0;
 }
 

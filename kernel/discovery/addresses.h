@@ -19,6 +19,9 @@ static inline void mpnic_keys_add(struct mpnic_keys *keys, const struct in6_addr
 		keys->of[keys->count++] = htonl(mpnic_address_key(address));
 }
 
+typedef void mpnic_take_t(const struct in6_addr *address, void *arg);
+
+void mpnic_addresses_visit(const struct net_device *dev, mpnic_take_t *visit, void *arg);
 void mpnic_addresses_collect(const struct mpnic_directory *dir, struct mpnic_keys *keys);
 
 #endif

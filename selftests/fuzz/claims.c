@@ -22,6 +22,17 @@ struct net_device *mpnic_holder_of(const struct mpnic *mp, const struct in6_addr
 	       mp->underlay.dev : NULL;
 }
 
+bool mpnic_may_claim(const struct mpnic *mp, const struct in6_addr *address)
+{
+	return mpnic_holder_of(mp, address);
+}
+
+bool mpnic_admits(const struct mpnic *mp, struct sk_buff *skb, const struct in6_addr *from,
+		  const struct in6_addr *to)
+{
+	return true;
+}
+
 void claims_find(struct node *node, unsigned int index)
 {
 	struct mpnic *mp = &node->host.device->mp;

@@ -57,6 +57,55 @@ datagrams_gain()
 		counters 1 && holds "${GAIN[tx_packets]} $2"
 }
 
+# Without scatter-gather, the pod's segments can be merged only as a list.
+from_pod()
+{
+	ip netns add pod && NAMESPACES+=(pod) || return
+	queue ip 1 "link add pod index 900 up type veth peer name eth0 netns pod"
+	queue ip 1 "addr add 192.0.2.1/24 dev pod"
+	queue ip pod "link set eth0 up"
+	queue ip pod "addr add 192.0.2.2/24 dev eth0"
+	queue ip pod "route add default via 192.0.2.1"
+	queue_run && ip netns exec pod ethtool -K eth0 sg off tso off >/dev/null &&
+		peek 1 sh -ec "ethtool -K pod gro on; echo 1 >/proc/sys/net/ipv4/ip_forward
+			nft 'table ip pod { chain out { type nat hook postrouting priority 100;
+				ip saddr 192.0.2.2 snat to ${ADDR[1]}; }; }'" && counters 1 &&
+		stream_ok tcp paced from=pod --count 100 --interval 2000 --size 60000 --fixed &&
+		counters 1 && carried all && holds "${GAIN[tx_bytes]} > 5000000" &&
+		equal "${GAIN[tx_drop_malformed]} dropped" '0 dropped'
+}
+
+names_hop_limit()
+{
+	nsbatch <<<$'netns h1\nsysctl ipv4/ip_default_ttl 255' &&
+		says 1 0 'old way.*net.ipv4.ip_default_ttl is 255' why "${ADDR[2]}" &&
+		says 1 1 'sysctl -w net.ipv4.ip_default_ttl=64' doctor &&
+		nsbatch <<<$'netns h1\nsysctl ipv4/ip_default_ttl 64'
+}
+
+by_other_source()
+{
+	queue ip 1 "addr add 198.18.100.96/32 dev bond1"
+	queue ip 2 "route add 198.18.100.96 dev p3"
+	queue_run && soon by_planes 198.18.100.98 -I 198.18.100.96 && the_old_way 198.18.100.98
+}
+
+stays_encrypted()
+{
+	local address
+
+	queue ip 2 "link add sec link e0 up type macsec"
+	queue ip 2 "link add sec.9 link sec up type vlan id 9"
+	queue ip 2 "addr add 198.18.100.94/32 dev sec"
+	queue ip 2 "addr add 198.18.100.95/32 dev sec.9"
+	queue sh 2 "sysctl -qw net.ipv4.conf.all.rp_filter=0"
+	queue_run || return
+	for address in 198.18.100.9{4,5}; do
+		says 1 0 'old way.*no peer claims' why "$address" || return
+	done
+	ip -n h2 link del sec
+}
+
 # As a container on the device might, to reach the peer's other interfaces.
 marked_frame_is_dropped()
 {
@@ -125,19 +174,22 @@ check "a host without mpnic is reached the old way" the_old_way "${ADDR[3]}"
 check "what speaks of the link stays on it" the_old_way "${ADDR[2]}" -t 255
 check "datagrams take the planes" datagrams_gain 4792 '>= 100'
 check "but not those of RoCE" datagrams_gain 4791 '< 50'
+check "or mpnic's own, whatever their socket" datagrams_gain 6089 '< 50'
 # SO_TIMESTAMPING with SOF_TIMESTAMPING_TX_HARDWARE.
 check "or those that the NIC is to stamp, as PTP's" datagrams_gain 319,setsockopt-listen=1:37:i1 '< 50'
 check "the device takes no diverted frame from above" marked_frame_is_dropped
 check "why tells the one" says 1 0 'is accelerated: .* to h2, .* bond1. h2 answers' why "${ADDR[2]}"
 check "and the other" says 1 0 'old way, through bond1, because no peer claims' why "${ADDR[3]}"
+check "and that a hop limit of 255 by default bars all" names_hop_limit
 check "and what is outside" says 1 0 'through p1, because it is outside' why "${PORT_ADDR[3,1]}"
 
 check "a packet of the old MTU passes whole" by_planes "${ADDR[2]}" -M 'do' -s 8972
 check "a larger one is refused as before" \
 	refuses 'too long' peek 1 ping -c 1 -M 'do' -s 8973 "${ADDR[2]}"
-check "a datagram that would be fragmented passes" by_planes "${ADDR6[2]}" -s 20000
+check "a datagram that needs fragments keeps the old way" the_old_way "${ADDR6[2]}" -s 20000
 check "TCP's full segments are made to fit, and not cut" full_segments
 check "over IPv6 too" full_segments addr="${ADDR6[2]}"
+check "what GRO has chained, and NAT has given our address, takes the planes" from_pod
 fault_queue blackhole plane=1
 check "a plane's death loses nothing" stream_ok udp paced --count 500 --interval 2000
 heal blackhole plane=1
@@ -178,6 +230,8 @@ queue_run
 check "a new address takes the planes" soon by_planes 198.18.100.99
 check "but not one whose own interface would drop the packets" \
 	eval 'burst 198.18.100.98 && the_old_way 198.18.100.98'
+check "though it does from a source that the interface admits" by_other_source
+check "nor one on MACsec, or on top of that" stays_encrypted
 move_address 198.18.100.99 2 3
 check "an address that moves to a host without mpnic is followed at once" the_old_way 198.18.100.99
 

@@ -36,6 +36,17 @@ static void begin(struct way *way, struct mpnic_dev *dev, const struct mpnic_add
 	};
 }
 
+/* The module leaves such packets alone, since they speak of the link itself. */
+bool way_is_barred(const struct mpnic_addr *addr, const char *ifname, char sysctl[WAY_SYSCTL_MAX])
+{
+	if (addr->len == 4) {
+		snprintf(sysctl, WAY_SYSCTL_MAX, "net.ipv4.ip_default_ttl");
+		return host_number("/proc/sys/net/ipv4/ip_default_ttl") == UINT8_MAX;
+	}
+	snprintf(sysctl, WAY_SYSCTL_MAX, "net/ipv6/conf/%s/hop_limit", ifname);
+	return host_number("/proc/sys/%s", sysctl) == UINT8_MAX;
+}
+
 static bool is_by_device(struct devices all, const struct next_hop *hop)
 {
 	for_each_device(dev, all) {
@@ -48,6 +59,7 @@ static bool is_by_device(struct devices all, const struct next_hop *hop)
 bool way_inside(struct devices all, const struct mpnic_addr *addr, struct way *way)
 {
 	uint64_t end = monotonic_ms() + SEARCH_MS;
+	const struct link *link;
 
 	for_each_device(dev, all) {
 		if (!networks_find(dev->networks, dev->n_networks, addr) || !device_ports_here(dev))
@@ -55,6 +67,10 @@ bool way_inside(struct devices all, const struct mpnic_addr *addr, struct way *w
 		begin(way, dev, addr);
 		if (is_by_device(all, &way->hop))
 			break;
+		link = links_find(host_links(), way->hop.oif);
+		way->barred = link && way_is_barred(addr, link->name, way->sysctl);
+		if (way->barred)
+			return true;
 		for (;;) {
 			or_die(mpnic_detour_get(client(), dev->id, addr, &way->hop.source,
 						way->hop.oif, &way->detour),
@@ -89,6 +105,11 @@ static void add_cause(const struct way *way, const char *peer, const char *link,
 	const struct prefix *network = networks_find(dev->networks, dev->n_networks, &way->address);
 	char text[PREFIX_STRLEN], source[MPNIC_ADDR_STRLEN];
 
+	if (way->barred) {
+		str_append(buf, size, "%s is 255, which marks packets that belong on their link",
+			   way->sysctl);
+		return;
+	}
 	switch (way->detour.way) {
 	case MPNIC_WAY_OUTSIDE:
 		str_append(buf, size, "it is outside Accelerate=");
@@ -108,7 +129,7 @@ static void add_cause(const struct way *way, const char *peer, const char *link,
 		break;
 	case MPNIC_WAY_UNCLAIMED:
 		str_append(buf, size,
-			   "no peer claims it. That host does not run mpnic, lacks Accelerate=%s, or cannot be heard on the planes; for the last, run: mpctl doctor",
+			   "no peer claims it. That host does not run mpnic, lacks Accelerate=%s, or cannot be heard on the planes; for the last, run: mpctl doctor. MACsec, rp_filter or an address in two VRFs, at either end, can also bar it",
 			   prefix_format(network, text));
 		break;
 	case MPNIC_WAY_PEER_NETWORK:
@@ -124,6 +145,13 @@ static void add_cause(const struct way *way, const char *peer, const char *link,
 	default:
 		str_append(buf, size, "of a cause that this mpctl does not know");
 	}
+}
+
+const char *way_name(const struct way *way)
+{
+	if (!way->dev)
+		return NULL;
+	return way->barred ? "hop-limit" : mpnic_way_name(way->detour.way);
 }
 
 void way_describe(const struct way *way, const char *peer, char *buf, size_t size)

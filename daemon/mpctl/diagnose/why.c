@@ -175,8 +175,7 @@ static void explain(const struct probe *p, const struct subject *what,
 		json_add_node(obj, "node", what->peer ? &what->peer->node : NULL);
 		json_add_text(obj, "peer_health", what->peer ? health_name(peer_health) : NULL);
 		json_add_text(obj, "obstacle", obstacle.kind);
-		json_add_text(obj, "way",
-			      what->way.dev ? mpnic_way_name(what->way.detour.way) : NULL);
+		json_add_text(obj, "way", way_name(&what->way));
 		list = json_add_array(obj, "planes");
 	} else if (!what->planes) {
 		snprintf(text, sizeof(text), "%s: ", dev->ifname);

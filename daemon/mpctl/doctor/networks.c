@@ -3,10 +3,10 @@
 #include "lib/config/config.h"
 #include "lib/config/networks.h"
 #include "lib/netlink/names.h"
-#include "mpctl/cli/host.h"
+#include "mpctl/diagnose/way.h"
 #include "mpctl/doctor/doctor.h"
 
-static bool has_address_in(const struct prefix *network)
+static const struct link *holder_in(const struct prefix *network)
 {
 	const struct links *links = host_links();
 
@@ -16,23 +16,30 @@ static bool has_address_in(const struct prefix *network)
 		if (prefix_has(network, &links->addresses[i].prefix.addr) && link && link->mac[0] &&
 		    (link->flags & (IFF_UP | IFF_NOARP | IFF_LOOPBACK)) == IFF_UP &&
 		    strcmp(link->kind, MPNIC_FAMILY_NAME))
-			return true;
+			return link;
 	}
-	return false;
+	return NULL;
 }
 
 void networks_examine(const struct exam *e)
 {
 	const struct mpnic_dev *dev = e->dev;
 	struct mpnic_acceleration plan;
-	char text[PREFIX_STRLEN];
+	char text[PREFIX_STRLEN], sysctl[WAY_SYSCTL_MAX];
 	struct finding *f;
 	int err;
 
 	if (!dev->n_networks || !device_ports_here(dev))
 		return;
 	for (const struct prefix *n = dev->networks; n < dev->networks + dev->n_networks; n++) {
-		if (has_address_in(n) && !dev->moved)
+		const struct link *link = dev->moved ? NULL : holder_in(n);
+
+		if (link && way_is_barred(&n->addr, link->name, sysctl))
+			finding_fix(finding_add(e->findings, "accelerate", SEVERITY_WARNING, dev, NULL,
+						"nothing of %s is accelerated, because %s is 255",
+						prefix_format(n, text), sysctl),
+				    "sysctl -w %s=64", sysctl);
+		if (link)
 			continue;
 		f = finding_add(e->findings, "accelerate", SEVERITY_WARNING, dev, NULL,
 				"nothing of %s is accelerated, because %s", prefix_format(n, text),
