@@ -62,6 +62,8 @@ test_start()
 	local drains old
 
 	check "the last release runs, with a key, a plan and a drain" use_release
+	check "and a device without a key" eval 'ip link add spare up type veth &&
+		mpctl create mp1 spare --udp-port 6090 && ip link set mp1 up'
 	drains=$(drains)
 	old=$(</sys/module/mpnic/version)
 	check "mpctl sees no newer module yet" not matches "$(mpctl status 2>&1)" older
@@ -75,6 +77,8 @@ test_start()
 	tap_note "$(<"$TMP/health")"
 	check "the new daemon runs beside it" matches "$(journalctl -u mpnicd)" \
 		"Started, version $(modinfo -F version mpnic)"
+	check "nobody says that the device without a key admits no peer" \
+		not matches "$(mpctl status mp1 2>&1; mpctl -j status mp1)" 'admits no|no-key'
 	check "the files are sound" mpnicd --check
 
 	check "the module is reloaded" reload_module

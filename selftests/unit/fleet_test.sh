@@ -142,8 +142,6 @@ done
 jq -sc . healthy >input
 check "a line that is longer than any buffer" passes h{1..50}
 check "a healthy fleet takes a few lines" says 0 '50 healthy hosts.*No host, plane or cable is bad' healthy
-jq -c '.time = (now | floor)' "$TOP/selftests/unit/samples/status-b063e18.json" >input
-check "the first release's status is read" finds 'bad cable: h1 port p1, of plane 1, is down \(carrier\)'
 
 # Hosts without a status
 

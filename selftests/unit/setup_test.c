@@ -191,7 +191,7 @@ static void test_old_module(void)
 	d->dev.wire_version = 1;
 	reload(PORTS "NoKey=yes\nMTU=1500\nAddress=10.0.0.1/8");
 	reconcile(&dm);
-	check(problems_count() == 1 && strstr(problem_text(0), "wire version 1") &&
+	check(problems_count() == 1 && strstr(problem_text(0), "another wire version") &&
 	      strstr(problem_text(0), "reload the module") && d->setup->online,
 	      "a device of another wire version is left alone, and reported");
 	stop();

@@ -41,7 +41,7 @@ static bool is_cut_off(const struct mpnic_status *s)
 
 static bool lacks_key(const struct mpnic_status *s)
 {
-	return !s->has_key && !s->open;
+	return !s->has_key && !s->open && s->wire_version == MPNIC_TOOLS_WIRE_VERSION;
 }
 
 enum mpnic_state health_plane_state(const struct mpnic_status *s, unsigned int plane)

@@ -239,9 +239,7 @@ const char *status_from_json(struct mpnic_status *s, struct json_object *device)
 	s->udp_port = json_number(device, "udp_port");
 	s->wire_version = json_number(device, "wire_version");
 	s->has_key = json_flag(device, "has_key");
-	/* Only an outright "no" says that the device admits nobody. */
-	s->open = json_member(device, "open", json_type_boolean) ? json_flag(device, "open") :
-								   !s->has_key;
+	s->open = json_flag(device, "open");
 	read_fingerprints(s, device);
 	read_other_rdma(s, device);
 	s->daemon_missing = json_flag(device, "daemon_missing");

@@ -260,15 +260,15 @@ static inline bool mpnic_same_node(const struct mpnic_node *a, const struct mpni
 	return !memcmp(a, b, sizeof(*a));
 }
 
-static inline bool mpnic_dev_lacks_key(const struct mpnic_dev *dev)
-{
-	return !dev->has_key && !dev->open;
-}
-
 /* An upgrade replaces the programs while the old module runs on. Its settings mean other things. */
 static inline bool mpnic_dev_is_foreign(const struct mpnic_dev *dev)
 {
 	return dev->wire_version != MPNIC_TOOLS_WIRE_VERSION;
+}
+
+static inline bool mpnic_dev_lacks_key(const struct mpnic_dev *dev)
+{
+	return !dev->has_key && !dev->open && !mpnic_dev_is_foreign(dev);
 }
 
 /* The lowest plane of the mask from "from" on, or MPNIC_MAX_PLANES. */

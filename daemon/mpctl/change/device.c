@@ -19,8 +19,8 @@
 static noreturn void die_foreign(const char *verb, const struct mpnic_dev *dev)
 {
 	die(EXIT_FAILED,
-	    "cannot %s %s: the loaded module has wire version %u, and mpctl is for %u; reboot, or reload the module",
-	    verb, dev->ifname, dev->wire_version, MPNIC_TOOLS_WIRE_VERSION);
+	    "cannot %s %s: the loaded module has another wire version than mpctl's, %u; reboot, or reload the module",
+	    verb, dev->ifname, MPNIC_TOOLS_WIRE_VERSION);
 }
 
 /* 0 if it is not given. */

@@ -422,8 +422,8 @@ void reconcile(struct daemon *dm)
 	TAILQ_FOREACH(d, &dm->devices, entry) {
 		if (mpnic_dev_is_foreign(&d->dev))
 			problem(PROBLEM_DEVICES,
-				"%s runs on a module of wire version %u, and mpnicd is for %u, so its settings stay as they are; between jobs, reboot or reload the module",
-				d->name, d->dev.wire_version, MPNIC_TOOLS_WIRE_VERSION);
+				"%s runs on a module of another wire version than mpnicd's, %u, so its settings stay as they are; between jobs, reboot or reload the module",
+				d->name, MPNIC_TOOLS_WIRE_VERSION);
 	}
 	problems_settle(PROBLEM_DEVICES);
 }
