@@ -130,6 +130,9 @@ check_port()
 		refuse "$1 has nexthop objects, which could not be restored"
 	! { ip -4 route show table all dev "$1"; ip -6 route show table all dev "$1"; } |
 		grep -Eqw 'linkdown|dead' || refuse "$1 has a route with a dead hop, which could not be restored"
+	# Before iproute2 6.10, "dev" hides such routes, so they would be lost unseen.
+	! { ip -4 -o route show table all; ip -6 -o route show table all; } |
+		grep -q "nexthop .*dev $1 " || refuse "$1 has a multipath route, which could not be restored"
 	for upper in "$NET/$1"/upper_*; do
 		[[ ! -e $upper || ${upper##*/upper_} == "$master" ]] ||
 			refuse "${upper##*/upper_} stands on $1, and could not be restored; delete it first"

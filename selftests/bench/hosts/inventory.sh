@@ -98,6 +98,7 @@ host_facts()
 	fact tcp_rmem cat /proc/sys/net/ipv4/tcp_rmem
 	fact tcp_wmem cat /proc/sys/net/ipv4/tcp_wmem
 	fact OFED ofed_info -s
+	fact iperf3 iperf3 --version
 	fact mpctl mpctl --version
 	fact 'installed module' modinfo -F version mpnic
 }

@@ -144,10 +144,12 @@ part_refusals()
 	ip -n h1 -batch - <<-END
 	nexthop add id 1 via 203.0.113.9 dev p0
 	link add link p0 name upper0 type macvlan
+	route add 192.0.2.128/25 nexthop dev p0 nexthop dev p3
 	END
 	check "what could not be put back is refused" refused \
-		'p0 has nexthop objects.*upper0 stands on p0' --yes one "$ALL" two "$FAR"
-	ip -n h1 -batch - <<<$'nexthop del id 1\nlink del upper0'
+		'p0 has nexthop objects.*upper0 stands on p0.*p3 has a multipath route' \
+		--yes one "$ALL" two "$FAR"
+	ip -n h1 -batch - <<<$'nexthop del id 1\nlink del upper0\nroute del 192.0.2.128/25'
 }
 
 part_devices()
