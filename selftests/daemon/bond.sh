@@ -20,8 +20,8 @@ follow()
 	local script
 
 	script=$(awk -v wanted=" ${*:2} " '/^```/ { on = $0 == "```sh" && index(wanted, " " ++n " "); next } on' "$PAGE")
-	: >"$TMP/h$1/log"
 	SAID=$(as_host "$1" on "$1" bash -ec "systemctl() {
+			: >$TMP/h$1/log
 			kill -HUP ${DAEMON[$1]}
 			until grep -q Reloaded $TMP/h$1/log; do sleep 0.1; done
 		}
@@ -61,7 +61,7 @@ cable_bonds()
 
 answers()
 {
-	peek "$1" ping -nq -c 1 -W 1 "10.0.0.$2" >/dev/null
+	peek "$1" ping -nq -c 1 -W $((3 * ${MPNIC_PATIENCE:-1})) "10.0.0.$2" >/dev/null
 }
 
 takes_planes()

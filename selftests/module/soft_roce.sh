@@ -27,10 +27,11 @@ meets_black_hole()
 # Before Linux 6.0, such frames would use their queue pair after it is freed.
 outlives_job()
 {
+	heal blackhole
 	pair_start ib_write_bw "${PATIENT[@]}" -q 4 -s 65536 -n 100000
 	pair_moves 100 || return
 	fault blackhole plane=all to=all
-	DEV=mpnic1 wait_for 20 path_is 1 2 0 isolated || return
+	DEV=mpnic1 wait_for 20 not holds_nothing 1 || return
 	reap
 	heal blackhole plane=all to=all
 	pingpong rc 65536 20

@@ -27,7 +27,8 @@ hand_over()
 	spawn 1 "${NOBODY[@]}" unshare --map-root-user --net sh -c 'echo ready; exec sleep 1000' \
 		>"$TMP/container"
 	CONTAINER=$PID
-	wait_for 10 has_text "$TMP/container" ready && ip -n h1 link set mp0 netns "$CONTAINER"
+	wait_for 10 has_text "$TMP/container" ready && ip -n h1 link set mp0 netns "$CONTAINER" &&
+		in_container ip link set mp0 up
 }
 
 # keeps_its_place COUNTER OPTION...: forge tries for a session in host 2's name.
