@@ -42,8 +42,8 @@ Recommends:     mpnic-tools
 
 %description dkms %{about}
 
-This package holds the source of the kernel module, which DKMS builds for each
-kernel whose kernel-devel is installed.
+This package holds the source of the kernel module, which DKMS builds for the
+running kernel, the newest, and each later one whose kernel-devel is installed.
 
 %package tools
 Summary:        One network device over several planes (tools)
