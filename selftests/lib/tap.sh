@@ -87,7 +87,11 @@ refuses()
 
 not()
 {
-	! "$@" || untrue "it succeeded: $*"
+	local status=0
+
+	"$@" || status=$?
+	((status != 127)) || untrue "there is no such command: $*" || return
+	((status)) || untrue "it succeeded: $*"
 }
 
 echo "TAP version 13"

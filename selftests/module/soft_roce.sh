@@ -24,6 +24,11 @@ meets_black_hole()
 		DEV=mpnic1 wait_for 20 path_is 1 2 1 isolated
 }
 
+frames_wait()
+{
+	ask 1 status && holds "${JSON[devices.0.tx_held]} > 0"
+}
+
 # Before Linux 6.0, such frames would use their queue pair after it is freed.
 outlives_job()
 {
@@ -31,7 +36,7 @@ outlives_job()
 	pair_start ib_write_bw "${PATIENT[@]}" -q 4 -s 65536 -n 100000
 	pair_moves 100 || return
 	fault blackhole plane=all to=all
-	DEV=mpnic1 wait_for 20 not holds_nothing 1 || return
+	DEV=mpnic1 wait_for 20 frames_wait || return
 	reap
 	heal blackhole plane=all to=all
 	pingpong rc 65536 20
