@@ -72,6 +72,18 @@ has_features()
 	done
 }
 
+# An old veth has GRO only under XDP, whose packets must fit a page.
+wire_up()
+{
+	if printf '%s\n' 5.13 "$(uname -r)" | sort -CV; then
+		fabric_up variant=wire "$@"
+		return
+	fi
+	fabric_up variant=wire mtu=3000 "$@"
+	spawn 2 xdppass "${PORTS[@]}" >"$TMP/xdp"
+	wait_for 10 test -s "$TMP/xdp" || die "cannot attach XDP"
+}
+
 fabric_up variant=bare
 check "the device offers TCP GSO, checksums, scatter-gather and GRO" has_features \
 	tx-tcp-segmentation tx-tcp6-segmentation tx-checksumming scatter-gather \
@@ -82,7 +94,7 @@ check "bare: paced UDP does" paced
 check "healthy planes are never isolated, paced or under full load" never_isolated 1 2
 check "bare: lost GSO packets are repaired" repairs_cells
 
-fabric_up variant=wire
+wire_up
 check "wire: GRO merges TCP over IPv4" merges
 check "wire: GRO merges TCP over IPv6" merges addr="${ADDR6[2]}"
 gro 0
@@ -96,6 +108,6 @@ else
 		refuses 'Invalid argument' ip -n h1 link set mp0 gso_max_size 200000
 fi
 
-fabric_up variant=wire underlay=4only mtu=1500
+wire_up underlay=4only mtu=1500
 check "wire: GRO merges on IPv4 planes with an MTU of 1500" merges
 tap_done
