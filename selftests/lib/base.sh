@@ -6,6 +6,7 @@
 #   $TMP                          a directory that goes away at exit
 #   die MESSAGE
 #   defer COMMAND...              run at exit, last first
+#   kernel_has VERSION            the running kernel is that or later
 #   nap SECONDS                   sleep, without a new process
 #   wait_for SECONDS COMMAND...   until COMMAND succeeds; says so if it never does
 #   on HOST COMMAND...            run in a host: "on 1 ping ..." (or "on h1", "on sw")
@@ -80,6 +81,11 @@ spawn()
 	ip netns exec "${1/#[0-9]*/h$1}" "${@:2}" &
 	PID=$!
 	SPAWNED[$PID]=1
+}
+
+kernel_has()
+{
+	printf '%s\n' "$1" "$(</proc/sys/kernel/osrelease)" | sort -CV
 }
 
 # shellcheck disable=SC2120

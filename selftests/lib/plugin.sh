@@ -67,7 +67,8 @@ planes_lend()
 			! is_shaped || shape_port "${!h}" "$p" "${FABRIC[rate]}"
 		done
 	done
-	{ queue_run && rdma -b - <<<"$add"; } || die "cannot set up Soft-RoCE"
+	{ queue_run && pin_neighbours "${RDMA_LENT[@]}" && rdma -b - <<<"$add"; } ||
+		die "cannot set up Soft-RoCE"
 }
 
 # shellcheck disable=SC2120

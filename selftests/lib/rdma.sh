@@ -24,6 +24,9 @@ PAIR_DEV=(rxe_mpnic1 rxe_mpnic2)
 RDMA_LENT=() RDMA_APART=''
 declare -A PORT_MARK=()
 
+# The default of later kernels.
+kernel_has 5.16 || ulimit -l 8192
+
 # Two addresses of one namespace must talk over the cables, and not through loopback.
 treat_as_foreign()
 {
@@ -34,6 +37,15 @@ treat_as_foreign()
 		echo "sysctl ipv4/conf/$name/arp_ignore 1"
 		echo "sysctl ipv4/conf/$name/rp_filter 0"
 	done | nsbatch
+}
+
+# Before Linux 6.0, Soft-RoCE crashes if a queue pair goes while its packets wait for ARP.
+pin_neighbours()
+{
+	kernel_has 6.0 || ip -j addr | jq -r --args '
+		map(select(.ifname | IN($ARGS.positional[]))) | [., .] | combinations
+		| select(.[0] != .[1]) | . as [$from, $to] | $to.addr_info[] | select(.family == "inet")
+		| "neigh replace \(.local) lladdr \($to.address) dev \($from.ifname)"' "$@" | ip -batch -
 }
 
 # A bond cannot leave its namespace, so mpnic's peers lend a macvlan.

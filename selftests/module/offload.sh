@@ -75,7 +75,7 @@ has_features()
 # An old veth has GRO only under XDP, whose packets must fit a page.
 wire_up()
 {
-	if printf '%s\n' 5.13 "$(uname -r)" | sort -CV; then
+	if kernel_has 5.13; then
 		fabric_up variant=wire "$@"
 		return
 	fi

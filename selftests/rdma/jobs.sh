@@ -21,8 +21,7 @@ mp_says()
 start_daemon()
 {
 	# With no more privilege than its unit gives it.
-	spawn first prlimit --memlock=$((16 << 20)) \
-		setpriv --no-new-privs --bounding-set -all,+net_admin mpnicd 2>>"$TMP/log"
+	spawn first setpriv --no-new-privs --bounding-set -all,+net_admin mpnicd 2>>"$TMP/log"
 	DAEMON=$PID
 }
 

@@ -35,7 +35,7 @@ address_ports()
 			echo "addr add 198.18.$p.$((2 * h))/24 dev ${LETTER[h]}$p"
 			echo "link set ${LETTER[h]}$p up"
 		done
-	done | ip -batch -
+	done | ip -batch - && pin_neighbours {a,b,c}{0,1,2}
 }
 
 add_rdma()

@@ -96,7 +96,9 @@ check "a bad name for an RDMA device is refused" \
 check "mpctl rdma add gives a device, once" adds_devices || tap_done
 check "a name that is taken is refused" \
 	rejects 1 'already has the RDMA device rxe_mpnic1' mpctl rdma add mpnic1 --name other
-check "ib_atomic_bw crosses every plane" crosses 5000 pair_run ib_atomic_bw -e -n 400 "${PATIENT[@]}"
+# Earlier, Soft-RoCE's own atomics corrupt memory, even on a plain veth.
+! kernel_has 6.0 || check "ib_atomic_bw crosses every plane" \
+	crosses 5000 pair_run ib_atomic_bw -e -n 400 "${PATIENT[@]}"
 for run in 'ib_send_bw -e' ib_write_bw 'ib_read_bw -e'; do
 	# shellcheck disable=SC2086
 	check "${run% *} meets loss, no carrier and a black hole, and never retries" \

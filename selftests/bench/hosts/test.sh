@@ -100,7 +100,7 @@ settings()
 		END
 		tc -n "h$h" qdisc show
 	done | sort
-	pgrep -lx 'iperf3|ping|mpnic-rdma-benc'
+	ps -o pid=,comm= -C iperf3,ping,mpnic-rdma-bench
 	compgen -G '/run/mpnic*'
 }
 
