@@ -45,16 +45,17 @@ trunk_cables()
 
 # Policy 1 would take the hash that the sender's socket left on the packet, which no
 # real cable carries. These fields are the addresses, the protocol and the ports.
+# An old kernel has no better policy, but mpnic's own hash does follow its source port.
 start_routers()
 {
-	local ns set=''
+	local ns set='' policy=$'3\nsysctl ipv4/fib_multipath_hash_fields 0x37'
 
+	kernel_has 5.14 || policy=1
 	for ns in "${NAMESPACES[@]:${#HOSTS[@]}}"; do
 		queue ip "$ns" "link set lo up"
 		queue ip "$ns" "addr add ${ROUTER_ADDR[$ns]}/32 dev lo"
 		set+="netns $ns
-			sysctl ipv4/fib_multipath_hash_policy 3
-			sysctl ipv4/fib_multipath_hash_fields 0x37
+			sysctl ipv4/fib_multipath_hash_policy $policy
 			sysctl ipv6/conf/all/disable_ipv6 1
 		"
 	done
