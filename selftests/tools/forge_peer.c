@@ -134,6 +134,7 @@ bool serve(int timeout_ms)
 void connect_peers(uint32_t count)
 {
 	static struct packet knock;
+	uint64_t retry_at;
 
 	peer_count = count;
 	peers_up = 0;
@@ -153,8 +154,10 @@ void connect_peers(uint32_t count)
 				make_proof(&knock, MPNIC_TYPE_KNOCK, peer, 0);
 				send_packet(&knock, peer, 0, &opt.host);
 			}
-			while (peers_up < end && serve(RETRY_MS))
-				;
+			/* The host's pings to earlier peers may never pause. */
+			retry_at = now_ns() + RETRY_MS * 1000000ULL;
+			while (peers_up < end && now_ns() < retry_at)
+				serve(RETRY_MS);
 		}
 		/* Behind a backlog, the next batch's pings would be answered too late. */
 		while (serve(0))
