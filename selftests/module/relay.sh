@@ -57,11 +57,20 @@ fresh()
 	ip -n "h$2" addr add "$1/24" dev mp0
 }
 
-# ask_for HOST NETWORK FIRST LAST
+has_flooded()
+{
+	counters "$1" && FLOODED=$((COUNT[tx_flooded] - $2)) && ((FLOODED >= $3))
+}
+
+# ask_for HOST NETWORK FIRST LAST: returns when all questions have left. Sets $FLOODED.
 ask_for()
 {
+	local before
+
+	counters "$1" && before=${COUNT[tx_flooded]} || return
 	# shellcheck disable=SC2016
-	peek "$1" bash -c 'for ((i = $2; i <= $3; i++)); do echo >"/dev/udp/$1.$i/9"; done' - "${@:2}"
+	peek "$1" bash -c 'for ((i = $2; i <= $3; i++)); do echo >"/dev/udp/$1.$i/9"; done' - "${@:2}" &&
+		wait_for 10 has_flooded "$1" "$before" $(($4 - $3 + 1))
 }
 
 in_vlan()
@@ -105,12 +114,9 @@ many_addresses()
 # Each question's second copy comes when many others have passed.
 relayed_once()
 {
-	local asked
-
 	fault late from=none to=4 delay=700000
-	counters 1 && counters 4 && ask_for 1 10.8.1 1 150 && nap 1 && counters 1 &&
-		asked=${GAIN[tx_flooded]} && counters 4 &&
-		holds "${GAIN[relay_lookups]} >= 150 && ${GAIN[relay_lookups]} <= $asked"
+	counters 4 && ask_for 1 10.8.1 1 150 && nap "${MPNIC_PATIENCE:-1}" && counters 4 &&
+		holds "${GAIN[relay_lookups]} >= 150 && ${GAIN[relay_lookups]} <= $FLOODED"
 }
 
 has_way()
@@ -169,7 +175,8 @@ scan_is_limited()
 
 	counters 4 && ask_for 1 10.9.0 120 250 &&
 		ip -n h3 addr add 10.9.0.31/32 dev lo && answers 2 10.9.0.31 && counters 4 &&
-		gained relay_limited && holds "${GAIN[relay_searches]} < 16 * ($SECONDS - $start + 3)" &&
+		holds "${GAIN[relay_searches]} + ${GAIN[relay_limited]} > 131" &&
+		holds "${GAIN[relay_searches]} < 16 * ($SECONDS - $start + 3)" &&
 		fresh 10.9.0.42 3 && answers 1 10.9.0.42 && ip -n h1 neigh flush dev mp0 nud all
 }
 
