@@ -30,7 +30,7 @@
 /* Time, RCU, work and random numbers */
 
 #ifndef unrcu_pointer
-#define unrcu_pointer(p) ((typeof(*(p)) __force __kernel *)(p))
+#define unrcu_pointer(p) ((__force void *)(p))
 #endif
 
 #ifndef KTIME_MIN
@@ -122,7 +122,7 @@ static __always_inline void kfree_skb_reason(struct sk_buff *skb, enum skb_drop_
 /* Packets */
 
 #ifndef MPNIC_HAVE_FRAGS_READABLE
-#define skb_frags_readable(skb) true
+#define skb_frags_readable(skb) ((void)(skb), true)
 #endif
 
 #ifndef MPNIC_HAVE_CSUM_IS_SCTP

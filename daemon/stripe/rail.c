@@ -85,7 +85,8 @@ int rail_describe(struct rail *rail, char *line)
 		return -EINVAL;
 	}
 	if (rail->config->pkey_index > 0 && rail->config->pkey_index >= port.pkey_tbl_len) {
-		append(line, "NCCL_IB_PKEY is an index among the %u partition keys of %s, not a key",
+		append(line,
+		       "NCCL_IB_PKEY is an index among the %u partition keys of %s, not a key",
 		       port.pkey_tbl_len, rail->port->device);
 		return -EINVAL;
 	}

@@ -34,11 +34,12 @@ void networks_examine(const struct exam *e)
 	for (const struct prefix *n = dev->networks; n < dev->networks + dev->n_networks; n++) {
 		const struct link *link = dev->moved ? NULL : holder_in(n);
 
-		if (link && way_is_barred(&n->addr, link->name, sysctl))
-			finding_fix(finding_add(e->findings, "accelerate", SEVERITY_WARNING, dev, NULL,
-						"nothing of %s is accelerated, because %s is 255",
-						prefix_format(n, text), sysctl),
-				    "sysctl -w %s=64", sysctl);
+		if (link && way_is_barred(&n->addr, link->name, sysctl)) {
+			f = finding_add(e->findings, "accelerate", SEVERITY_WARNING, dev, NULL,
+					"nothing of %s is accelerated, because %s is 255",
+					prefix_format(n, text), sysctl);
+			finding_fix(f, "sysctl -w %s=64", sysctl);
+		}
 		if (link)
 			continue;
 		f = finding_add(e->findings, "accelerate", SEVERITY_WARNING, dev, NULL,
