@@ -13,7 +13,7 @@ static bool is_for_hosts(const struct mpnic_addr *addr)
 
 	if (addr->len == 4)
 		return first && first != 127 && first < 224;
-	return first && first != 0xff && !(first == 0xfe && (addr->bytes[1] & 0xc0) == 0x80);
+	return first && first != 0xff && !addr_is_link_local(addr);
 }
 
 /* A prefix of fewer than 8 bits may end in loopback or multicast. */

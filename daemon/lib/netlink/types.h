@@ -250,6 +250,11 @@ static inline bool prefix_has(const struct prefix *prefix, const struct mpnic_ad
 	return mpnic_addr_equal(&own.addr, &other.addr);
 }
 
+static inline bool addr_is_link_local(const struct mpnic_addr *addr)
+{
+	return addr->len == 16 && addr->bytes[0] == 0xfe && (addr->bytes[1] & 0xc0) == 0x80;
+}
+
 static inline int addr_family(const struct mpnic_addr *addr)
 {
 	return addr->len == 4 ? AF_INET : AF_INET6;

@@ -41,7 +41,7 @@ static bool uses_cable(const struct search *s, uint32_t ifindex)
 
 	for (int depth = 0; link && upper && depth < MAX_DEPTH; depth++) {
 		if (link == upper)
-			return strcmp(link->kind, "vrf");
+			return !link_is_vrf(link);
 		upper = links_find(host_links(), upper->master);
 	}
 	return false;
@@ -49,10 +49,9 @@ static bool uses_cable(const struct search *s, uint32_t ifindex)
 
 static int add_route(const struct route *route, void *arg)
 {
-	const struct prefix link_local = { { 16, { 0xfe, 0x80 } }, 10 };
 	struct search *s = arg;
 
-	if (prefix_has(&link_local, &route->to.addr) || !uses_cable(s, route->oif))
+	if (addr_is_link_local(&route->to.addr) || !uses_cable(s, route->oif))
 		return 0;
 	s->routes = grow(s->routes, s->n_routes, sizeof(*s->routes));
 	s->routes[s->n_routes++] = *route;

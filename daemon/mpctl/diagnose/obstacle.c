@@ -104,13 +104,13 @@ static bool is_own(const struct mpnic_dev *dev, const struct mpnic_addr *addr, s
 	for (size_t i = 0; i < links->n_addresses; i++) {
 		const struct link *link = links_find(links, links->addresses[i].ifindex);
 
-		if (link && addr_same(&links->addresses[i].prefix.addr, addr))
+		if (link && mpnic_addr_equal(&links->addresses[i].prefix.addr, addr))
 			where = link->name;
 	}
 	for_each_plane(i, dev->plane_mask) {
 		const struct mpnic_addr *own = port_address_for(&dev->planes[i], addr);
 
-		if (own && addr_same(own, addr))
+		if (own && mpnic_addr_equal(own, addr))
 			where = dev->planes[i].port_name;
 	}
 	return where && found(o, "own-address", "That is this host's own address, on %s.", where);

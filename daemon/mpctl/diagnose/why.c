@@ -194,7 +194,7 @@ static void explain(const struct probe *p, const struct subject *what,
 static bool has_port_at(const struct mpnic_peer *peer, const struct mpnic_addr *addr)
 {
 	for_each_plane(i, peer->path_mask)
-		if (addr_same(&peer->paths[i].address, addr))
+		if (mpnic_addr_equal(&peer->paths[i].address, addr))
 			return true;
 	return false;
 }

@@ -17,7 +17,7 @@ static bool is_own(const struct mpnic_dev *dev, const struct mpnic_addr *addr)
 	for_each_plane(i, dev->plane_mask) {
 		const struct mpnic_addr *own = port_address_for(&dev->planes[i], addr);
 
-		if (own && addr_same(own, addr))
+		if (own && mpnic_addr_equal(own, addr))
 			return true;
 	}
 	return false;
@@ -130,7 +130,7 @@ static int note_peer(const struct mpnic_peer *peer, void *arg)
 	for_each_plane(i, planes & ~layout->derived) {
 		struct mpnic_addr found = distance(layout->dev, peer, i);
 
-		if (found.len && addr_same(&found, &wanted)) {
+		if (found.len && mpnic_addr_equal(&found, &wanted)) {
 			layout->regular++;
 			return 0;
 		}

@@ -44,16 +44,6 @@ int exam_nudge(const struct mpnic_dev *dev, const struct mpnic_node *node);
 const struct mpnic_addr *port_address_for(const struct mpnic_plane *plane,
 					  const struct mpnic_addr *to);
 
-static inline bool addr_is_link_local(const struct mpnic_addr *addr)
-{
-	return addr->len == 16 && addr->bytes[0] == 0xfe && (addr->bytes[1] & 0xc0) == 0x80;
-}
-
-static inline bool addr_same(const struct mpnic_addr *a, const struct mpnic_addr *b)
-{
-	return a->len == b->len && !memcmp(a->bytes, b->bytes, a->len);
-}
-
 /* device.c: its state and its key. */
 void device_examine(const struct exam *e);
 void finding_fix_key(struct finding *f, const struct mpnic_dev *dev);

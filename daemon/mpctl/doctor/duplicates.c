@@ -106,7 +106,7 @@ static void await_holders(const struct exam *e, int fd, const struct prefix **as
 		if (!tap_next(fd, &packet) || packet.kind != TAPPED_ANSWER || packet.outgoing)
 			continue;
 		for (unsigned int i = 0; i < count; i++) {
-			if (!asked[i] || !addr_same(&asked[i]->addr, &packet.address))
+			if (!asked[i] || !mpnic_addr_equal(&asked[i]->addr, &packet.address))
 				continue;
 			report(e, asked[i], &packet.sender);
 			asked[i] = NULL;

@@ -28,7 +28,8 @@ static bool is_same_host(const struct suspect *s, const struct mpnic_peer *peer)
 	unsigned int i = s->plane->index;
 
 	return (s->heard->has_node && mpnic_same_node(&peer->node, &s->heard->node)) ||
-	       (peer->path_mask & BIT(i) && addr_same(&peer->paths[i].address, &s->heard->address));
+	       (peer->path_mask & BIT(i) &&
+		mpnic_addr_equal(&peer->paths[i].address, &s->heard->address));
 }
 
 static int match_peer(const struct mpnic_peer *peer, void *arg)
@@ -141,7 +142,7 @@ static bool is_repeat(const struct mpnic_dev *dev, unsigned int plane, enum mpni
 static bool is_meant(const struct suspect *s, struct stranger_query meant)
 {
 	if (meant.address)
-		return addr_same(meant.address, &s->heard->address);
+		return mpnic_addr_equal(meant.address, &s->heard->address);
 	return !meant.peer || is_same_host(s, meant.peer);
 }
 

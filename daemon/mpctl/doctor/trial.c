@@ -184,7 +184,7 @@ static bool is_own(const struct mpnic_plane *plane, const struct mpnic_addr *add
 {
 	const struct mpnic_addr *own = port_address_for(plane, addr);
 
-	return own && addr_same(own, addr);
+	return own && mpnic_addr_equal(own, addr);
 }
 
 static void read_tap(struct watched *w)
