@@ -235,7 +235,8 @@ static void send_round(struct mpnic_paths *paths, struct mpnic_path *path, ktime
 	if (check->rounds && (paths->choice.good || !(check->small_answers & 1)))
 		probe.source_port = mpnic_ping_next_port(paths, path, ROUND_PORTS, now);
 	send_small(paths, path, &probe, now, out);
-	if (check->rounds && (!path->proven || mpnic_path_is_failing(path)))
+	if (check->rounds && !(check->small_answers & 1) &&
+	    (!path->proven || mpnic_path_is_failing(path)))
 		try_others(paths, path, probe, now, out);
 	if (check->full && path->proven && !search) {
 		probe.purpose = MPNIC_PROBE_FULL;
@@ -458,7 +459,8 @@ static void check_answered(struct mpnic_paths *paths, struct mpnic_path *path,
 	if (!latest && (path->fault || rtt > MPNIC_STALE_NS))
 		return;
 	if (is_trial(path, probe)) {
-		if (full || ipv6_addr_any(address_of(paths, probe)) ||
+		/* To leave an address that has answered would void its full-size probe. */
+		if (full || check->small_answers & 1 || ipv6_addr_any(address_of(paths, probe)) ||
 		    (path->proven && !mpnic_path_is_failing(path)))
 			return;
 		/* Ports that share an address cannot be told apart by it. */

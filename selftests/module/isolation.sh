@@ -128,6 +128,19 @@ wait_for 15 uses 1 2 0 2>/dev/null
 fault_queue blackhole plane=3
 check "the fourth dies once the first is back: nothing is lost" paced
 
+for underlay in 4 6; do
+	fabric_up variant=bare planes=2 underlay=$underlay
+	# With both neighbours known, both addresses answer in the same round.
+	pings 1 "${PORT_ADDR[2,1]}" -c 1
+	for kind in blackhole mtu; do
+		fault_queue $kind
+		check "ports have IPv$underlay and link-local addresses, and $kind takes a plane out" \
+			eval 'jumbo && wait_for 10 comes_to 1 2 1 isolated'
+		heal $kind
+		check "it returns" wait_for 15 settled 1 2
+	done
+done
+
 fabric_up variant=routed
 watch_events 1
 fault_queue mtu
