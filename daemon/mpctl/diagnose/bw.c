@@ -20,7 +20,7 @@
 #include "mpctl/diagnose/pinger.h"
 
 #define USUAL_MS	2000
-#define USUAL_RUN_MS	32000
+#define USUAL_RUN_MS	32000U
 #define LEAST_MS	600
 #define MOST_MS		20000
 #define SLICE_MS	334

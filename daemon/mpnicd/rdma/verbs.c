@@ -62,24 +62,6 @@ static int set_nonblocking(int fd)
 	return fcntl(fd, F_SETFL, O_NONBLOCK) ? failure() : 0;
 }
 
-static int open_named(struct verbs *v, const char *name)
-{
-	struct ibv_device **list = ibv_get_device_list(NULL);
-	int err = -ENOPKG;
-
-	if (!list)
-		return failure();
-	for (struct ibv_device **device = list; *device; device++) {
-		if (strcmp(ibv_get_device_name(*device), name))
-			continue;
-		v->context = ibv_open_device(*device);
-		err = v->context ? set_nonblocking(v->context->async_fd) : failure();
-		break;
-	}
-	ibv_free_device_list(list);
-	return err;
-}
-
 /*
  * mlx5 and its like send a fatal event when the device goes. With other drivers, the
  * kernel only unlinks its node in /dev, and then waits until all have closed that.
@@ -92,6 +74,26 @@ static void watch_node(struct verbs *v)
 	v->removal_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (v->removal_fd >= 0)
 		inotify_add_watch(v->removal_fd, path, IN_ATTRIB);
+}
+
+static int open_named(struct verbs *v, const char *name)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	int err = -ENOPKG;
+
+	if (!list)
+		return failure();
+	for (struct ibv_device **device = list; *device; device++) {
+		if (strcmp(ibv_get_device_name(*device), name))
+			continue;
+		v->context = ibv_open_device(*device);
+		err = v->context ? set_nonblocking(v->context->async_fd) : failure();
+		if (v->context)
+			watch_node(v);
+		break;
+	}
+	ibv_free_device_list(list);
+	return err;
 }
 
 int verbs_open(const struct rdma_link *link, struct verbs **verbs)
@@ -109,7 +111,6 @@ int verbs_open(const struct rdma_link *link, struct verbs **verbs)
 		verbs_close(v);
 		return err;
 	}
-	watch_node(v);
 	v->port = link->port;
 	*verbs = v;
 	return 0;
