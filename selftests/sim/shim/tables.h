@@ -35,7 +35,8 @@ struct rhlist_head { struct rhash_head head; struct rhlist_head *next; };
 struct rhltable { struct rhashtable table; };
 
 #define rhltable_init(list, ...) rhashtable_init(&(list)->table)
-#define rhltable_destroy(list)	rhashtable_destroy(&(list)->table)
+/* Its owner frees the entries that are still linked. */
+#define rhltable_destroy(list)	((void)(list))
 #define rhltable_insert(list, at, params) \
 	rhashtable_insert_fast(&(list)->table, &(at)->head, params)
 #define rhltable_remove(list, at, params) \
