@@ -175,8 +175,9 @@ heal blackhole plane=2
 check "the plane returns" carries 2
 
 check "a job that is stopped is named" names_stopped_job
-mpctl drain mpa 1
-check "so is one that has no other plane" \
+# The stop may have cost it plane 0, and until that is back it has only the drained ones.
+check "it goes on with the last plane" eval 'mpctl drain mpa 1 --wait && avoids 1 0'
+check "a job that has no other plane is named too" \
 	mp_says 6 "no other plane.*\(pid ${JOB_PID[1]}\)$" drain mpa 0 --force --timeout 1s
 mpctl undrain mpa 0
 

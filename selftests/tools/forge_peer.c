@@ -13,6 +13,8 @@
 #define ACTIVE_NS	6000000000
 #define BURST		8
 #define MAX_QUESTIONS	10
+/* All of them end before the host gives a cell up, which would pass for an ack. */
+#define PAUSE_MS	100
 #define SLOTS		(4 * MAX_PEERS)
 
 struct peer peers[MAX_PEERS];
@@ -241,6 +243,9 @@ const struct mpnic_header *converse(void)
 		ask();
 		if ((int32_t)(ntohl(reply.cell.number) - ntohs(reply.cell.behind) - first) > 0)
 			return &reply;
+		/* A cell that came before we knew the session waits for the host's timer. */
+		for (uint64_t start = now_ns(); i && now_ns() - start < PAUSE_MS * 1000000ULL;)
+			serve(PAUSE_MS);
 	}
 	errx(1, "the host takes no ack in this session");
 }
