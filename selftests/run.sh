@@ -63,10 +63,13 @@ run_script()
 
 # QEMU's threaded emulation can run a stale breakpoint while the kernel patches a
 # static key, which ends in "Oops: int3". So the keys that tests would flip all the
-# time stay on: time stamps (every ping), tc's hooks, and UDP tunnels.
+# time stay on: time stamps (every ping), tc's hooks, and UDP tunnels. The first TCP
+# connection flips one too, so it is made while nothing else runs.
 hold_static_keys()
 {
 	unshare --net sh -ec '
+		ip link set lo up
+		socat -u /dev/null TCP4:127.0.0.1:9 2>/dev/null || :
 		ip link add keys up type vxlan external dstport 4789
 		tc qdisc add dev keys clsact
 		tc filter add dev keys egress matchall action drop
