@@ -59,6 +59,13 @@ cable_bonds()
 	queue_run
 }
 
+# A ping can pass while LACP is still to drop others. 63 is collecting and distributing.
+aggregated()
+{
+	equal "$({ ip -n h2 -d link show master bond0 && ip -n sw -d link show master lag2; } |
+		grep -c 'actor_oper_port_state 63 .*partner_oper_port_state 63 ')" 8
+}
+
 answers()
 {
 	peek "$1" ping -nq -c 1 -W $((3 * ${MPNIC_PATIENCE:-1})) "10.0.0.$2" >/dev/null
@@ -97,7 +104,7 @@ before=$(settings 1)
 configure 1 .keep ''
 configure 2 .keep ''
 daemon_start 1 2
-wait_for 30 answers 2 1 || die "the bonds do not work"
+{ wait_for 30 aggregated && wait_for 30 answers 2 1; } || die "the bonds do not work"
 spawn 1 socat TCP-LISTEN:7 PIPE
 coproc ECHO { exec ip netns exec h2 socat - TCP:10.0.0.1:7,retry=50,interval=0.2; }
 SPAWNED[$!]=1
