@@ -25,7 +25,7 @@ host()
 	local file=$1
 
 	jq -nc --arg host "$1" '{ schema: 1, host: $host, devices: [{
-		ifname: "mp0", running: true, wire_version: 2, other_rdma: [], planes: [
+		ifname: "mp0", running: true, wire_version: 2, has_key: true, other_rdma: [], planes: [
 			["mlx5_0", "mlx5_1", "mlx5_10", "mlx5_11"] | to_entries[] | {
 				plane: .key, port_name: "p\(.key)", state: "up",
 				verdict: { blame: "healthy", symptom: "none", tested: 8 },
