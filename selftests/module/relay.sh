@@ -219,7 +219,7 @@ alone()
 outlives_relays()
 {
 	queue sh 5 "mpctl delete mp0"
-	stream_ok udp sparse
+	sparse
 }
 
 known_peer_is_found()
