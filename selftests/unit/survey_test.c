@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which planes a survey calls late or slow, given their round trips in microseconds. */
+/* Which planes a survey calls late, slow or tested, given their round trips in microseconds. */
 #include "lib/health/survey.h"
 #include "tap.h"
 
@@ -136,6 +136,28 @@ static void test_rates(void)
 	check(!symptom(), "or is a host with faster ports");
 }
 
+/* After an answer to a ping on plane 1. A round trip of 0 is a copy, by another plane. */
+static bool is_tested_after(uint32_t rtt_us)
+{
+	struct mpnic_sighting seen;
+
+	watch->read_ms = now;
+	watch->seen.paths[1].tested = true;
+	survey_echo(&survey, &(struct mpnic_echo){ .plane = 1, .rtt_ns = rtt_us * 1000 }, now);
+	return survey_sighting(&survey, watch, now, &seen) && seen.paths[1].tested;
+}
+
+static void test_way_back(void)
+{
+	begin();
+	check(!is_tested_after(0), "a plane whose answers come only by others is unproven");
+	check(is_tested_after(240), "until one comes back on it");
+	check(is_tested_after(0), "after which a copy may be first again");
+	begin();
+	watch->seen.paths[1].symptom = MPNIC_SYMPTOM_NO_ANSWER;
+	check(is_tested_after(0), "a fault that is found still counts");
+}
+
 int main(void)
 {
 	check(!late(40, 140, 240, 340), "planes of unequal length are not late");
@@ -147,5 +169,6 @@ int main(void)
 	test_rounds();
 	test_queues();
 	test_rates();
+	test_way_back();
 	return tap_done();
 }

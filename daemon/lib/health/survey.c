@@ -316,6 +316,7 @@ void survey_echo(struct survey *s, const struct mpnic_echo *echo, uint64_t now)
 	t = &w->trails[echo->plane];
 	w->answered_ms = now;
 	w->unanswered = 0;
+	*(echo->rtt_ns ? &t->returned : &t->copied) = true;
 	if (round != &w->train)
 		w->rtt_ms = MAX(w->rtt_ms, MIN(echo->rtt_ns / 1000000, RTT_MAX_MS));
 	if (!round && echo->rtt_ns) {
@@ -368,6 +369,9 @@ bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now
 		path->age_ms = MIN(now - MIN(now, since), INT32_MAX);
 		if (path->answered_ms != MPNIC_NEVER)
 			path->answered_ms += age;
+		/* The kernel proves only the way out, and a dead way back takes time to find. */
+		if (t->copied && !t->returned && !path->symptom)
+			path->tested = false;
 		path->timed = t->wire_ns[TRAIN_SAMPLES - 1];
 		path->sent = t->sent;
 		path->lost = t->lost;

@@ -39,6 +39,7 @@ struct trail {
 	uint32_t missed, missed_rx;		/* small pings in a row */
 	uint64_t missed_from_ms, missed_to_ms;	/* when the first and the last were sent */
 	uint32_t missed_full;
+	bool returned, copied;			/* as in a round, of any ping so far */
 	uint32_t sent, lost, lost_rx;
 	uint32_t rtt_ns[DELAY_SAMPLES];		/* the latest first, here and below */
 	uint64_t rtt_ms;			/* when that was begun */
