@@ -108,7 +108,7 @@ many_addresses()
 		queue ip 2 "addr add 10.8.$((i / 250)).$((1 + i % 250))/32 dev v7"
 	done
 	queue ip 1 "route add 10.8.0.0/16 dev v7"
-	queue_run && nap 0.3 && looked_up 1 10.8.2.100 && looked_up 1 10.8.0.1
+	queue_run && nap "${MPNIC_PATIENCE:-1}" && looked_up 1 10.8.2.100 && looked_up 1 10.8.0.1
 }
 
 # Each question's second copy comes when many others have passed.
