@@ -175,10 +175,12 @@ heal blackhole plane=2
 check "the plane returns" carries 2
 
 check "a job that is stopped is named" names_stopped_job
-# The stop may have cost it plane 0, and until that is back it has only the drained ones.
 check "it goes on with the last plane" eval 'mpctl drain mpa 1 --wait && avoids 1 0'
+# Drained planes would still serve it, should plane 0 stall.
+fault carrier plane=1,2
 check "a job that has no other plane is named too" \
 	mp_says 6 "no other plane.*\(pid ${JOB_PID[1]}\)$" drain mpa 0 --force --timeout 1s
+heal carrier plane=1,2
 mpctl undrain mpa 0
 
 reap "$DAEMON"
