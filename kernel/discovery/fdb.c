@@ -125,11 +125,25 @@ struct mpnic_peer *mpnic_fdb_learn(struct mpnic_fdb *fdb, struct mpnic_peer *pee
 	return owner;
 }
 
+/* Unlocked, so a MAC that is just being learned may be missed. */
+static bool has_learned(struct mpnic_fdb *fdb, const struct mpnic_peer *peer)
+{
+	bool own;
+
+	rcu_read_lock();
+	own = data_race(mpnic_fdb_lookup(fdb, peer->mac)) == peer;
+	rcu_read_unlock();
+	return data_race(peer->mac_count) > own;
+}
+
 /* Forgets learned MACs unseen for @age jiffies; if that is 0, every MAC. */
 void mpnic_fdb_forget(struct mpnic_fdb *fdb, struct mpnic_peer *peer, unsigned long age)
 {
 	struct mpnic_mac *entry, *next;
 
+	/* Most peers have only their own MAC, and there may be thousands of them. */
+	if (age && !has_learned(fdb, peer))
+		return;
 	spin_lock_bh(&fdb->lock);
 	list_for_each_entry_safe(entry, next, &peer->macs, in_peer) {
 		if (age && (is_own(peer, entry->mac) ||
