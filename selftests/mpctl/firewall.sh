@@ -109,6 +109,13 @@ run_fixes 'has been put into'
 ip -n h1 link set p0 mtu 9000
 check "comes out again" soon says 1 0 '^Nothing is wrong.$' doctor
 
+# Here a ping is given up only after more than a second.
+fault late plane=all to=none delay=250000
+on 1 nft 'table inet guard { chain in { type filter hook input priority 0; iifname p3 udp dport 6089 drop; }; }'
+check "a firewall, where answers take 250 ms" finds "$UDP into port p3"
+on 1 nft 'flush ruleset'
+heal late plane=all to=none
+
 on 1 ip6tables-nft -P INPUT DROP
 check "a policy that drops all, from the start" from_the_start
 check "is mended through iptables, which owns the table" said 'fix: ip6tables-nft -t filter -I INPUT'

@@ -346,6 +346,23 @@ void survey_void(struct survey *s)
 	}
 }
 
+/* The kernel proves only the way out, and a dead way back takes time to find. */
+static bool is_undecided(const struct watch *w, unsigned int plane)
+{
+	const struct trail *t = &w->trails[plane];
+
+	return t->copied && !t->returned && !w->seen.paths[plane].symptom;
+}
+
+bool survey_is_undecided(const struct survey *s)
+{
+	for (const struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++)
+		for (unsigned int i = 0; w->used && w->live && i < MPNIC_MAX_PLANES; i++)
+			if (is_undecided(w, i))
+				return true;
+	return false;
+}
+
 bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now,
 		     struct mpnic_sighting *seen)
 {
@@ -369,8 +386,7 @@ bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now
 		path->age_ms = MIN(now - MIN(now, since), INT32_MAX);
 		if (path->answered_ms != MPNIC_NEVER)
 			path->answered_ms += age;
-		/* The kernel proves only the way out, and a dead way back takes time to find. */
-		if (t->copied && !t->returned && !path->symptom)
+		if (is_undecided(w, i))
 			path->tested = false;
 		path->timed = t->wire_ns[TRAIN_SAMPLES - 1];
 		path->sent = t->sent;

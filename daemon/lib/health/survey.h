@@ -82,7 +82,7 @@ struct watch {
 };
 
 struct survey {
-	bool brief;			/* it has less than a second */
+	bool brief;			/* it may have less than a second */
 	uint64_t late_ns;
 	bool mixed_speeds;
 	struct watch watches[SURVEY_PEERS];
@@ -131,6 +131,8 @@ void survey_sent(struct survey *s, struct watch *w, enum probe_kind kind,
 void survey_echo(struct survey *s, const struct mpnic_echo *echo, uint64_t now);
 /* Echoes were lost on this host, so the pings that are out prove nothing. */
 void survey_void(struct survey *s);
+/* Some path's answers have so far come only by other planes. */
+bool survey_is_undecided(const struct survey *s);
 /* False if the watch has no recent reading. */
 bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now,
 		     struct mpnic_sighting *seen);

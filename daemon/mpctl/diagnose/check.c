@@ -121,7 +121,7 @@ static int run_check(const struct call *call)
 	all = devices_named(call->argv[0]);
 	if (!all.count)
 		return report(HEALTH_UNKNOWN, "there is no mpnic device", NULL);
-	probes = probe_run(all, NULL);
+	probes = probe_run(all, NULL, PROBE_BRIEF);
 	doc = json_output ? emit_document() : NULL;
 	if (doc)
 		devices = json_add_array(doc, "devices");

@@ -20,11 +20,17 @@ struct probe {
 	uint64_t segments[SURVEY_PEERS];	/* of data to each peer, at the first reading */
 };
 
+enum probe_length {
+	PROBE_BRIEF,
+	PROBE_PATIENT,	/* a few seconds more, while a path is neither proved nor failed */
+};
+
 /*
  * Probes the devices at the same time, and reads them again. "with" is a peer
  * to include, or NULL. The caller frees the result, which has one for each.
  */
-struct probe *probe_run(struct devices all, const struct mpnic_peer *with);
+struct probe *probe_run(struct devices all, const struct mpnic_peer *with,
+			enum probe_length length);
 /* What the kernel and the probe, if any, show of a peer. Returns whether it is answering. */
 bool probe_sighting(const struct probe *p, const struct mpnic_peer *peer,
 		    struct mpnic_sighting *sighting);

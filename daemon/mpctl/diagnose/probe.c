@@ -11,6 +11,8 @@
 
 /* The kernel takes up to half a second to isolate a path, and "check" has one in all. */
 #define PROBE_MS	800
+/* Long round trips or a busy host need more, to show that a way back is dead. */
+#define PATIENT_MS	4000
 #define DISCOVER_MS	70
 /* Peers that come later could not be found silent in time. */
 #define CHOOSE_MS	250
@@ -163,7 +165,18 @@ static void end(struct probe *p)
 	mpnic_echoes_close(p->visitor.echoes);
 }
 
-struct probe *probe_run(struct devices all, const struct mpnic_peer *with)
+static bool goes_on(const struct probe *probes, enum probe_length length, uint64_t elapsed)
+{
+	if (elapsed < PROBE_MS)
+		return true;
+	for (const struct probe *p = probes; length == PROBE_PATIENT && p->dev; p++)
+		if (p->dev->running && survey_is_undecided(&p->survey))
+			return elapsed < PATIENT_MS;
+	return false;
+}
+
+struct probe *probe_run(struct devices all, const struct mpnic_peer *with,
+			enum probe_length length)
 {
 	struct probe *probes = must(calloc(all.count + 1, sizeof(*probes))), *p;
 	uint64_t start = monotonic_ms(), chosen = 0, read = start, now;
@@ -175,7 +188,7 @@ struct probe *probe_run(struct devices all, const struct mpnic_peer *with)
 	if (asked)
 		sleep_ms(DISCOVER_MS);
 
-	while ((now = monotonic_ms()) < start + PROBE_MS) {
+	for (now = monotonic_ms(); goes_on(probes, length, now - start); now = monotonic_ms()) {
 		bool chooses = !chosen ||
 			       (now < start + CHOOSE_MS && now >= chosen + CHOOSE_EVERY_MS);
 		bool reads = now >= read + READ_EVERY_MS;

@@ -299,7 +299,7 @@ static int run_why(const struct call *call)
 	if (what.name)
 		find_subject(&all, &what, &pinger.peer);
 	no_peer = what.address.len && !what.peer;
-	probes = probe_run(all, what.peer);
+	probes = probe_run(all, what.peer, PROBE_PATIENT);
 	pinger.dev = all.dev;
 	if (what.peer)
 		pinger_read(&pinger);

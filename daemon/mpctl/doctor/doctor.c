@@ -140,7 +140,7 @@ static void examine_devices(struct devices all, const char *name, struct finding
 					absent),
 			    "see why mpnicd does not make it: journalctl -u mpnicd");
 	memcpy(before, all.dev, all.count * sizeof(*before));
-	probes = probe_run(all, NULL);
+	probes = probe_run(all, NULL, PROBE_PATIENT);
 	for (size_t i = 0; i < all.count; i++) {
 		exam_begin(&exam, &probes[i], findings);
 		examine(&exam, &before[i]);

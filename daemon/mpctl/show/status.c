@@ -396,7 +396,7 @@ static struct json_object *describe(struct devices all, bool watch, bool probe, 
 		active |= watch && has_active_peers(&all.dev[i]);
 	}
 	if (probe && all.count)
-		probes = probe_run(all, NULL);
+		probes = probe_run(all, NULL, PROBE_BRIEF);
 	else if (active)
 		sleep_ms(SHARE_WINDOW_MS);
 	if (json) {
