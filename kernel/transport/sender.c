@@ -2,7 +2,6 @@
 /* The sending end of a channel: frames wait in fair queues until a window has room.
  * They keep their socket meanwhile, which is what slows a local sender.
  */
-#include <linux/jhash.h>
 #include <linux/slab.h>
 #include <net/inet_ecn.h>
 
@@ -396,7 +395,6 @@ static noinline_for_stack struct mpnic_sender *create(struct mpnic_channels *cha
 	tx->stats = channels->paths->underlay->stats;
 	tx->id = id;
 	tx->cpu = cpumask_local_spread(channels->index + id, NUMA_NO_NODE);
-	tx->hash = jhash_2words(channels->index, id, channels->paths->port_seed) | 1;
 	tx->choice.generation = READ_ONCE(channels->paths->choice.generation) - 1;
 	tx->budget.total = &channels->transport->tx_held;
 	tx->acks.credit = FIRST_CREDIT;

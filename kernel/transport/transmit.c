@@ -2,6 +2,7 @@
 /* Numbers cells, keeps them in the retransmit buffer, and puts them and polls on
  * the wire. Each packet tells the receiver how soon an ack is wanted.
  */
+#include <linux/jhash.h>
 #include <net/ip_tunnels.h>
 
 #include "transport/transmit.h"
@@ -134,10 +135,13 @@ static u8 common_flags(const struct mpnic_sender *tx, const struct mpnic_subflow
 	       (tx->schedule.tied & BIT(sub->plane) ? 0 : MPNIC_FLAG_LATE);
 }
 
+/* A port that is a tunnel or a bond may route by the hash, so that follows the source port. */
 static void steer(const struct mpnic_sender *tx, struct sk_buff *skb)
 {
-	mpnic_hop(skb)->hash = tx->hash;
-	mpnic_hop(skb)->cpu = tx->cpu;
+	struct mpnic_hop *hop = mpnic_hop(skb);
+
+	hop->hash = jhash_2words(ntohs(hop->source_port), tx->id, tx->channels->index) ?: 1;
+	hop->cpu = tx->cpu;
 }
 
 /* An ack before the windows fill keeps them from ever standing idle. */

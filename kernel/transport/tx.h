@@ -52,7 +52,6 @@ struct mpnic_sender {
 	struct mpnic_stats __percpu *stats;
 	u16 id;
 	u16 cpu;			/* whose transmit queues it takes */
-	u32 hash;			/* of its outer packets */
 	u32 session_id;
 	struct mpnic_choice choice;	/* the paths', as last read */
 

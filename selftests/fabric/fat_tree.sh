@@ -25,4 +25,12 @@ check "the plane is isolated towards the other leaf" wait_for 15 comes_to 1 2 1 
 check "but is kept within the leaf" wait_for 15 uses 1 3 all
 heal trunk trunk='leaf0-*'
 check "with its trunks back, it is used again" wait_for 15 uses 1 2 all
+
+# This leaf chooses by the hash that host 1 left on the packet, as a VXLAN port would.
+nsbatch <<<$'netns leaf0\nsysctl ipv4/fib_multipath_hash_policy 1' || die "cannot set the leaf's hash"
+for spine in 0 1 0 1; do
+	fault_queue trunk plane=all trunk="*-spine$spine"
+	check "routed by the packet's hash, nothing is lost as spine $spine of every plane dies" paced
+	heal trunk plane=all trunk="*-spine$spine"
+done
 tap_done

@@ -45,7 +45,7 @@ trunk_cables()
 
 # Policy 1 would take the hash that the sender's socket left on the packet, which no
 # real cable carries. These fields are the addresses, the protocol and the ports.
-# An old kernel has no better policy, but mpnic's own hash does follow its source port.
+# An old kernel has no better policy, but mpnic's own hash follows its source port.
 start_routers()
 {
 	local ns set='' policy=$'3\nsysctl ipv4/fib_multipath_hash_fields 0x37'
