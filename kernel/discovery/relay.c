@@ -249,28 +249,34 @@ static void job_queue(struct mpnic_relay *relay, struct sk_buff *skb)
 	queue_work(system_dfl_wq, &relay->work);
 }
 
-/* Only what a handshake has shown of the sender is believed. Moves @window up to the packet's
- * number, and returns its bit there; or 0 if it is a stranger's, or too old.
- */
-static u64 place(struct mpnic_window *window, const struct mpnic_peer *peer,
-		 const struct mpnic_tagged *packet)
+/* Only what a handshake has shown of the sender is believed. */
+static bool is_client(const struct mpnic_peer *peer, const struct mpnic_tagged *packet)
 {
-	u32 number = ntohl(packet->header->tagged.number);
-	u32 boot = ntohl(packet->header->tagged.boot);
-	u32 span = BITS_PER_TYPE(window->seen);
-
 	lockdep_assert_held(&peer->paths.lock);
-	if (!mpnic_peer_is_sender(peer, packet) || boot != peer->handshake.boot)
-		return 0;
-	if (boot != window->boot)
-		*window = (struct mpnic_window) { boot, number };
-	if (mpnic_before(window->highest, number)) {
-		u32 ahead = number - window->highest;
+	return mpnic_peer_is_sender(peer, packet) &&
+	       ntohl(packet->header->tagged.boot) == peer->handshake.boot;
+}
 
-		window->seen = ahead < span ? window->seen << ahead : 0;
-		window->highest = number;
+/* These two move their window up to @number. */
+static bool is_latest_round(struct mpnic_window *window, u32 boot, u32 number)
+{
+	if (boot != window->boot || mpnic_before(window->highest, number))
+		*window = (struct mpnic_window) { boot, number };
+	return number == window->highest;
+}
+
+static bool is_new_flood(struct mpnic_client *client, u32 boot, u32 number)
+{
+	struct mpnic_window *window = &client->floods;
+
+	if (boot != window->boot || (s32)(number - window->highest) >= MPNIC_RELAY_SPAN) {
+		*window = (struct mpnic_window) { boot, number };
+		bitmap_zero(client->relayed, MPNIC_RELAY_SPAN);
 	}
-	return window->highest - number < span ? BIT_ULL(window->highest - number) : 0;
+	while (mpnic_before(window->highest, number))
+		__clear_bit(++window->highest % MPNIC_RELAY_SPAN, client->relayed);
+	return window->highest - number < MPNIC_RELAY_SPAN &&
+	       !test_bit(number % MPNIC_RELAY_SPAN, client->relayed);
 }
 
 /* Relays a flood that asks for it, once. The filter of floods cannot tell copies and replays
@@ -280,25 +286,25 @@ void mpnic_relay_flood(struct mpnic_peer *peer, const struct mpnic_tagged *packe
 		       const struct sk_buff *skb)
 {
 	const struct mpnic_wire_tagged *tagged = &packet->header->tagged;
-	struct mpnic_window *window = &peer->client.floods;
-	u64 bit = place(window, peer, packet);
+	u32 boot = ntohl(tagged->boot), number = ntohl(tagged->number);
 	struct mpnic_directory *dir = peer->dir;
 	struct mpnic_wire_relayed *relayed;
 	struct sk_buff *job;
 
-	if (!(packet->header->version_flags & MPNIC_FLAG_RELAY) || !(bit & ~window->seen))
+	if (!is_client(peer, packet) || !is_new_flood(&peer->client, boot, number) ||
+	    !(packet->header->version_flags & MPNIC_FLAG_RELAY))
 		return;
 	job = job_alloc(dir, packet, sizeof(*relayed) + MPNIC_MAX_ADDRESSES_LEN + skb->len);
 	if (!job)
 		return;
-	window->seen |= bit;
+	__set_bit(number % MPNIC_RELAY_SPAN, peer->client.relayed);
 	relayed = skb_put_zero(job, sizeof(*relayed));
 	memcpy(relayed->node, tagged->node, MPNIC_NODE_LEN);
 	relayed->boot = tagged->boot;
 	relayed->number = tagged->number;
 	relayed->planes = htonl(mpnic_peer_put_addresses(peer, job));
 	job_of(job)->frame = job->len;
-	job_of(job)->lists = peer->client.rounds.boot == window->boot;
+	job_of(job)->lists = peer->client.rounds.boot == boot;
 	if (job->len + skb->len > READ_ONCE(dir->underlay->view.mtu) + VLAN_ETH_HLEN)
 		return mpnic_drop(dir->underlay->stats, job, MPNIC_STAT(RELAY_LIMITED));
 	skb_put_data(job, skb->data, skb->len);
@@ -327,7 +333,9 @@ int mpnic_relay_announced(struct mpnic_directory *dir, const struct mpnic_tagged
 	spin_lock(&peer->paths.lock);
 	mpnic_peer_heard(peer, packet, now);
 	/* Each copy of the latest is answered, since the way back may be dead on some planes. */
-	latest = place(&peer->client.rounds, peer, packet) == BIT(0);
+	latest = is_client(peer, packet) &&
+		 is_latest_round(&peer->client.rounds, ntohl(packet->header->tagged.boot),
+				 ntohl(packet->header->tagged.number));
 	path = peer->paths.of[packet->from->plane];
 	/* We have restarted, or a plane has come up while the peer was idle. */
 	if (mpnic_peer_state(peer) != MPNIC_PEER_STATE_UP || (latest && path && !path->proven))

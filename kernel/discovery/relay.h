@@ -7,21 +7,23 @@
 
 /* A search without a list asks so many peers: all of a small fabric, and few of a large. */
 #define MPNIC_SEARCH_SAMPLE	32
+/* Floods vary their source port, so a burst of them is reordered among the receive queues. */
+#define MPNIC_RELAY_SPAN	1024
 
 struct mpnic_directory;
 struct mpnic_peer;
 struct mpnic_tagged;
 
-/* The numbers that have come lately from one boot of a peer. */
+/* The highest number that has come from one boot of a peer. */
 struct mpnic_window {
 	u32 boot;
 	u32 highest;
-	u64 seen;			/* bit 0 is @highest */
 };
 
 /* What this host, as a relay, has had from a peer. Under the paths' lock. */
 struct mpnic_client {
 	struct mpnic_window floods;
+	DECLARE_BITMAP(relayed, MPNIC_RELAY_SPAN);	/* a ring, by number */
 	struct mpnic_window rounds;	/* of announcements */
 };
 

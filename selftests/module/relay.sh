@@ -298,6 +298,8 @@ irregular()
 		doctor_says 3 'warning: [^:]*: [^:]*only on plane 0.*Peers='
 }
 
+# All namespaces share a CPU's backlog, which a burst of questions would overflow.
+raise_limit core/netdev_max_backlog 10000
 listed_up 2 hosts=5 planes=2
 on 5 mpctl peer add mp0 "${PORT_ADDR[4,0]}" "${PORT_ADDR[5,0]}" >/dev/null
 for h in 1 2 3 4; do

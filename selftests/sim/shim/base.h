@@ -119,6 +119,8 @@ static inline bool __test_and_set_bit(unsigned long bit, unsigned long *map)
 	return was;
 }
 
+#define __set_bit(bit, map)	((void)__test_and_set_bit(bit, map))
+
 static inline void __clear_bit(unsigned long bit, unsigned long *map)
 {
 	map[bit / 64] &= ~BIT(bit % 64);
