@@ -178,7 +178,7 @@ restart_peer()
 		ip -n h4 -batch - <<<$'link set mp0 down\nlink set mp0 up'
 	else
 		ip -n h4 link del mp0 && mpnic_up 4 --mtu "$MTU" --key-file "$TMP/keys"
-	fi
+	fi && echo "# $SECONDS s: h4 is back" >&3
 }
 
 restart_daemon()
@@ -251,9 +251,13 @@ is_connected()
 round()
 {
 	local -A FLOWS=()
-	local end status=0
+	local end pid status=0
 
-	job_start --time $((ROUND + 3600)) --size 16K --depth 4 || return
+	job_start --time $((ROUND + 3600)) --size 16K --depth 2 || return
+	# The job polls. On every CPU, it would leave a slow guest no time for the troubles.
+	for pid in "${JOB_PID[@]}"; do
+		taskset -acp $(($(nproc) - 1)) "$pid" >/dev/null
+	done
 	end=$((SECONDS + ROUND))
 	flow udp-out 0 3 3 100
 	flow udp-in 3 0 2 100

@@ -241,7 +241,7 @@ static void receive_all(int fd)
 		size_t want = bytes ? size_of(taken) : sizeof(msg);
 		ssize_t got;
 
-		if (poll(&pfd, 1, 10) < 1) {
+		if (poll(&pfd, 1, (int)(10 + opt.interval_us / 2000)) < 1) {
 			if (finished(last_heard))
 				return;
 			continue;
