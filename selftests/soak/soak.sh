@@ -251,14 +251,8 @@ is_connected()
 round()
 {
 	local -A FLOWS=()
-	local end pid status=0
+	local end=$((SECONDS + ROUND)) status=0
 
-	job_start --time $((ROUND + 3600)) --size 16K --depth 2 || return
-	# The job polls. On every CPU, it would leave a slow guest no time for the troubles.
-	for pid in "${JOB_PID[@]}"; do
-		taskset -acp $(($(nproc) - 1)) "$pid" >/dev/null
-	done
-	end=$((SECONDS + ROUND))
 	flow udp-out 0 3 3 100
 	flow udp-in 3 0 2 100
 	flow tcp 3 0 1 1000 --tcp --size 40000
@@ -269,7 +263,7 @@ round()
 		act || status=1
 		nap 1
 	done
-	job_arrived_whole || status=1
+	kill -0 "${JOB_PID[1]}" && kill -0 "${JOB_PID[2]}" || ! job_said || status=1
 	arrived_whole && pair_moves 20 && pair_lives && not grep mismatch "$TMP"/pair.* &&
 		return "$status"
 }
@@ -347,6 +341,17 @@ start_plugin_hosts()
 	planes_devices --fabric-id 7
 }
 
+# It polls, and on every CPU would leave a slow guest no time for the troubles.
+start_job()
+{
+	local pid
+
+	job_start --time $((DURATION + 3600)) --size 16K --depth 2 || return
+	for pid in "${JOB_PID[@]}"; do
+		taskset -acp $(($(nproc) - 1)) "$pid" >/dev/null || return
+	done
+}
+
 exec 3>&1
 # Long cables make RDMA wait, and leave the CPUs to the rest.
 fabric_up hosts=6 delay=40000 over=none
@@ -366,6 +371,7 @@ for h in "${DAEMONS[@]}"; do
 done
 daemon_start "${DAEMONS[@]}"
 read_fingerprints || die "the hosts have different keys"
+start_job || die "the plugin's job does not start"
 RPING=(rping -V -S 8192 -a "${ADDR[2]}")
 # The patience also sets how long the pair may run.
 MPNIC_PATIENCE=$DURATION PAIR_READY=has_cm_listener \
@@ -376,6 +382,7 @@ SECONDS=0
 while ((SECONDS < DURATION)); do
 	check "nothing is lost in the $ROUND s from $SECONDS s on" round
 done
+check "the plugin's job had no error and no wrong byte" job_arrived_whole
 received_more 0
 for name in "${!TIMES[@]}"; do
 	tap_note "$name: ${TIMES[$name]} times"
