@@ -257,7 +257,8 @@ round()
 	flow udp-in 3 0 2 100
 	flow tcp 3 0 1 1000 --tcp --size 40000
 	flow tcp-bursts 3 0 2 1000 --tcp --size 65000
-	flow tcp-restarting 4 3 3 1000 --tcp --size 10000
+	# After a slow restart, TCP may have backed off to its limit of two minutes.
+	flow tcp-restarting 4 3 3 1000 --tcp --size 10000 --wait 150000
 	wait_for 10 is_connected || status=1
 	while ((SECONDS < end)); do
 		act || status=1
