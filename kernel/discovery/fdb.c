@@ -125,14 +125,15 @@ struct mpnic_peer *mpnic_fdb_learn(struct mpnic_fdb *fdb, struct mpnic_peer *pee
 	return owner;
 }
 
-/* Unlocked, so a MAC that is just being learned may be missed. */
 static bool has_learned(struct mpnic_fdb *fdb, const struct mpnic_peer *peer)
 {
 	bool own;
 
 	rcu_read_lock();
+	/* A hello may be changing the MAC; at worst the lock is then taken. */
 	own = data_race(mpnic_fdb_lookup(fdb, peer->mac)) == peer;
 	rcu_read_unlock();
+	/* A MAC that is just being learned is not old. */
 	return data_race(peer->mac_count) > own;
 }
 
