@@ -50,7 +50,7 @@ count()
 	awk '
 	function fail(why) { failed++; bad++; print "FAILED [" suite "] " why said; said = "" }
 	FNR == 1 { suite = FILENAME; gsub(/.*\/|\.tap$/, "", suite); seen = bad = 0 }
-	/^# failed: / { said = ""; lines = 12 }
+	/^# failed: / { said = ""; lines = 30 }
 	/^# / && lines-- > 0 { said = said "\n    " substr($0, 1, 300) }
 	/^not ok/ || /^Bail out/ || (/^ok/ && toupper($0) ~ /# *SKIP/) { fail($0); next }
 	/^ok/ { passed++; seen++; said = "" }

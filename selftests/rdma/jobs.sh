@@ -70,13 +70,24 @@ carries()
 	{ sent "$1" && wait_for 40 passes "$1" $((BYTES + STRETCH)); } || ! job_said >&2
 }
 
+# How often the job has said that a plane left or returned.
+news_of()
+{
+	cat "$TMP"/job.[12].log | grep -c "plane $1 "
+}
+
 # avoids PLANE OTHER: while the other carries the job, it has no more than probes and proofs.
+# Soft-RoCE stalls with its CPU, and drained planes then rightly serve. Such a stretch is repeated.
 avoids()
 {
-	local before
+	local before news
 
-	sent "$1" && before=$BYTES && carries "$2" && sent "$1" &&
-		{ holds "$BYTES - $before < $STRETCH / 10" || ! job_said >&2; }
+	for _ in {1..5}; do
+		news=$(news_of "$2")
+		sent "$1" && before=$BYTES && carries "$2" && sent "$1" || return
+		[[ $(news_of "$2") != "$news" ]] || break
+	done
+	holds "$BYTES - $before < $STRETCH / 10" || ! job_said >&2
 }
 
 # reported DEVICE PLANE KEY: it is not 0.
