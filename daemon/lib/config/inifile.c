@@ -171,6 +171,22 @@ char *ini_unquote(char *value)
 	return trim(value + 1);
 }
 
+void ini_print_quoted(const char *value, FILE *out)
+{
+	char text[PATH_MAX + 2];
+
+	/* Nothing can be escaped, so a value that fits neither quote was read without any. */
+	for (const char *q = QUOTES; *q && strpbrk(value, BLANKS QUOTES "\\"); q++) {
+		size_t len = snprintf(text, sizeof(text), "%c%s%c", *q, value, *q);
+
+		if (strip_comment(text) && strlen(text) == len) {
+			fputs(text, out);
+			return;
+		}
+	}
+	fputs(value, out);
+}
+
 bool ini_same_name(const char *a, const char *b)
 {
 	for (;; a++, b++) {

@@ -21,6 +21,8 @@ bool ini_read(const char *path, ini_entry_fn fn, void *arg, struct config_error 
 char *ini_next_word(char **list);
 /* A value without the quotes around it. */
 char *ini_unquote(char *value);
+/* Prints a value shorter than PATH_MAX, in quotes if it needs them to be read back. */
+void ini_print_quoted(const char *value, FILE *out);
 /* Names are equal whatever their case, blanks, dashes and underscores. */
 bool ini_same_name(const char *a, const char *b);
 

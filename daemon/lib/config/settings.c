@@ -185,7 +185,7 @@ static bool parse_key_file(const struct assignment *a, char *text)
 
 static void print_key_file(const struct config *config, const void *field, FILE *out)
 {
-	fprintf(out, strpbrk(config->key_file, " \t") ? "\"%s\"" : "%s", config->key_file);
+	ini_print_quoted(config->key_file, out);
 }
 
 static bool parse_port(const struct assignment *a, char *text)
