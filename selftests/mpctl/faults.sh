@@ -111,8 +111,8 @@ check "small MTU: ping finds the size that passes" \
 	soon says 1 1 " 1 +p1 $LINE 150[04] +MTU too small" ping h2 --count 2
 heal mtu
 
-# An emulated host is slower than the lab's 2 ms, which the benchmark tries.
-fault late delay=8000
+# Late is twice the others' round trip, and an emulated host's is over the benchmark's 2 ms.
+fault late delay=$((8000 * ${MPNIC_PATIENCE:-1}))
 check "late: why names it" explains "later than the other planes"
 heal late
 

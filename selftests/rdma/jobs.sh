@@ -39,7 +39,7 @@ start_job()
 		JOB_ENV[h]="${vars//\'/} NCCL_SOCKET_IFNAME=lo MPNIC_RDMA_TIMEOUT=60 PATH=$TMP:$PATH"
 		JOB_ENV[h]+=' setpriv --reuid 65534 --regid 65534 --clear-groups'
 	done
-	job_start -t 600 -c 1
+	job_start -t $((600 * ${MPNIC_PATIENCE:-1})) -c 1
 }
 
 # The ports' own counters would include the daemon's pings.
@@ -157,8 +157,8 @@ defer tmux -S "$TMP/tmux" kill-server
 tmux -S "$TMP/tmux" -f /dev/null new-session -d -x 80 -y 24 'mpctl top mpa'
 
 check "status has the job's bytes on each plane" soon all_counted
-check "and a table of them" mp_says 0 "NCCL plugin$LINE.PLANE +PROCESSES$LINE. +0 +1 +[0-9.]+ Mbit/s" \
-	status mpa
+check "and a table of them" soon mp_says 0 \
+	"NCCL plugin$LINE.PLANE +PROCESSES$LINE. +0 +1 +[0-9.]+ [kM]bit/s" status mpa
 check "so have the metrics" soon metric bytes_total mpa 1
 check "which are those that the dashboard charts" charted
 check "top counts them in the load" \

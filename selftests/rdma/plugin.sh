@@ -190,7 +190,7 @@ check "11 sends to 8, in long messages" explained between 11 8 --size 1M --depth
 check "the benchmark notices a wrong bit" explained notices flip wrong_messages
 check "and a late write of the right byte" explained notices late late_writes
 
-job_start --time 600
+job_start --time $((600 * ${MPNIC_PATIENCE:-1}))
 check "every plane carries messages" explained carries "${PLANES[@]}"
 check "a job outlives a plane without carrier, and uses it again" explained outlives 1 carrier
 check "the same with a black hole" explained outlives 2 blackhole
