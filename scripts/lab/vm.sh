@@ -205,18 +205,28 @@ save_guest()
 	fi
 }
 
+# In Linux 6.12, lockdep does not know that nf_tables' mutex guards the lists of its sets.
+without_false_reports()
+{
+	sed -E '/WARNING: suspicious RCU usage/ {
+		:more; N; /<\/TASK>/! b more
+		/ net\/netfilter\/[a-z_]+\.c:[0-9]+ RCU-list traversed.*commit_mutex/ { /mpnic/! d }
+	}' "$1"
+}
+
 judge()
 {
-	local log=$MPNIC_RESULTS/dmesg-$kernel.log
+	local log=$MPNIC_RESULTS/dmesg-$kernel.log source report
 
 	cp "$job/console" "$log"
 	[[ ! -s $job/dmesg ]] || cp "$job/dmesg" "$log"
-	if grep -Eq "$REPORTS" "$job/console" "$log"; then
+	for source in "$job/console" "$log"; do
+		report=$(grep -aE -m 1 -B 3 -A 200 "$REPORTS" <(without_false_reports "$source")) ||
+			continue
 		say "vm.sh: the kernel reported a fault (its log is $log):"
-		grep -Eq "$REPORTS" "$job/console" && log=$job/console
-		grep -E -m 1 -B 3 -A 200 "$REPORTS" "$log" | tr -d '\r' >&2
+		echo "${report//$'\r'/}" >&2
 		exit 125
-	fi
+	done
 	if [[ ! -s $job/status ]]; then
 		say "vm.sh: the guest stopped before the command ended:"
 		tail -n 40 "$job/console" >&2
