@@ -26,6 +26,11 @@ only_plane_1()
 		never_said 'plane [023] '
 }
 
+doubts_plane_1()
+{
+	matches "$(on 1 mpctl check)" '^DEGRADED.* plane 1 |^UNKNOWN.* on 1 of its 4'
+}
+
 # Records what Slurm's commands are asked. The node is in service if the reason $1 is "none",
 # and else drained.
 slurm()
@@ -114,6 +119,9 @@ heal mtu
 # Late is twice the others' round trip, and an emulated host's is over the benchmark's 2 ms.
 fault late delay=$((8000 * ${MPNIC_PATIENCE:-1}))
 check "late: why names it" explains "later than the other planes"
+fault late delay=200000
+check "very late: why names it" explains "later than the other planes"
+check "very late: check, with its one second, is not healthy" soon doubts_plane_1
 heal late
 
 fault slow rate=5
@@ -127,7 +135,10 @@ reap
 heal lossy
 
 fault lossy plane=all loss=10
-check "all ports lossy: check is degraded" soon says 2 1 '^DEGRADED.*0 of 4 planes.*packet loss' check
+check "all ports lossy: why is degraded" soon says 2 0 '^mp0: Degraded.*0 of 4 planes.*packet loss' why
+# The debug kernel has time for too few pings in a second.
+[[ ${MPNIC_PATIENCE-} ]] ||
+	check "and so is check" soon says 2 1 '^DEGRADED.*0 of 4 planes.*packet loss' check
 heal lossy plane=all
 
 fault blackhole plane=all

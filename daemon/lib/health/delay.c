@@ -147,6 +147,24 @@ static uint32_t late_planes(const struct survey *s, const struct watch *w)
 	return late ? late & far_behind(usual, s->late_ns) : 0;
 }
 
+uint32_t delay_unproven(const struct survey *s, const struct watch *w)
+{
+	uint64_t least[MPNIC_MAX_PLANES];
+	uint32_t measured = 0, returned = 0, full = 0;
+
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		const struct trail *t = &w->trails[i];
+
+		least[i] = base_rtt(t);
+		measured |= least[i] ? BIT(i) : 0;
+		returned |= t->returned ? BIT(i) : 0;
+		full |= t->rtt_ns[DELAY_SAMPLES - 1] ? BIT(i) : 0;
+	}
+	if (!measured)
+		return 0;
+	return (returned & ~measured) | (measured & ~full ? delay_outliers(least, s->late_ns) : 0);
+}
+
 static uint64_t usual_wire(const struct watch *w)
 {
 	uint64_t wire_ns[MPNIC_MAX_PLANES];

@@ -11,6 +11,8 @@
 #define NARROW_PINGS		4
 /* Scattered loss has mostly gone on for longer than this before a ping meets it. */
 #define LOSS_LEAD_MS		750
+/* Twice the least from which a verdict takes shared loss, so that each plane has its part. */
+#define ENOUGH_PINGS		200
 
 /* An episode ends after this many mean gaps between losses without one. */
 #define QUIET_GAPS		8
@@ -202,4 +204,14 @@ void loss_review(struct survey *s, const struct mpnic_evidence *ev)
 bool loss_is_urgent(const struct survey *s)
 {
 	return s->in_episode && !s->placed;
+}
+
+bool loss_is_unproven(const struct survey *s)
+{
+	uint32_t sent = 0;
+
+	for (const struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++)
+		for (unsigned int i = 0; w->used && i < MPNIC_MAX_PLANES; i++)
+			sent += w->trails[i].sent;
+	return s->losses && sent < ENOUGH_PINGS;
 }

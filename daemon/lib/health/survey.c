@@ -346,31 +346,41 @@ void survey_void(struct survey *s)
 	}
 }
 
-/* The kernel proves only the way out, and a dead way back takes time to find. */
-static bool is_undecided(const struct watch *w, unsigned int plane)
+/*
+ * The kernel proves only the way out, and a dead way back takes time to find. Long round trips
+ * also leave a brief survey few samples of delay.
+ */
+static uint32_t undecided_planes(const struct survey *s, const struct watch *w)
 {
-	const struct trail *t = &w->trails[plane];
+	uint32_t planes = s->brief ? delay_unproven(s, w) : 0;
 
-	return t->copied && !t->returned && !w->seen.paths[plane].symptom;
+	for (unsigned int i = 0; i < MPNIC_MAX_PLANES; i++) {
+		if (w->seen.paths[i].symptom)
+			planes &= ~BIT(i);
+		else if (w->trails[i].copied && !w->trails[i].returned)
+			planes |= BIT(i);
+	}
+	return planes;
 }
 
 bool survey_is_undecided(const struct survey *s)
 {
 	for (const struct watch *w = s->watches; w < s->watches + SURVEY_PEERS; w++)
-		for (unsigned int i = 0; w->used && w->live && i < MPNIC_MAX_PLANES; i++)
-			if (is_undecided(w, i))
-				return true;
-	return false;
+		if (w->used && w->live && undecided_planes(s, w))
+			return true;
+	return loss_is_unproven(s);
 }
 
 bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now,
 		     struct mpnic_sighting *seen)
 {
 	uint64_t age = now - MIN(now, w->read_ms);
+	uint32_t undecided;
 
 	if (!w->used || !w->read_ms || age > MPNIC_FRESH_MS)
 		return false;
 	*seen = w->seen;
+	undecided = undecided_planes(s, w);
 	/* Only an answer to our own pings counts, and only for so long. */
 	if (w->live && (!w->answered_ms || now > w->answered_ms + MPNIC_FRESH_MS))
 		seen->presence = MPNIC_PRESENCE_UNTESTED;
@@ -386,7 +396,7 @@ bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now
 		path->age_ms = MIN(now - MIN(now, since), INT32_MAX);
 		if (path->answered_ms != MPNIC_NEVER)
 			path->answered_ms += age;
-		if (is_undecided(w, i))
+		if (undecided & BIT(i))
 			path->tested = false;
 		path->timed = t->wire_ns[TRAIN_SAMPLES - 1];
 		path->sent = t->sent;

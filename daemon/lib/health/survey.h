@@ -131,7 +131,7 @@ void survey_sent(struct survey *s, struct watch *w, enum probe_kind kind,
 void survey_echo(struct survey *s, const struct mpnic_echo *echo, uint64_t now);
 /* Echoes were lost on this host, so the pings that are out prove nothing. */
 void survey_void(struct survey *s);
-/* Some path's answers have so far come only by other planes. */
+/* Some path shows a sign of trouble, which more pings would prove or dispel. */
 bool survey_is_undecided(const struct survey *s);
 /* False if the watch has no recent reading. */
 bool survey_sighting(const struct survey *s, const struct watch *w, uint64_t now,
@@ -150,12 +150,16 @@ void loss_open_episode(struct survey *s);
 /* Notes whether the episode still needs fast probing. */
 void loss_review(struct survey *s, const struct mpnic_evidence *ev);
 bool loss_is_urgent(const struct survey *s);
+/* Pings were lost, of too few to prove a loss that all planes share. */
+bool loss_is_unproven(const struct survey *s);
 
 /* delay.c */
 void delay_add(const struct survey *s, struct trail *t, uint32_t rtt_ns, uint64_t now);
 void delay_add_train(struct trail *t, uint32_t rtt_ns);
 /* Marks the paths that are late or slow. */
 void delay_judge(struct survey *s, struct watch *w, uint64_t now);
+/* The planes that seem late by too few samples, or lack any when others have some. */
+uint32_t delay_unproven(const struct survey *s, const struct watch *w);
 bool delay_wants_train(const struct survey *s, const struct watch *w, uint64_t now);
 struct mpnic_pace delay_pace(const struct survey *s);
 /* The planes whose delay stands well clear of the rest; 0 is not measured. */
