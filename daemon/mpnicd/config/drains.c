@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/util/files.h"
 #include "lib/util/json.h"
@@ -88,7 +89,7 @@ static int parse(struct drains *d, struct json_object *root)
 	for (size_t i = 0; i < json_object_array_length(list); i++) {
 		struct json_object *o = json_object_array_get_idx(list, i);
 		struct drain drain = { .plane = json_number(o, "plane"),
-				       .time = json_number(o, "time") };
+				       .time = MAX(json_number(o, "time"), 0) };
 
 		if (!*json_text(o, "ifname") || !json_member(o, "plane", json_type_int) ||
 		    (uint64_t)json_number(o, "plane") >= MPNIC_MAX_PLANES)
