@@ -29,11 +29,12 @@ aligned()
 		untrue "$1"
 }
 
+# An idle channel is freed, with its windows.
 describes_paths()
 {
 	local path
 
-	path_is 1 2 all up || return
+	reaches 1 2 && path_is 1 2 all up || return
 	for path in devices.0.peers.0.paths.{0..3}; do
 		holds "${JSON[$path.rtt_ns]} > 0 && ${JSON[$path.window]} > 0" &&
 			value_at "$path.loss_ppm" && value_at "$path.repairs" || return
@@ -97,7 +98,7 @@ check "status -j describes the device and its planes" json_has \
 check "peers shows state, round trip, window, loss and repairs" \
 	matches "$(on 1 mpctl peers | tr '[:upper:]' '[:lower:]')" 'state.*rtt.*window.*loss.*repairs'
 check "peers is aligned" aligned "$(on 1 mpctl peers)" '^h2 +[0-3] +up +[^ ]+ +[^ ]+ '
-check "peers -j gives them for each path" describes_paths
+check "peers -j gives them for each path" wait_for 10 describes_paths
 
 check "ip -d link names the kind" matches "$(ip -n h1 -d link show mp0)" 'LOWER_UP.* mpnic'
 check "ip -s link counts the traffic" counts_traffic
