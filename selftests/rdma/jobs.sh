@@ -80,14 +80,17 @@ news_of()
 # Soft-RoCE stalls with its CPU, and drained planes then rightly serve. Such a stretch is repeated.
 avoids()
 {
-	local before news
+	local before news try
 
-	for _ in {1..5}; do
+	for ((try = 1; try <= 5 * ${MPNIC_PATIENCE:-1}; try++)); do
 		news=$(news_of "$2")
 		sent "$1" && before=$BYTES && carries "$2" && sent "$1" || return
-		[[ $(news_of "$2") != "$news" ]] || break
+		if [[ $(news_of "$2") == "$news" ]]; then
+			holds "$BYTES - $before < $STRETCH / 10" || ! job_said >&2
+			return
+		fi
 	done
-	holds "$BYTES - $before < $STRETCH / 10" || ! job_said >&2
+	untrue "plane $2 stalled in every stretch"
 }
 
 # reported DEVICE PLANE KEY: it is not 0.
