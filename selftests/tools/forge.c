@@ -167,6 +167,8 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	setlinebuf(stdout);
+	if (opt.count > 1)
+		knock_as_stranger();
 	start = now_ns();
 	connect_peers(opt.count);
 	printf("ready after %ju ns\n", (uintmax_t)(now_ns() - start));

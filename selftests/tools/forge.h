@@ -61,6 +61,7 @@ void sign(struct packet *p, uint32_t peer);
 void send_bytes(const struct packet *p, size_t len, const struct sockaddr_in6 *to);
 void send_packet(struct packet *p, uint32_t peer, unsigned int plane,
 		 const struct sockaddr_in6 *to);
+void knock_as_stranger(void);
 bool receive(struct packet *p, struct sockaddr_in6 *from, int timeout_ms);
 
 /* forge_peer.c */

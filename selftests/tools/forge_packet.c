@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "forge.h"
 
@@ -170,6 +171,29 @@ void send_packet(struct packet *p, uint32_t peer, unsigned int plane,
 	p->header.plane = plane;
 	sign(p, peer);
 	send_bytes(p, sizeof(p->header) + p->len, to);
+}
+
+/* Nodes that share an address pass for one device, made anew at the end of a direct cable.
+ * A knock from another address shows the host that it is on a switch.
+ */
+void knock_as_stranger(void)
+{
+	struct sockaddr_in6 own = {
+		.sin6_family = AF_INET6,
+		.sin6_addr.s6_addr = { 0xfe, 0x80, [14] = 'f', 'o' },
+		.sin6_scope_id = opt.port[0],
+	};
+	int stranger = socket(AF_INET6, SOCK_DGRAM, 0), on = 1;
+	static struct packet knock;
+
+	make_proof(&knock, MPNIC_TYPE_KNOCK, 1, 0);
+	sign(&knock, 1);
+	if (stranger < 0 || setsockopt(stranger, IPPROTO_IPV6, IPV6_FREEBIND, &on, sizeof(on)) ||
+	    bind(stranger, (struct sockaddr *)&own, sizeof(own)) ||
+	    sendto(stranger, &knock, sizeof(knock.header) + knock.len, 0,
+		   (struct sockaddr *)&opt.host, sizeof(opt.host)) < 0)
+		err(1, "cannot knock from a second address");
+	close(stranger);
 }
 
 /* Returns false if nothing came in time. What is too short for a header has no type. */
