@@ -29,6 +29,8 @@
 #                            runs of COMMAND, none of which may fail
 #   sprays COMMAND...        it succeeds, and host 1 sends on every plane meanwhile
 #   comes_to HOST PEER PLANES STATE   path_is, with traffic to keep the peer active
+#   isolates STATE COMMAND...   host 1's path to host 2 on plane 1 comes to STATE under a
+#                            few runs of COMMAND, none of which may fail
 #   settled FROM TO          it uses all planes, and all paths are up at both ends
 #   never_isolated HOST...   since the device was made
 #   saw_event HOST KEY=VALUE...
@@ -267,6 +269,16 @@ sprays()
 comes_to()
 {
 	path_is "$@" || { pings "$1" "${REACH[$2]}" -c 8 && false; }
+}
+
+# A plane that seems late is given no data, so one short stream may never meet its fault.
+isolates()
+{
+	for _ in {1..10}; do
+		"${@:2}" || return
+		! path_is 1 2 1 "$1" 2>/dev/null || return 0
+	done
+	wait_for 10 path_is 1 2 1 "$1"
 }
 
 settled()

@@ -32,7 +32,7 @@ move_in()
 
 fails_over()
 {
-	fault_queue blackhole && paced from=hbox && wait_for 10 path_is 1 2 1 isolated
+	fault_queue blackhole && isolates isolated paced from=hbox
 }
 
 end_container()

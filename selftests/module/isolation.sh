@@ -43,7 +43,7 @@ heavy_loss()
 
 small_mtu()
 {
-	jumbo && wait_for 10 comes_to 1 2 1 isolated/mtu &&
+	isolates isolated/mtu jumbo &&
 		wait_for 10 saw_event 1 event=path plane=1 state=isolated reason=mtu &&
 		saw_trace mpnic_path_state 'plane[= ]1 .*isolated.*mtu'
 }
@@ -135,7 +135,7 @@ for underlay in 4 6; do
 	for kind in blackhole mtu; do
 		fault_queue $kind
 		check "ports have IPv$underlay and link-local addresses, and $kind takes a plane out" \
-			eval 'jumbo && wait_for 10 comes_to 1 2 1 isolated'
+			isolates isolated jumbo
 		heal $kind
 		check "it returns" wait_for 15 settled 1 2
 	done

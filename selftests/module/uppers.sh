@@ -31,7 +31,7 @@ make_upper()
 jumbo_through_failover()
 {
 	make_upper "$1" && pings 1 fd00:7::2 -c 3 -M 'do' -s 8850 && fault_queue blackhole &&
-		jumbo addr=fd00:7::2 && wait_for 10 path_is 1 2 1 isolated
+		isolates isolated jumbo addr=fd00:7::2
 }
 
 address_is()
