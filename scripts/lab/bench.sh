@@ -3,7 +3,7 @@
 # usage: bench.sh [ARGUMENT of selftests/bench/run.sh...]
 #
 # One guest a kernel, side by side: counted time does not depend on load. The rows
-# sim-*, threads-* and fleet-* follow, on this machine, whose cores are then free.
+# sim-*, threads-*, fleet-* and config-* follow, on this machine, whose cores are then free.
 # With no argument, hosts-test.sh comes last, being too slow for "make test".
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -62,7 +62,7 @@ while [[ ${1-} == -* ]]; do
 done
 for row; do
 	case $row in
-	sim-* | threads-* | fleet-*) sim_rows+=("$row") ;;
+	sim-* | threads-* | fleet-* | config-*) sim_rows+=("$row") ;;
 	*) guest_rows+=("$row") ;;
 	esac
 done
