@@ -7,7 +7,7 @@
 #   measure                        for plan_run
 #   write_report                   from all that is known so far
 
-LONGEST_STEP=0 UNRUN=0
+LONGEST_STEP='' UNRUN=0
 
 note()
 {
@@ -60,12 +60,13 @@ order_by_run()
 	mapfile -t PLAN < <(printf '%s\n' "${PLAN[@]}" | sort -s -k 4,4n)
 }
 
-# A tenth of the time is kept for restoring the ports.
+# A tenth of the time is kept for restoring the ports. The first run is made however long
+# taking them lasted, so that no trial completes without a figure.
 measure()
 {
 	local began=$SECONDS status=0
 
-	if [[ $MINUTES ]] && ((SECONDS + LONGEST_STEP > MINUTES * 54)); then
+	if [[ $MINUTES && $LONGEST_STEP ]] && ((SECONDS + LONGEST_STEP > MINUTES * 54)); then
 		((++UNRUN))
 		echo ' no time'
 		return 0
