@@ -271,7 +271,7 @@ plugin_figure()
 	figure rdma "plugin-$1" "$2" "${3-Mbit/s}"
 }
 
-# The receiver's benchmark gets a plugin that spoils a message.
+# The receiver's benchmark gets a plugin that spoils a message, if one at a time is in flight.
 spoil_data()
 {
 	mkdir "$TMP/bin"
@@ -303,7 +303,7 @@ part_plugin()
 	spoil_data
 	check "wrong data fails its row, and the runs stop when the time is up" refused 'no time' \
 		--yes --save "$TMP/bad" --path "$TMP/bin" --runs 30 --minutes 1 --only port \
-		one "$ALL" two "$FAR" plugin-8k
+		one "$ALL" two "$FAR" plugin-latency
 	check "the report has both" matches "$(<"$TMP/bad.txt")" \
 		'rows that failed.*of 30 runs did not fit into 1 min.*run 1: two: messages that arrived wrong'
 }
