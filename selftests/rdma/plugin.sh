@@ -80,20 +80,29 @@ carries()
 	done
 }
 
-either_logged()
+# By either end's last word on the plane, which may have seemed silent even before its fault.
+is_out()
 {
-	[[ $(<"$TMP/job.1.log")$(<"$TMP/job.2.log") =~ $1 ]]
+	local h last=".*plane $1 \(rxe_.$1\) (left|returned)"
+
+	for h in 1 2; do
+		[[ $(<"$TMP/job.$h.log") =~ $last && ${BASH_REMATCH[1]} == left ]] && return
+	done
+	return 1
+}
+
+is_back()
+{
+	! is_out "$1"
 }
 
 # outlives PLANE FAULT [KEY=VALUE...]: the job that is running.
 outlives()
 {
-	: >"$TMP/job.1.log"
-	: >"$TMP/job.2.log"
 	fault "${@:2}" plane="$1"
-	wait_for 30 either_logged "plane $1 \(rxe_.$1\) left" && carries $((($1 + 1) % 4)) || return
+	wait_for 30 is_out "$1" && carries $((($1 + 1) % 4)) || return
 	heal "${@:2}" plane="$1"
-	wait_for 30 either_logged "plane $1 \(rxe_.$1\) returned" && carries "$1"
+	wait_for 30 is_back "$1" && carries "$1"
 }
 
 # Longer than a queue pair's retries last.
