@@ -64,9 +64,11 @@ run_script()
 # QEMU's threaded emulation can run a stale breakpoint while the kernel patches a
 # static key, which ends in "Oops: int3". So the keys that tests would flip all the
 # time stay on: time stamps (every ping), tc's hooks, and UDP tunnels. The first TCP
-# connection flips one too, so it is made while nothing else runs.
+# connection flips one too, so it is made while nothing else runs. The scheduler's
+# stays off: tracing would flip it only to learn the names of tasks.
 hold_static_keys()
 {
+	echo 0 >/sys/kernel/tracing/options/record-cmd
 	unshare --net sh -ec '
 		ip link set lo up
 		socat -u /dev/null TCP4:127.0.0.1:9 2>/dev/null || :
