@@ -91,18 +91,13 @@ is_out()
 	return 1
 }
 
-is_back()
-{
-	! is_out "$1"
-}
-
 # outlives PLANE FAULT [KEY=VALUE...]: the job that is running.
 outlives()
 {
 	fault "${@:2}" plane="$1"
 	wait_for 30 is_out "$1" && carries $((($1 + 1) % 4)) || return
 	heal "${@:2}" plane="$1"
-	wait_for 30 is_back "$1" && carries "$1"
+	wait_for 30 not is_out "$1" && carries "$1"
 }
 
 # Longer than a queue pair's retries last.
